@@ -70,7 +70,7 @@ linters:
             - {pkg: github.com/nodetide/nodetide/, desc: plan imports only data packages}
         shared-planning:
           list-mode: lax
-          files: ["${config-path}/plan/internal/{fleet,procedure,intent,scene}/**", "!$test"]
+          files: ["${config-path}/plan/internal/{fit,fleet,procedure,intent,scene}/**", "!$test"]
           deny: &stages
             - {pkg: github.com/nodetide/nodetide/plan/internal/turndown, desc: only plan itself imports a stage}
             - {pkg: github.com/nodetide/nodetide/plan/internal/lifecycle, desc: only plan itself imports a stage}

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/nodetide/nodetide/internal/report"
 	"github.com/nodetide/nodetide/internal/state"
@@ -49,6 +50,10 @@ func bind(s *scene.Scene, wants *intent.Wants, refusal string) {
 	binding := state.Binding{Cluster: cluster.Metadata.Name, UID: s.World.Cluster.UID, Account: stored.Account, Region: stored.Region}
 	if cloud.Read.Known() {
 		binding.Account, binding.Region = cloud.Account, cloud.Region
+	}
+	if binding.Account != stored.Account || binding.Region != stored.Region {
+		// What was seen in one place says nothing of what another does not list.
+		s.Record.Joined, s.Record.Unjoined = nil, map[string]time.Time{}
 	}
 	// A first binding only repeats a source that names its cluster and account, so there is nothing to approve.
 	pinned := cluster.Spec.ID != "" && (cluster.Spec.AWS == nil || cluster.Spec.AWS.AccountID != "")

@@ -74,6 +74,8 @@ func build(desired *spec.Source, s *scene.Scene, wants *intent.Wants) Plan {
 	bind(s, wants, misplaced)
 	if misplaced == "" {
 		checkSetup(s, wants)
+		s.FollowJoins()
+		s.FollowMoves()
 		turndown.Plan(s, wants)
 		lifecycle.Plan(s, wants)
 		rollout.Plan(s, wants)

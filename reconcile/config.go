@@ -22,8 +22,6 @@ type Cluster interface {
 	Blind() error
 	// Follow makes Facts answer the query. It takes time only when the query is new.
 	Follow(context.Context, world.ClusterQuery)
-	// Scheduling returns what only a forecast needs.
-	Scheduling(context.Context) world.Scheduling
 	Overrides() (state.Overrides, error)
 	Do(context.Context, op.ClusterOp) error
 	Announce(context.Context, op.Event) error

@@ -3,10 +3,8 @@ package reconcile
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
-	"github.com/nodetide/nodetide/internal/report"
 	"github.com/nodetide/nodetide/internal/world"
 	"github.com/nodetide/nodetide/plan"
 	"github.com/nodetide/nodetide/spec"
@@ -33,10 +31,7 @@ func (r *Reconciler) Preview(ctx context.Context, source *spec.Source, at time.T
 	if at.IsZero() {
 		at = r.config.Now()
 	}
-	p = r.buildReadingHosts(ctx, source, w, at)
-	if slices.ContainsFunc(p.Report.Changes, func(c report.Change) bool { return c.Impact.Nodes > 0 }) {
-		w.Scheduling = r.config.Cluster.Scheduling(ctx)
-	}
+	r.buildReadingHosts(ctx, source, w, at)
 	p = plan.Preview(source, w, at)
 	bound, _ = plan.Identify(source, cluster.UID, r.record)
 	if p.Misplaced != "" {

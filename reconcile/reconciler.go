@@ -30,7 +30,7 @@ type Reconciler struct {
 	record        state.Record
 	recordText    []byte
 	recordVersion string
-	inherited     bool
+	resizes       world.Resizes
 	// behindSince is when a pass first found the cluster's watches behind, while they are.
 	behindSince time.Time
 
@@ -65,6 +65,7 @@ func (r *Reconciler) readOnly() bool { return r.config.MayWrite == nil }
 func (r *Reconciler) Pass(ctx context.Context) (Result, error) {
 	result := Result{Finished: r.executor.Collect()}
 	r.historian.finish(result.Finished, r.config.Now())
+	r.noteResizes(result.Finished)
 	if err := r.loadRecord(ctx); err != nil {
 		return result, err
 	}
@@ -145,8 +146,8 @@ func (r *Reconciler) loadRecord(ctx context.Context) (err error) {
 		r.recordKnown, r.recordText = err == nil, state.Encode(r.record)
 	}
 	// What the writer before us had in flight is as doubtful as a write of ours whose reply was lost.
-	if err == nil && !r.readOnly() && !r.inherited {
-		r.inherited = true
+	if err == nil && !r.readOnly() && r.resizes.Since.IsZero() {
+		r.resizes = world.Resizes{Since: r.config.Now(), Last: map[string]time.Time{}}
 		r.executor.Inherit(r.record)
 	}
 	return err
@@ -154,7 +155,7 @@ func (r *Reconciler) loadRecord(ctx context.Context) (err error) {
 
 func (r *Reconciler) observe(ctx context.Context, source *spec.Source, view *cloudView) (w *world.World, doubtEnds time.Time, err error) {
 	w = &world.World{
-		Cloud: view.facts(), Record: r.record, Self: r.config.Self,
+		Cloud: view.facts(), Record: r.record, Self: r.config.Self, Resizes: r.resizes,
 		Operator: world.Operator{Kinds: r.config.Kinds, Bind: r.config.Bind, MassDelete: r.config.MassDelete, Dismantle: r.config.Dismantle},
 	}
 	w.Operator.Playbooks, w.Playbooks = r.config.RunPlaybook != nil, r.playbookResults()

@@ -112,6 +112,22 @@ type Disruption struct {
 	Allow []Window `json:"allow,omitzero" min:"1" max:"500"`
 	// Voluntary disruption never starts in these windows, whatever allow says.
 	Deny []Window `json:"deny,omitzero" max:"500"`
+	// The kinds of data that may be lost with a node. A node that holds the only copy of any other kind stays.
+	Discard []Discardable `json:"discard,omitzero"`
+}
+
+// A Discardable is a kind of data that ends with its node.
+type Discardable string
+
+// The kinds of data that end with a node.
+const (
+	DiscardLocalVolumes Discardable = "localVolumes"
+	DiscardBarePods     Discardable = "barePods"
+	DiscardHostPaths    Discardable = "hostPaths"
+)
+
+func (Discardable) values() []string {
+	return texts(DiscardLocalVolumes, DiscardBarePods, DiscardHostPaths)
 }
 
 // Schedule returns the times at which voluntary disruption may start.

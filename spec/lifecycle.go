@@ -13,7 +13,7 @@ type NodeLifecycleSpec struct {
 	NodeSelector Selector `json:"nodeSelector,omitzero"`
 	// Names of NodeGroups. If given, a node must be in one of them and match nodeSelector too.
 	NodeGroups []string `json:"nodeGroups,omitzero" min:"1" format:"name"`
-	// A machine that is not Ready this long after its launch is removed. Off if omitted.
+	// A machine that has never been Ready this long after its launch is removed. Off if omitted.
 	JoinTimeout *Duration `json:"joinTimeout,omitzero" min:"1ms" never:"true"`
 	// After this many machines of a group fail to join in a row, no more are removed.
 	MaxJoinFailures int `json:"maxJoinFailures" default:"3" min:"1"`
@@ -44,7 +44,7 @@ func (NodeDeleteAction) values() []string { return texts(NodeDeleteIgnore, NodeD
 type Repair struct {
 	// How long a node must have been NotReady.
 	NotReadyFor Duration `json:"notReadyFor" default:"10m" min:"1ms"`
-	// With more unhealthy nodes than this, repair stops and alerts.
+	// With more unhealthy nodes than this, no node of the policy is removed for any reason.
 	MaxUnhealthy Amount `json:"maxUnhealthy" default:"20%"`
 }
 

@@ -37,6 +37,8 @@ type NodeGroupSpec struct {
 	Rollout Rollout `json:"rollout,omitzero" for:"autoScaling,eksManaged,existing"`
 	// Limits that apply to this group besides the cluster's.
 	Disruption *GroupDisruption `json:"disruption,omitzero"`
+	// Whether the machines join etcd as they start and leave it as they end, or run no etcd. Without it, no control-plane node of the group is retired.
+	ManagesEtcdMembership bool `json:"managesEtcdMembership,omitzero" for:"autoScaling,existing"`
 	// What happens to the group when this manifest is removed.
 	DeletionPolicy DeletionPolicy `json:"deletionPolicy,omitzero" default:"keep" for:"autoScaling,eksManaged"`
 }
@@ -88,6 +90,8 @@ type GroupDisruption struct {
 	Allow []Window `json:"allow,omitzero" min:"1" max:"500"`
 	// Voluntary disruption of the group never starts in these windows.
 	Deny []Window `json:"deny,omitzero" max:"500"`
+	// The kinds of data that may be lost with one of the group's nodes, besides those that the cluster names.
+	Discard []Discardable `json:"discard,omitzero"`
 }
 
 // Schedule returns the times that the group's own windows permit: all of them if d is nil.

@@ -68,7 +68,7 @@ func TestEveryFieldIsDescribedAndItsTagsAreValid(t *testing.T) {
 
 func TestDefaultsHaveEveryFieldThatGroupsCanShare(t *testing.T) {
 	group := reflect.TypeFor[NodeGroupSpec]()
-	assert.ElementsMatch(t, structureOf(group).names, append([]string{"provider", "existing", "nodeSelector"}, structureOf(defaultsType).names...))
+	assert.ElementsMatch(t, structureOf(group).names, append([]string{"provider", "existing", "nodeSelector", "managesEtcdMembership"}, structureOf(defaultsType).names...))
 	for _, shared := range reflect.VisibleFields(defaultsType) {
 		own, _ := group.FieldByName(shared.Name)
 		assert.Equal(t, own.Type, shared.Type)

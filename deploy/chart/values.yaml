@@ -140,6 +140,8 @@ serviceAccount:
 # Rights in the cluster; docs/access.md says how far each reaches. Turn off what your manifests do not use.
 rbac:
   create: true
+  # Move a lone replica with no gap: patch any pod, which confineCreates holds to its metadata.
+  releasePods: true
   # A Turndown: patch any Deployment, StatefulSet and CronJob.
   turndown: true
   # Platform kubeadm: edit kubeadm's ConfigMaps, kube-proxy and Cilium.

@@ -25,19 +25,18 @@ rules:
   - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch, patch, delete]}
   - {apiGroups: [""], resources: [pods], verbs: [list, watch, delete]}
   - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
-  - {apiGroups: [""], resources: [persistentvolumes], verbs: [list]}
+  - {apiGroups: [""], resources: [persistentvolumes, persistentvolumeclaims], verbs: [list, watch]}
   - {apiGroups: [""], resources: [events], verbs: [list, watch]}
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
-  - {apiGroups: [apps], resources: [daemonsets], verbs: [list, watch]}
+  - {apiGroups: [apps], resources: [daemonsets, deployments, statefulsets], verbs: [list, watch]}
   - {apiGroups: [storage.k8s.io], resources: [volumeattachments], verbs: [list, watch]}
   # rbac.turndown
-  - {apiGroups: [apps], resources: [deployments], verbs: [get, list, watch, patch]}
-  - {apiGroups: [apps], resources: [statefulsets], verbs: [list, watch, patch]}
+  - {apiGroups: [apps], resources: [deployments], verbs: [get, patch]}
+  - {apiGroups: [apps], resources: [statefulsets], verbs: [patch]}
   - {apiGroups: [batch], resources: [cronjobs], verbs: [list, watch, patch]}
   - {apiGroups: [""], resources: [services], verbs: [list, watch]}
   - {apiGroups: [admissionregistration.k8s.io], resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations], verbs: [list, watch]}
   # rbac.kubeadm
-  - {apiGroups: [apps], resources: [deployments, statefulsets], verbs: [list, watch]}
   - {apiGroups: [batch], resources: [cronjobs], verbs: [list, watch]}
   - {apiGroups: [""], resources: [configmaps], resourceNames: [kubernetes-services-endpoint], verbs: [list, watch]}
   - {apiGroups: [""], resources: [configmaps], resourceNames: [cilium-config], verbs: [get, list, watch, update]}
@@ -48,7 +47,7 @@ rules:
     resourceNames: [nodetide-tolerations]
     verbs: [get, list, watch, update, delete]
   - {apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicies, mutatingadmissionpolicybindings], verbs: [create]}
-  # rbac.patchPods
+  # rbac.releasePods or rbac.patchPods
   - {apiGroups: [""], resources: [pods], verbs: [get, patch]}
 ---
 # Source: nodetide/templates/rbac.yaml

@@ -24,6 +24,8 @@ func (c *Cloud) Do(ctx context.Context, o op.Op) error {
 	switch o := o.(type) {
 	case op.Resize:
 		return c.resize(ctx, o)
+	case op.LaunchInZone:
+		return c.launchInZone(ctx, o)
 	case op.Terminate:
 		return c.terminate(ctx, o)
 	case op.SetProcess:

@@ -62,7 +62,7 @@ func (a *app) open(ctx context.Context, role state.Role) (*session, error) {
 		return nil, err
 	}
 	s := &session{signal: reconcile.NewSignal()}
-	if s.cluster, err = client.Watch(ctx, s.signal.Raise, role == state.OneShot); err != nil {
+	if s.cluster, err = client.Watch(ctx, s.signal.Raise); err != nil {
 		return nil, err
 	}
 	host, _ := os.Hostname()

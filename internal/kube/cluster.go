@@ -21,7 +21,6 @@ type Cluster struct {
 	watcher   *watcher
 	overrides atomic.Pointer[overridesRead]
 	extras    extras
-	demands   *demands
 	nudges    *nudges
 	// life and changed serve the watches that start later.
 	life    context.Context
@@ -34,16 +33,11 @@ type overridesRead struct {
 }
 
 // Watch reads the cluster whole, and follows it until ctx ends. It calls changed, which must not
-// block, whenever there is something new to plan for. Only with forecasts does it keep what Scheduling returns.
-func (c *Client) Watch(ctx context.Context, changed func(), forecasts bool) (*Cluster, error) {
+// block, whenever there is something new to plan for.
+func (c *Client) Watch(ctx context.Context, changed func()) (*Cluster, error) {
 	cluster := &Cluster{Client: c, facts: newFacts(), nudges: newNudges(), life: ctx, changed: changed}
 	cluster.overrides.Store(&overridesRead{})
 	f, core := cluster.facts, c.api.CoreV1().RESTClient()
-	nodeFact, podFact, kin := trimNode, trimPod, &siblings{}
-	if forecasts {
-		cluster.demands = newDemands()
-		nodeFact, podFact = cluster.demands.trimNode, cluster.demands.trimPod
-	}
 	putBudget, dropBudget := keyed(f, f.budgets)
 	putDaemonSet, dropDaemonSet := keyed(f, f.daemonSets)
 	putAttachment, dropAttachment := keyed(f, f.attachments)
@@ -53,11 +47,11 @@ func (c *Client) Watch(ctx context.Context, changed func(), forecasts bool) (*Cl
 	err := errors.Join(
 		start(ctx, w, feed[*corev1.Node, *world.Node]{
 			resource: "nodes", client: core, example: &corev1.Node{},
-			trim: nodeFact, put: f.putNode, drop: f.dropNode,
+			trim: trimNode, put: f.putNode, drop: f.dropNode,
 		}),
 		start(ctx, w, feed[*corev1.Pod, *world.Pod]{
-			resource: "pods", client: c.leanPods, example: &corev1.Pod{}, fields: "spec.nodeName!=",
-			trim: func(pod *corev1.Pod) *world.Pod { return kin.share(podFact(pod)) }, put: f.putPod, drop: f.dropPod,
+			resource: "pods", client: c.leanPods, example: &corev1.Pod{},
+			trim: new(siblings).trimPod, put: f.putPod, drop: f.dropPod,
 		}),
 		start(ctx, w, feed[*policyv1.PodDisruptionBudget, *budget]{
 			resource: "poddisruptionbudgets", client: c.api.PolicyV1().RESTClient(), example: &policyv1.PodDisruptionBudget{},
@@ -94,7 +88,7 @@ func (c *Client) Watch(ctx context.Context, changed func(), forecasts bool) (*Cl
 
 // Facts returns the cluster as last seen, our own writes included.
 func (c *Cluster) Facts() world.Cluster {
-	behind := c.watcher.behind()
+	behind := c.watcher.behind() || c.safeguardsBehind()
 	cluster := c.facts.snapshot()
 	cluster.Behind = behind
 	cluster.UID, cluster.Server, cluster.Extras = c.uid, c.router.current.Load().server, c.extrasSnapshot()

@@ -38,11 +38,15 @@ type extras struct {
 	advice    *optional[*world.SpotAdvice]
 	roles     *optional[roleMap]
 	workloads *optional[*world.Workload]
+	cronJobs  *optional[*world.Workload]
+	volumes   *optional[storage]
 	webhooks  *optional[admission]
 	kubeadm   *optional[pointer]
 	policy    *optional[policyPart]
 	openShift *optional[openShiftPart]
 	objects   map[world.ObjectQuery]*optional[string]
+	// joinedVolumes is nil once volumes has changed.
+	joinedVolumes *world.Volumes
 }
 
 // Follow watches what the query asks for, and no longer what it does not. It returns once new
@@ -53,8 +57,10 @@ func (c *Cluster) Follow(ctx context.Context, query world.ClusterQuery) {
 	defer x.following.Unlock()
 	advice := keep(ctx, c, x.advice, query.SpotAdvice, c.watchAdvice)
 	roles := keep(ctx, c, x.roles, query.RoleMap, c.watchRoleMap)
-	workloads := keep(ctx, c, x.workloads, query.Workloads, c.watchWorkloads)
-	webhooks := keep(ctx, c, x.webhooks, query.Workloads, c.watchWebhooks)
+	workloads := keep(ctx, c, x.workloads, true, c.watchWorkloads)
+	volumes := keep(ctx, c, x.volumes, true, c.watchVolumes)
+	cronJobs := keep(ctx, c, x.cronJobs, query.Sleep, c.watchCronJobs)
+	webhooks := keep(ctx, c, x.webhooks, query.Sleep, c.watchWebhooks)
 	kubeadm := keep(ctx, c, x.kubeadm, query.Kubeadm, c.watchKubeadm)
 	policy := keep(ctx, c, x.policy, query.TolerationPolicy, c.watchPolicy)
 	openShift := keep(ctx, c, x.openShift, query.OpenShift, c.watchOpenShift)
@@ -71,7 +77,10 @@ func (c *Cluster) Follow(ctx context.Context, query world.ClusterQuery) {
 	}
 	c.facts.mu.Lock()
 	defer c.facts.mu.Unlock()
-	x.policy, x.openShift = policy, openShift
+	if volumes != x.volumes {
+		x.joinedVolumes = nil
+	}
+	x.policy, x.openShift, x.volumes, x.cronJobs = policy, openShift, volumes, cronJobs
 	x.advice, x.roles, x.workloads, x.webhooks, x.kubeadm, x.objects = advice, roles, workloads, webhooks, kubeadm, objects
 }
 
@@ -125,15 +134,7 @@ func (c *Cluster) extrasSnapshot() (snapshot world.Extras) {
 			}
 		}
 	}
-	if x.workloads != nil {
-		if snapshot.WorkloadsRead = x.workloads.read; x.workloads.read.Known() {
-			snapshot.WorkloadsRead = x.webhooks.read
-		}
-		for _, key := range slices.Sorted(maps.Keys(x.workloads.facts)) {
-			snapshot.Workloads = append(snapshot.Workloads, x.workloads.facts[key])
-		}
-		snapshot.Webhooks = joinWebhooks(x.webhooks.facts)
-	}
+	x.addWorkloads(&snapshot)
 	if x.kubeadm != nil {
 		snapshot.Kubeadm = c.facts.joinKubeadm(x.kubeadm)
 	}
@@ -153,3 +154,31 @@ func (c *Cluster) extrasSnapshot() (snapshot world.Extras) {
 	}
 	return snapshot
 }
+
+func (x *extras) addWorkloads(snapshot *world.Extras) {
+	if x.workloads == nil {
+		return
+	}
+	if x.joinedVolumes == nil {
+		x.joinedVolumes = joinVolumes(x.volumes)
+	}
+	snapshot.Volumes, snapshot.WorkloadsRead = *x.joinedVolumes, x.workloads.read
+	workloads := maps.Clone(x.workloads.facts)
+	if x.cronJobs != nil {
+		maps.Copy(workloads, x.cronJobs.facts)
+		snapshot.Webhooks, snapshot.SleepRead = joinWebhooks(x.webhooks.facts), world.AllOf(x.workloads.read, x.cronJobs.read, x.webhooks.read)
+	}
+	for _, key := range slices.Sorted(maps.Keys(workloads)) {
+		snapshot.Workloads = append(snapshot.Workloads, workloads[key])
+	}
+}
+
+// safeguardsBehind reports whether volumes or workloads that count as read may have changed unseen.
+func (c *Cluster) safeguardsBehind() bool {
+	c.facts.mu.Lock()
+	volumes, workloads := c.extras.volumes, c.extras.workloads
+	c.facts.mu.Unlock()
+	return volumes.behind() || workloads.behind()
+}
+
+func (o *optional[T]) behind() bool { return o != nil && o.read.Known() && o.watcher.behind() }

@@ -19,6 +19,7 @@ type facts struct {
 	nodes map[string]*world.Node
 	// pods' slices are replaced and never edited, so that snapshots can share them.
 	pods        map[string][]*world.Pod
+	unscheduled map[world.PodRef]*world.Pod
 	budgets     map[string]*budget
 	daemonSets  map[string]*world.DaemonSet
 	attachments map[string]*attachment
@@ -28,6 +29,7 @@ func newFacts() *facts {
 	return &facts{
 		nodes:       map[string]*world.Node{},
 		pods:        map[string][]*world.Pod{},
+		unscheduled: map[world.PodRef]*world.Pod{},
 		budgets:     map[string]*budget{},
 		daemonSets:  map[string]*world.DaemonSet{},
 		attachments: map[string]*attachment{},
@@ -40,6 +42,7 @@ func (f *facts) snapshot() world.Cluster {
 	cluster := world.Cluster{
 		Nodes:       slices.SortedFunc(maps.Values(f.nodes), func(a, b *world.Node) int { return cmp.Compare(a.Name, b.Name) }),
 		Pods:        maps.Clone(f.pods),
+		Unscheduled: slices.SortedFunc(maps.Values(f.unscheduled), func(a, b *world.Pod) int { return byPodName(a, b.PodRef) }),
 		Budgets:     map[string][]*world.Budget{},
 		DaemonSets:  maps.Clone(f.daemonSets),
 		Attachments: map[string][]string{},
@@ -101,6 +104,12 @@ func byPodName(pod *world.Pod, ref world.PodRef) int {
 func (f *facts) putPod(_ string, pod *world.Pod) bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	if pod.Node == "" {
+		old := f.unscheduled[pod.PodRef]
+		f.unscheduled[pod.PodRef] = pod
+		return !reflect.DeepEqual(old, pod)
+	}
+	delete(f.unscheduled, pod.PodRef)
 	pods := f.pods[pod.Node]
 	at, found := slices.BinarySearchFunc(pods, pod.PodRef, byPodName)
 	if !found {
@@ -128,6 +137,8 @@ func (f *facts) replacePod(pod *world.Pod, at int) {
 func (f *facts) dropPod(_ string, pod *world.Pod) bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	_, waited := f.unscheduled[pod.PodRef]
+	delete(f.unscheduled, pod.PodRef)
 	pods := f.pods[pod.Node]
 	at, found := slices.BinarySearchFunc(pods, pod.PodRef, byPodName)
 	switch {
@@ -137,7 +148,7 @@ func (f *facts) dropPod(_ string, pod *world.Pod) bool {
 	default:
 		f.pods[pod.Node] = slices.Concat(pods[:at], pods[at+1:])
 	}
-	return found
+	return found || waited
 }
 
 // removal notes what is known before a pod is evicted or deleted, and returns the function that

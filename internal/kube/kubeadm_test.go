@@ -49,7 +49,7 @@ func TestKubeadm(t *testing.T) {
 	box := sandbox.New(t, sandbox.Options{NodeGracePeriod: time.Minute, PodReadyDelay: time.Millisecond, PodStopDelay: time.Millisecond})
 	client, err := Connect(t.Context(), Options{Kubeconfig: box.Kubeconfig})
 	require.NoError(t, err)
-	cluster, err := client.Watch(t.Context(), func() {}, false)
+	cluster, err := client.Watch(t.Context(), func() {})
 	require.NoError(t, err)
 	require.True(t, cluster.Facts().Extras.Kubeadm.Read.Unknown())
 	cluster.Follow(t.Context(), world.ClusterQuery{Kubeadm: true})

@@ -37,7 +37,7 @@ func TestALeanPodLacksOnlyWhatNothingReads(t *testing.T) {
 		want, got := send(sent, whole).(*corev1.Pod), send(sent, lean).(*corev1.Pod)
 		shared := placements{}
 		assert.Equal(t, trimPod(want), trimPod(got))
-		assert.Equal(t, shared.needsOf(want.DeepCopy()), shared.needsOf(got.DeepCopy()))
+		assert.Equal(t, shared.needsOf(want.DeepCopy(), true), shared.needsOf(got.DeepCopy(), true))
 
 		want.ManagedFields, want.Status.ContainerStatuses, want.Status.InitContainerStatuses = nil, nil, nil
 		for i := range want.Spec.Volumes {

@@ -72,7 +72,7 @@ func (b bench) reconnects() {
 	var warnings strings.Builder
 	client, err := Connect(b.Context(), Options{Kubeconfig: file, Log: slog.New(slog.NewTextHandler(&warnings, nil))})
 	require.NoError(b, err)
-	b.cluster, err = client.Watch(b.Context(), func() {}, false)
+	b.cluster, err = client.Watch(b.Context(), func() {})
 	require.NoError(b, err)
 	b.cluster.Follow(b.Context(), world.ClusterQuery{Kubeadm: true})
 

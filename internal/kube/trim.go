@@ -34,6 +34,8 @@ func trimNode(node *corev1.Node) *world.Node {
 		Cordoned:      node.Spec.Unschedulable,
 		ReadySince:    node.CreationTimestamp.UTC(),
 		NeverReported: true,
+		Allocatable:   resourcesOf(node.Status.Allocatable),
+		Mounts:        len(node.Status.VolumesInUse),
 	}
 	if node.DeletionTimestamp != nil {
 		trimmed.DeletedAt = node.DeletionTimestamp.UTC()
@@ -71,6 +73,8 @@ func trimPod(pod *corev1.Pod) *world.Pod {
 		CreatedAt:     pod.CreationTimestamp.UTC(),
 		Tolerations:   trimTolerations(pod),
 		Static:        static,
+		TemplateHash:  pod.Labels[templateHash],
+		Discard:       discards(pod),
 		IgnoresCordon: tolerates(pod.Spec.Tolerations, world.Taint{Key: corev1.TaintNodeUnschedulable, Effect: string(corev1.TaintEffectNoSchedule)}),
 		Critical:      pod.Spec.Priority != nil && *pod.Spec.Priority >= criticalPriority,
 		Pending:       pod.Status.Phase == corev1.PodPending,
@@ -80,7 +84,11 @@ func trimPod(pod *corev1.Pod) *world.Pod {
 		}),
 	}
 	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
-		trimmed.Owner = world.Owner{Kind: owner.Kind, Name: owner.Name}
+		trimmed.Owner, trimmed.Operated = world.Owner{Kind: owner.Kind, Name: owner.Name}, custom(*owner)
+		trimmed.Agent = agent(pod, *owner)
+	}
+	if release, released := releaseOf(pod); released {
+		trimmed.Released, trimmed.Owner, trimmed.TemplateHash = true, world.Owner{Kind: "ReplicaSet", Name: release.ReplicaSet}, release.TemplateHash
 	}
 	if pod.DeletionTimestamp != nil {
 		trimmed.DeleteBy = pod.DeletionTimestamp.UTC()
@@ -89,11 +97,21 @@ func trimPod(pod *corev1.Pod) *world.Pod {
 	return trimmed
 }
 
+// custom reports whether an owner is a custom resource, whose API groups alone have a dot among those of controllers.
+func custom(owner metav1.OwnerReference) bool { return strings.Contains(owner.APIVersion, ".") }
+
+// agent reports whether a pod is marked as a daemon pod for cluster-autoscaler, or has a controller like a DaemonSet.
+func agent(pod *corev1.Pod, owner metav1.OwnerReference) bool {
+	if annotatedTrue(pod.Annotations, "cluster-autoscaler.kubernetes.io/daemonset-pod") {
+		return true
+	}
+	return owner.Kind == "Node" || (custom(owner) && strings.Contains(owner.Kind, "Daemon"))
+}
+
 // protection returns the annotation that asks for a pod to be left running, and when that lapses.
 func protection(pod *corev1.Pod) (annotation string, until time.Time) {
-	const safeToEvict = "cluster-autoscaler.kubernetes.io/safe-to-evict"
-	if strings.EqualFold(pod.Annotations[safeToEvict], "false") {
-		return safeToEvict + "=false", time.Time{}
+	if value := strings.ToLower(pod.Annotations[safeToEvict]); value == "false" || value == "on-completion" {
+		return safeToEvict + "=" + value, time.Time{}
 	}
 	for _, key := range []string{"nodetide.dev/do-not-disrupt", "karpenter.sh/do-not-disrupt", "karpenter.sh/do-not-evict"} {
 		value, present := pod.Annotations[key]
@@ -146,6 +164,7 @@ func trimBudget(pdb *policyv1.PodDisruptionBudget) *budget {
 		Needed:               int(pdb.Status.DesiredHealthy),
 		Expected:             int(pdb.Status.ExpectedPods),
 		AlwaysEvictUnhealthy: policy != nil && *policy == policyv1.AlwaysAllow,
+		Operated:             slices.ContainsFunc(pdb.OwnerReferences, custom),
 	}}
 }
 

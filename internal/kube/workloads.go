@@ -12,16 +12,22 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/nodetide/nodetide/internal/op"
 	"github.com/nodetide/nodetide/internal/state"
 	"github.com/nodetide/nodetide/internal/world"
 )
 
-func (c *Cluster) watchWorkloads(ctx context.Context, w *watcher, into map[string]*world.Workload) error {
-	put := func(_ string, workload *world.Workload) bool { return c.putWorkload(into, workload) }
+func (c *Cluster) workloadHandlers(into map[string]*world.Workload) (put, drop func(string, *world.Workload) bool) {
 	_, dropKey := keyed(c.facts, into)
-	drop := func(_ string, workload *world.Workload) bool { return dropKey(workload.Ref.String(), nil) }
+	put = func(_ string, workload *world.Workload) bool { return c.putWorkload(into, workload) }
+	drop = func(_ string, workload *world.Workload) bool { return dropKey(workload.Ref.String(), nil) }
+	return put, drop
+}
+
+func (c *Cluster) watchWorkloads(ctx context.Context, w *watcher, into map[string]*world.Workload) error {
+	put, drop := c.workloadHandlers(into)
 	apps := c.api.AppsV1().RESTClient()
 	return errors.Join(
 		start(ctx, w, feed[*appsv1.Deployment, *world.Workload]{
@@ -30,10 +36,14 @@ func (c *Cluster) watchWorkloads(ctx context.Context, w *watcher, into map[strin
 		start(ctx, w, feed[*appsv1.StatefulSet, *world.Workload]{
 			resource: "statefulsets", client: apps, example: &appsv1.StatefulSet{}, trim: trimStatefulSet, put: put, drop: drop,
 		}),
-		start(ctx, w, feed[*batchv1.CronJob, *world.Workload]{
-			resource: "cronjobs", client: c.api.BatchV1().RESTClient(), example: &batchv1.CronJob{}, trim: trimCronJob, put: put, drop: drop,
-		}),
 	)
+}
+
+func (c *Cluster) watchCronJobs(ctx context.Context, w *watcher, into map[string]*world.Workload) error {
+	put, drop := c.workloadHandlers(into)
+	return start(ctx, w, feed[*batchv1.CronJob, *world.Workload]{
+		resource: "cronjobs", client: c.api.BatchV1().RESTClient(), example: &batchv1.CronJob{}, trim: trimCronJob, put: put, drop: drop,
+	})
 }
 
 // putWorkload ignores what a watch brings from before our own write.
@@ -51,6 +61,9 @@ func (c *Cluster) putWorkload(into map[string]*world.Workload, workload *world.W
 func (c *Cluster) wroteWorkload(workload *world.Workload) {
 	c.facts.mu.Lock()
 	watch := c.extras.workloads
+	if workload.Ref.Kind == "CronJob" {
+		watch = c.extras.cronJobs
+	}
 	c.facts.mu.Unlock()
 	if watch != nil {
 		c.putWorkload(watch.facts, workload)
@@ -58,11 +71,20 @@ func (c *Cluster) wroteWorkload(workload *world.Workload) {
 }
 
 func trimDeployment(d *appsv1.Deployment) *world.Workload {
-	return trimWorkload("apps/v1", "Deployment", &d.ObjectMeta, &d.Spec.Template, *d.Spec.Replicas, d.Status.ReadyReplicas)
+	workload := trimWorkload("apps/v1", "Deployment", &d.ObjectMeta, &d.Spec.Template, *d.Spec.Replicas, d.Status.ReadyReplicas)
+	if rolling := d.Spec.Strategy.RollingUpdate; rolling != nil {
+		surge, _ := intstr.GetScaledValueFromIntOrPercent(rolling.MaxSurge, 1, true) // The API server has validated it.
+		workload.Surges = surge > 0
+	}
+	return workload
 }
 
 func trimStatefulSet(s *appsv1.StatefulSet) *world.Workload {
-	return trimWorkload("apps/v1", "StatefulSet", &s.ObjectMeta, &s.Spec.Template, *s.Spec.Replicas, s.Status.ReadyReplicas)
+	workload := trimWorkload("apps/v1", "StatefulSet", &s.ObjectMeta, &s.Spec.Template, *s.Spec.Replicas, s.Status.ReadyReplicas)
+	if policy := s.Spec.PersistentVolumeClaimRetentionPolicy; policy != nil {
+		workload.DeletesClaims = policy.WhenScaled == appsv1.DeletePersistentVolumeClaimRetentionPolicyType
+	}
+	return workload
 }
 
 func trimCronJob(j *batchv1.CronJob) *world.Workload {
@@ -78,6 +100,7 @@ func trimWorkload(version, kind string, meta *metav1.ObjectMeta, template *corev
 		Ref: state.ObjectRef{APIVersion: version, Kind: kind, Namespace: meta.Namespace, Name: meta.Name},
 		UID: string(meta.UID), Generation: meta.Generation, Labels: meta.Labels, PodLabels: template.Labels,
 		Replicas: int(replicas), Ready: int(ready), Placement: placementOf(&template.Spec), ManagedBy: managerOf(meta),
+		Operated: metav1.GetControllerOfNoCopy(meta) != nil,
 	}
 }
 

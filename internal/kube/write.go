@@ -3,6 +3,7 @@ package kube
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -26,6 +27,10 @@ func (c *Cluster) Do(ctx context.Context, o op.ClusterOp) error {
 		return classify(ignoreGone(c.api.CoreV1().Nodes().Delete(ctx, o.Name, onlyUID(o.UID))))
 	case op.Evict:
 		return c.removePod(o.Node, o.Pod, o.UID, func() error { return c.evict(ctx, o) })
+	case op.SignalEviction:
+		return c.signalEviction(ctx, o)
+	case op.SetReleased:
+		return c.setReleased(ctx, o)
 	case op.DeletePod:
 		return c.removePod(o.Node, o.Pod, o.UID, func() error {
 			return c.api.CoreV1().Pods(o.Pod.Namespace).Delete(ctx, o.Pod.Name, onlyUID(o.UID))
@@ -145,6 +150,16 @@ func (c *Cluster) evict(ctx context.Context, o op.Evict) error {
 		SubResource("eviction").MaxRetries(0).Body(eviction).Do(ctx).Error()
 	if apierrors.HasStatusCause(err, policyv1.DisruptionBudgetCause) {
 		return op.Stale("%v", err)
+	}
+	return err
+}
+
+// signalEviction takes any answer of the server's for one, since an operator's webhook refuses in a way of its own.
+func (c *Cluster) signalEviction(ctx context.Context, o op.SignalEviction) error {
+	err := c.Do(ctx, o.Evict)
+	var answer apierrors.APIStatus
+	if op.Classify(err) == op.Outdated || errors.As(err, &answer) {
+		return nil
 	}
 	return err
 }

@@ -38,6 +38,22 @@ func (o Resize) String() string {
 	return fmt.Sprintf("resize group %s (%s)", o.Group, strings.Join(parts, ", "))
 }
 
+// LaunchInZone starts machines in one zone, and raises the group's desired size by their capacity. It is stale
+// unless the size is still From. Repeated with one Token, it launches once.
+type LaunchInZone struct {
+	Group    string
+	Zone     string
+	From     world.Size
+	Capacity int
+	Token    string
+}
+
+func (LaunchInZone) cloud()           {}
+func (o LaunchInZone) Target() string { return GroupTarget(o.Group) }
+func (o LaunchInZone) String() string {
+	return fmt.Sprintf("launch a machine of group %s in %s (desired %d -> %d)", o.Group, o.Zone, o.From.Desired, o.From.Desired+o.Capacity)
+}
+
 // Terminate ends a member of a group. It is stale unless the instance is still a member that is
 // starting or in service and, with Shrink, the group's size is still Size.
 type Terminate struct {

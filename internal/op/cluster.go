@@ -82,6 +82,28 @@ func (Evict) cluster()         {}
 func (o Evict) Target() string { return "pod/" + o.Pod.String() }
 func (o Evict) String() string { return "evict pod " + o.Pod.String() }
 
+// SignalEviction asks for an eviction that is bound to be refused, since some operators act on the request. It is done either way.
+type SignalEviction struct{ Evict }
+
+func (o SignalEviction) String() string { return "ask for the eviction of pod " + o.Pod.String() }
+
+// SetReleased takes the pod with that UID out of its ReplicaSet, which then makes another while this one
+// goes on serving, or puts it back. It is done if there is no such pod.
+type SetReleased struct {
+	Pod      world.PodRef
+	UID      string
+	Released bool
+}
+
+func (SetReleased) cluster()         {}
+func (o SetReleased) Target() string { return "pod/" + o.Pod.String() }
+func (o SetReleased) String() string {
+	if o.Released {
+		return "release pod " + o.Pod.String() + " from its ReplicaSet"
+	}
+	return "return pod " + o.Pod.String() + " to its ReplicaSet"
+}
+
 // DeletePod deletes the pod with that UID, with its own grace period, past any PodDisruptionBudget.
 type DeletePod struct {
 	Pod  world.PodRef

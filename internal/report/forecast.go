@@ -69,7 +69,7 @@ const (
 	Held FindingKind = "held"
 )
 
-// What hurts.
+// What hurts. Bare pods and local data block instead, until their loss has consent.
 const (
 	SingleReplica FindingKind = "single-replica"
 	BarePod       FindingKind = "bare-pod"

@@ -8,10 +8,16 @@ import (
 	"fmt"
 )
 
-// formatVersion is the version of every format in this package. Raise it when an older release
-// would lose or misread something, and give Decode a migration. Raise it too with any format kept
-// in the cloud or on machines, so that an older release stops before it meets one.
-const formatVersion = 1
+// formatVersion is the version in which a value is written. Raise it when an older release would lose
+// or misread something, and give Decode a migration. Raise the record's too with any format kept in
+// the cloud or on machines, so that an older release stops before it meets one.
+func formatVersion[T Stored]() int {
+	if _, record := any(new(T)).(*Record); record {
+		// Version 2 only adds fields, so version 1 needs no migration.
+		return 2
+	}
+	return 1
+}
 
 // ErrNewer marks stored data that only a later release understands.
 var ErrNewer = errors.New("it was written by a newer release of nodetide; upgrade this one")
@@ -36,12 +42,12 @@ type envelope[T any] struct {
 
 // Stored lists the types that are kept in a cluster.
 type Stored interface {
-	Record | Overrides | Marks | Source | Status | History
+	Record | Overrides | Marks | Release | Source | Status | History
 }
 
 // Encode returns the stored form of a value. Equal values give equal bytes.
 func Encode[T Stored](value T) []byte {
-	encoded, err := json.Marshal(envelope[T]{Version: formatVersion, Data: value})
+	encoded, err := json.Marshal(envelope[T]{Version: formatVersion[T](), Data: value})
 	if err != nil {
 		panic(fmt.Sprintf("stored types hold only plain data: %v", err))
 	}
@@ -56,7 +62,7 @@ func Decode[T Stored](encoded []byte) (T, error) {
 		return value, fmt.Errorf("%w: %w", ErrDamaged, err)
 	}
 	switch {
-	case outer.Version > formatVersion:
+	case outer.Version > formatVersion[T]():
 		return value, fmt.Errorf("format %d: %w", outer.Version, ErrNewer)
 	case outer.Version < 1:
 		return value, fmt.Errorf("%w: it has no format version", ErrDamaged)

@@ -24,7 +24,7 @@ func TestWhatCannotBeReadIsAnErrorAndNeverEmpty(t *testing.T) {
 		`{}`:                      "no format version",
 		`{"version":1}`:           "damaged",
 		`{"version":1,"data":[]}`: "damaged",
-		`{"version":2,"data":{}}`: "newer release",
+		`{"version":3,"data":{}}`: "newer release",
 	} {
 		_, err := state.Decode[state.Record]([]byte(stored))
 		assert.ErrorContains(t, err, want, stored)

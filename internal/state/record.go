@@ -31,6 +31,11 @@ type Record struct {
 	Endpoint  *Endpoint            `json:"endpoint,omitempty"`
 	// Names is the inventory of DNS names, by zone and name.
 	Names map[string]*Name `json:"names,omitempty"`
+	// Moves is keyed by the workload's ObjectRef.String.
+	Moves map[string]*WorkloadMove `json:"moves,omitempty"`
+	// Joined lists, sorted, the members of groups that have had a Ready Node. Unjoined holds when each other one was first seen.
+	Joined   []string             `json:"joined,omitempty"`
+	Unjoined map[string]time.Time `json:"unjoined,omitempty"`
 }
 
 // Clone returns a copy that shares nothing with r, and whose maps can be written.
@@ -39,6 +44,7 @@ func (r Record) Clone() Record {
 	r.Retirements, r.Groups, r.Owned = writable(r.Retirements), writable(r.Groups), writable(r.Owned)
 	r.Roles, r.Doomed, r.Sleeps = writable(r.Roles), writable(r.Doomed), writable(r.Sleeps)
 	r.Balancers, r.Names = writable(r.Balancers), writable(r.Names)
+	r.Moves, r.Unjoined = writable(r.Moves), writable(r.Unjoined)
 	return r
 }
 
@@ -90,6 +96,12 @@ func (r Record) Group(name string) *Group {
 // Compact drops the entries that hold nothing.
 func (r Record) Compact() {
 	for name, group := range r.Groups {
+		if len(group.Tried) == 0 {
+			group.Tried = nil
+		}
+		if len(group.Vacated) == 0 {
+			group.Vacated = nil
+		}
 		if reflect.ValueOf(*group).IsZero() {
 			delete(r.Groups, name)
 		}
@@ -124,6 +136,16 @@ type Retirement struct {
 	Paused bool `json:"paused,omitempty"`
 	// Left lists the targets that we deregistered, to register again if the machine stays.
 	Left []Target `json:"left,omitempty"`
+	// Discards lists the volumes whose pods consented to their loss, since the drain takes those pods away.
+	Discards []string `json:"discards,omitempty"`
+	// Canary is the target that this drain puts under load. The machine is kept until that is proven.
+	Canary string `json:"canary,omitempty"`
+	// NeedsAutoscaler means that its pods fit only if an autoscaler adds a node. The machine is kept until they run.
+	NeedsAutoscaler bool `json:"needsAutoscaler,omitempty"`
+	// NeedsRelaunch means that they fit only on the machine that its group launches once it has ended.
+	NeedsRelaunch bool `json:"needsRelaunch,omitempty"`
+	// Signalled is when we last asked for evictions that were bound to be refused, for an operator to act on.
+	Signalled time.Time `json:"signalled,omitzero"`
 	// Drained is when the last pod was seen gone.
 	Drained time.Time `json:"drained,omitzero"`
 	// Ending is stored before the instance is terminated.
@@ -173,6 +195,10 @@ type Group struct {
 	// JoinFailures lists the instances in a row that were given up for not joining.
 	JoinFailures    []string  `json:"joinFailures,omitempty"`
 	LastJoinFailure time.Time `json:"lastJoinFailure,omitzero"`
+	// Tried is keyed by instance ID.
+	Tried map[string]Attempt `json:"tried,omitempty"`
+	// Vacated holds, for each zone with volumes in which we ended a machine, since when the group has been free to launch there again.
+	Vacated map[string]time.Time `json:"vacated,omitempty"`
 }
 
 // Evening is the latest replacement that was to even out a group's zones.
@@ -204,6 +230,8 @@ type Raise struct {
 	From int       `json:"from"`
 	To   int       `json:"to"`
 	At   time.Time `json:"at"`
+	// Zone is where the new machine must be, if that matters.
+	Zone string `json:"zone,omitempty"`
 }
 
 // Ceiling is a group's maximum as we found it and as we set it.

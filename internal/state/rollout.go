@@ -7,7 +7,10 @@ type Rollout struct {
 	Target string `json:"target"`
 	// Launching is since when some machine has been awaited.
 	Launching time.Time `json:"launching,omitzero"`
-	// Healthy is since when enough canaries have been healthy.
+	// Loaded is set once the node whose pods the canaries took is gone, and Relapses counts how often those pods fell during the soak.
+	Loaded   bool `json:"loaded,omitempty"`
+	Relapses int  `json:"relapses,omitempty"`
+	// Healthy is since when enough canaries have been healthy under load.
 	Healthy time.Time `json:"healthy,omitzero"`
 	// Proven is set once they have held for the soak time.
 	Proven bool     `json:"proven,omitempty"`

@@ -18,6 +18,8 @@ type Sleep struct {
 	Workloads map[string]*SleepingWorkload `json:"workloads,omitempty"`
 	// NodePools holds each Karpenter NodePool's limits as JSON, which is empty if it had none.
 	NodePools map[string]string `json:"nodePools,omitempty"`
+	// Discards lists the volumes whose pods consented to their loss, since the night takes those pods away.
+	Discards []string `json:"discards,omitempty"`
 	// Tolerating lists the workloads that we gave the control plane's toleration.
 	Tolerating []ObjectRef `json:"tolerating,omitempty"`
 	// Host is the instance that we borrowed, and HostGroup the group that we asked for in its place.

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/nodetide/nodetide/internal/state"
 )
 
 // Cluster is one reading of the Kubernetes API.
@@ -18,6 +20,8 @@ type Cluster struct {
 	Nodes []*Node
 	// Pods holds each node's pods by the node's name, sorted by namespace and name.
 	Pods map[string][]*Pod
+	// Unscheduled holds the pods that have no node yet, sorted by namespace and name.
+	Unscheduled []*Pod
 	// Budgets holds the PodDisruptionBudgets by namespace, sorted by name.
 	Budgets map[string][]*Budget
 	// DaemonSets is keyed by "namespace/name".
@@ -55,6 +59,9 @@ type Node struct {
 	Unreachable bool
 	// NeverReported means that the kubelet has not posted a status at all.
 	NeverReported bool
+	Allocatable   Resources
+	// Mounts counts the attachable volumes that the kubelet has not let go of.
+	Mounts int
 }
 
 // InstanceID is the last segment of the provider ID, which is where clouds put it.
@@ -103,6 +110,13 @@ type Taint struct {
 	Effect string
 }
 
+// Startup reports whether the taint is one by which a well-known agent keeps pods off a node until it has started there.
+func (t Taint) Startup() bool {
+	prefix, name, _ := strings.Cut(t.Key, "/")
+	return name == "agent-not-ready" || t.Key == "node.kubernetes.io/not-ready" || t.Key == "node.kubernetes.io/network-unavailable" ||
+		prefix == "startup-taint.cluster-autoscaler.kubernetes.io" || prefix == "ignore-taint.cluster-autoscaler.kubernetes.io"
+}
+
 // PodRef names a pod.
 type PodRef struct {
 	Namespace string
@@ -126,17 +140,28 @@ type Pod struct {
 	DeleteBy time.Time
 	// Static pods mirror a file on the node and cannot be evicted.
 	Static bool
+	// Agent pods are one to a node, like a DaemonSet's, but of another controller.
+	Agent bool
 	// IgnoresCordon means that it can be scheduled onto a cordoned node.
 	IgnoresCordon bool
 	Critical      bool
 	Pending       bool
 	Ready         bool
 	Finished      bool
+	// Released pods are out of their ReplicaSet while it makes another. Owner is the one that they return to.
+	Released bool
+	// Operated means that its controller is not one of Kubernetes' own.
+	Operated bool
+	// Discard means that it consents to its own loss.
+	Discard bool
+	Needs   *Needs
 
 	PodRef
 	UID    string
 	Node   string
 	Labels map[string]string
+	// TemplateHash is the label by which a Deployment's ReplicaSet selects it, or did before it was released.
+	TemplateHash string
 	// DoNotDisrupt is the annotation by which the pod asks not to be evicted, if it has one.
 	DoNotDisrupt string
 	// DoNotDisruptUntil is zero when that holds for good.
@@ -149,11 +174,28 @@ type Pod struct {
 func (p *Pod) Terminating() bool { return !p.DeleteBy.IsZero() }
 
 // Workload reports whether the pod is the node's cargo rather than part of the node, or done.
-func (p *Pod) Workload() bool { return !p.Static && !p.Finished && p.Owner.Kind != "DaemonSet" }
+func (p *Pod) Workload() bool { return !p.Static && !p.Finished && !p.Daemon() }
+
+// Daemon reports whether the pod's controller runs one like it on each node.
+func (p *Pod) Daemon() bool { return p.Agent || p.Owner.Kind == "DaemonSet" }
+
+// WorkloadRef names the pod's controller, the Deployment behind that, or a bare pod itself. It has no API version.
+func (p *Pod) WorkloadRef() state.ObjectRef {
+	ref := state.ObjectRef{Kind: p.Owner.Kind, Namespace: p.Namespace, Name: p.Owner.Name}
+	if ref.Kind == "" {
+		ref.Kind, ref.Name = "Pod", p.Name
+	} else if name, hashed := strings.CutSuffix(ref.Name, "-"+p.TemplateHash); hashed && ref.Kind == "ReplicaSet" {
+		ref.Kind, ref.Name = "Deployment", name
+	}
+	return ref
+}
 
 // Protected reports whether the pod asks not to be evicted at that time.
-func (p *Pod) Protected(now time.Time) bool {
-	return p.DoNotDisrupt != "" && !p.Terminating() && (p.DoNotDisruptUntil.IsZero() || now.Before(p.DoNotDisruptUntil))
+func (p *Pod) Protected(now time.Time) bool { return !p.Terminating() && p.AsksToStay(now) }
+
+// AsksToStay is Protected for a pod that may not have heard that it is to stop.
+func (p *Pod) AsksToStay(now time.Time) bool {
+	return p.DoNotDisrupt != "" && !p.Finished && (p.DoNotDisruptUntil.IsZero() || now.Before(p.DoNotDisruptUntil))
 }
 
 // Budget is a PodDisruptionBudget.
@@ -169,6 +211,8 @@ type Budget struct {
 	Expected int
 	// AlwaysEvictUnhealthy is the AlwaysAllow policy for pods that are not Ready.
 	AlwaysEvictUnhealthy bool
+	// Operated means that it belongs to a custom resource.
+	Operated bool
 }
 
 func (b *Budget) String() string { return b.Namespace + "/" + b.Name }

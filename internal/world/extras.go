@@ -11,9 +11,9 @@ type ClusterQuery struct {
 	Objects    []ObjectQuery
 	SpotAdvice bool
 	RoleMap    bool
-	// Workloads asks for webhooks too.
-	Workloads bool
-	Kubeadm   bool
+	// Sleep asks for CronJobs and webhooks.
+	Sleep   bool
+	Kubeadm bool
 	// These are for a latency profile.
 	TolerationPolicy, OpenShift bool
 }
@@ -24,17 +24,20 @@ type ObjectQuery struct {
 	StatusPath string
 }
 
-// Extras answers a ClusterQuery. What was not asked for is unknown.
+// Extras holds what planning can go on without. Volumes and workloads are always asked for, and the rest answers a ClusterQuery.
 type Extras struct {
 	Objects map[state.ObjectRef]Object
 
 	AdviceRead Read
 	Advice     []SpotAdvice
 
-	// WorkloadsRead covers Workloads, which are sorted, and Webhooks.
+	Volumes Volumes
+	// WorkloadsRead covers the Deployments and StatefulSets among Workloads, which are sorted.
 	WorkloadsRead Read
 	Workloads     []*Workload
-	Webhooks      []Webhook
+	// SleepRead covers all of Workloads, and Webhooks.
+	SleepRead Read
+	Webhooks  []Webhook
 
 	Kubeadm          Kubeadm
 	TolerationPolicy TolerationPolicy

@@ -2,20 +2,6 @@ package world
 
 import "time"
 
-// Scheduling is what the scheduler goes by. Only previews read it, so the daemon keeps none of it.
-type Scheduling struct {
-	// Read covers Room and Needs.
-	Read Read
-	// Room holds what each node can give to pods, by its name.
-	Room map[string]Resources
-	// Needs is keyed by the pod's UID.
-	Needs map[string]*Needs
-
-	VolumesRead Read
-	// Volumes holds the bound PersistentVolumes that only some nodes can reach, by their claim.
-	Volumes map[ClaimRef]*Volume
-}
-
 // Resources is an amount of what pods request.
 type Resources struct {
 	MilliCPU, Memory, Pods int64
@@ -23,26 +9,70 @@ type Resources struct {
 	Other map[string]int64
 }
 
-// Needs is what a pod asks of a node.
+// Needs is what a pod asks of a node. The pods of one owner usually share one.
 type Needs struct {
 	Requests Resources
-	// Placement is shared by the pods that have the same rules.
+	// Placement is shared by the pods that have the same rules. It is nil for a pod that is part of its node.
 	Placement *Placement
-	// Claims names its PersistentVolumeClaims, and LocalVolumes those of its volumes that end with the node.
-	Claims, LocalVolumes []string
-	Grace                time.Duration
+	Claims    []Mount
+	// HostPaths are the directories of the node in which it may keep data.
+	HostPaths []Mount
+	// EmptyDirs names those of its volumes that are scratch on the node's disk.
+	EmptyDirs []string
+	Grace     time.Duration
 	// Unmodelled names its further constraints.
 	Unmodelled []string
 }
 
+// TopologySpread is the unmodelled constraint under which even a cordoned node affects where a pod may run.
+const TopologySpread = "topology spread"
+
+// Mount is a volume of a pod.
+type Mount struct {
+	// Source is the name of a claim, or a path on the node.
+	Source string
+	// Discard means that the pod consents to its loss.
+	Discard bool
+	// Ephemeral claims are made afresh for each pod.
+	Ephemeral bool
+}
+
+// DiscardAnnotation on a pod or a claim consents to the loss of what only its node holds.
+const DiscardAnnotation = "nodetide.dev/discard"
+
 // ClaimRef names a PersistentVolumeClaim.
 type ClaimRef struct{ Namespace, Name string }
 
-// Volume is a PersistentVolume with a node affinity.
+func (r ClaimRef) String() string { return r.Namespace + "/" + r.Name }
+
+// Volumes holds the bound PersistentVolumes.
+type Volumes struct {
+	Read    Read
+	ByClaim map[ClaimRef]*Volume
+	// Confined lists those that have a node affinity, by name.
+	Confined []*Volume
+}
+
+// Of returns the volume behind one of a pod's claims, or nil.
+func (v *Volumes) Of(pod *Pod, claim Mount) *Volume {
+	return v.ByClaim[ClaimRef{Namespace: pod.Namespace, Name: claim.Source}]
+}
+
+// Volume is a PersistentVolume with what its claim says.
 type Volume struct {
-	Name string
-	// Local volumes are on a node's own disk.
+	Name  string
+	Claim ClaimRef
+	// Local volumes are a path on a node's own disk.
 	Local bool
-	// Reach has only RunsOn, and is shared by the volumes that have the same affinity.
+	// Reach is nil without a node affinity. It has only RunsOn, and is shared by the volumes that have the same affinity.
 	Reach *Placement
+	// Zonal means that the affinity names only what a node shares with its zone.
+	Zonal bool
+	// Only a node whose label HostKey has one of Hosts can reach it. The key is empty if the affinity has no such label.
+	HostKey string
+	Hosts   []string
+	// Exclusive claims can be mounted on one node at a time.
+	Exclusive bool
+	// Discard means that the claim consents to its loss, or is ephemeral.
+	Discard bool
 }

@@ -14,6 +14,12 @@ type Workload struct {
 	Ready    int
 	// ManagedBy names the tool or operator that would put an edit back.
 	ManagedBy string
+	// Operated means that it has a controller of its own.
+	Operated bool
+	// Surges means that its strategy lets a new pod run beside an old one.
+	Surges bool
+	// DeletesClaims means that Kubernetes deletes the claims of the pods that it is scaled down by.
+	DeletesClaims bool
 	Placement
 }
 

@@ -1,14 +1,16 @@
 // Package world holds what is observed of a cluster and its cloud. A World is never changed once built.
 package world
 
-import "github.com/nodetide/nodetide/internal/state"
+import (
+	"time"
+
+	"github.com/nodetide/nodetide/internal/state"
+)
 
 // World is everything that one planning pass may know.
 type World struct {
 	Cluster Cluster
 	Cloud   Cloud
-	// Scheduling is read only for a preview in which nodes go.
-	Scheduling Scheduling
 	// Hosts holds the machines that earlier passes asked about, by HostRef.Key.
 	Hosts map[string]*Host
 	// Playbooks holds the results of our runs, by the key of their op.
@@ -22,6 +24,20 @@ type World struct {
 	Operator Operator
 	// Unsettled holds the targets of our writes that are in flight, or whose outcome is still in doubt.
 	Unsettled map[string]bool
+	Resizes   Resizes
+}
+
+// Resizes is what the writer knows of its own changes to the desired sizes of groups.
+type Resizes struct {
+	// Since is when it became the writer. It is zero for a reader.
+	Since time.Time
+	// Last holds, by group, when one last ended that was done or may have been.
+	Last map[string]time.Time
+}
+
+// NoneSince reports whether it is certain that nodetide has not changed a group's desired size since then.
+func (r Resizes) NoneSince(group string, t time.Time) bool {
+	return !r.Since.IsZero() && !r.Since.After(t) && r.Last[group].Before(t)
 }
 
 // Self locates nodetide's own pod.
@@ -54,6 +70,16 @@ func NotThere() Read { return Read{presence: absent} }
 
 // Failed is the Read of a part that could not be seen, or only partly.
 func Failed(err error) Read { return Read{Problem: err.Error()} }
+
+// AllOf returns the first of the reads that is not known, if one is not.
+func AllOf(reads ...Read) Read {
+	for _, read := range reads {
+		if !read.Known() {
+			return read
+		}
+	}
+	return Observed()
+}
 
 // Known reports whether the part was seen whole.
 func (r Read) Known() bool { return r.presence == known }

@@ -10,7 +10,7 @@ spec:
   id: 0b7f6c1e-3a52-4c7e-9d41-5f0e8a2b6c90
   aws: {region: eu-west-1, accountID: 012345670123, clusterName: Uncommon_1}
   hosts: {transport: SSM, port: 2222.0, concurrency: 2, timeout: 90s, retries: 0}
-  disruption: {onDrainTimeout: force}
+  disruption: {onDrainTimeout: force, discard: [barePods, hostPaths]}
 ---
 apiVersion: nodetide.dev/v1alpha1
 kind: NodeGroup
@@ -30,9 +30,11 @@ spec:
       roleARN: arn:aws:iam::012345670123:role/hooks
       metadata: '{"a": 1}'
   deletionPolicy: delete
+  managesEtcdMembership: true
   disruption:
     maxUnavailable: 1
     onDrainTimeout: halt
+    discard: [localVolumes]
     allow: [{days: [sunday, SAT], from: 9:00, to: 24:00, timeZone: Asia/Tokyo}]
     deny: [{start: 2027-03-06 08:00:00 +0100, end: 2027-03-06t18:00:00.5z}]
   template:

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	asgtypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 )
 
@@ -31,6 +32,8 @@ type group struct {
 	refreshes  []*refresh
 	// scheduled is sorted by time.
 	scheduled []ScheduledAction
+	// launches holds the replies to LaunchInstances, for a repeated token.
+	launches []autoscaling.LaunchInstancesOutput
 
 	reviewAt time.Time
 	// replacing is why the group has launched an instance too many, to end another.

@@ -80,17 +80,19 @@ func clusterOf(instances []awssim.Instance) world.Cluster {
 		cluster.Nodes = append(cluster.Nodes, &world.Node{
 			Name: name, UID: name, Version: "1", ProviderID: instance.ProviderID(), InternalIP: instance.PrivateIP, Addresses: []string{instance.PrivateIP},
 			CreatedAt: instance.LaunchedAt, Ready: true, ReadySince: instance.LaunchedAt.Add(time.Minute), Labels: instance.Labels,
+			Allocatable: world.Resources{MilliCPU: 2000, Pods: 110},
 		})
 	}
 	slices.SortFunc(cluster.Nodes, func(a, b *world.Node) int { return cmp.Compare(a.Name, b.Name) })
-	cluster.Extras.WorkloadsRead = world.Observed()
+	cluster.Extras = world.Extras{WorkloadsRead: world.Observed(), SleepRead: world.Observed(), Volumes: world.Volumes{Read: world.Observed()}}
+	needs := &world.Needs{Placement: &anywhere, Requests: world.Resources{MilliCPU: 50, Pods: 1}}
 	// As in the adapter's cache, the pods of one owner share their labels.
 	var sibling world.Pod
 	for n := range len(instances) * podsPerNode {
 		if n%100 == 0 {
 			app, namespace := fmt.Sprint("app", n/100), fmt.Sprint("team", n/1000)
 			sibling = world.Pod{
-				PodRef: world.PodRef{Namespace: namespace}, Ready: true,
+				PodRef: world.PodRef{Namespace: namespace}, Ready: true, Needs: needs, TemplateHash: "5d9c7b6f4",
 				Labels: map[string]string{"app": app, "pod-template-hash": "5d9c7b6f4"}, Owner: world.Owner{Kind: "ReplicaSet", Name: app + "-5d9c7b6f4"},
 			}
 			cluster.Budgets[namespace] = append(cluster.Budgets[namespace], &world.Budget{

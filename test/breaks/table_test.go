@@ -24,8 +24,7 @@ var defects = []defect{
 	{
 		invariant: 2, name: "connections get no time to drain",
 		file: "plan/internal/fleet/drain.go",
-		old:  "a.awaitConnections, a.terminate",
-		new:  "a.terminate",
+		old:  "a.awaitConnections, ",
 		rule: invariant.DrainFirst, detail: "while in a target group",
 	},
 	{

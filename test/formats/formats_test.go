@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"regexp"
 	"testing"
 	"time"
 
@@ -30,11 +31,17 @@ func rewritePlan(stored []byte) ([]byte, error) {
 	return json.Marshal(file)
 }
 
+// withoutVersion leaves out the number that a format takes on when a later release writes it back.
+func withoutVersion(stored []byte) string {
+	return regexp.MustCompile(`\A\{\s*"version":\s*\d+,`).ReplaceAllString(string(stored), "{")
+}
+
 // The folder every-field has a value in each field of each format, since no one story fills them all.
 func TestEveryFixtureOpensWhole(t *testing.T) {
 	for name, rewritten := range map[string]func([]byte) ([]byte, error){
 		"record": rewrite[state.Record], "overrides": rewrite[state.Overrides], "status": rewrite[state.Status],
 		"history": rewrite[state.History], "source": rewrite[state.Source], "marks": rewrite[state.Marks], "plan": rewritePlan,
+		"release": rewrite[state.Release],
 	} {
 		files, _ := filepath.Glob("v*/*/" + name + ".json")
 		require.NotEmpty(t, files, name)
@@ -44,7 +51,7 @@ func TestEveryFixtureOpensWhole(t *testing.T) {
 				require.NoError(t, err)
 				again, err := rewritten(stored)
 				require.NoError(t, err)
-				assert.JSONEq(t, string(stored), string(again))
+				assert.JSONEq(t, withoutVersion(stored), withoutVersion(again))
 			})
 		}
 	}

@@ -9,7 +9,7 @@ func CloudOf(sim *awssim.Sim) (instances []Instance, groups []Group) {
 			continue
 		}
 		instances = append(instances, Instance{
-			ID: i.ID, Group: i.Group, Weight: max(1, i.Weight), End: endOf(i.End), EndedInTargets: len(i.EndedInTargets) > 0,
+			ID: i.ID, Group: i.Group, Image: i.Image, Weight: max(1, i.Weight), End: endOf(i.End), EndedInTargets: len(i.EndedInTargets) > 0,
 			Doomed: (i.Spot && !i.ReclaimAt.IsZero()) || i.Lifecycle == awssim.LifecycleTerminatingWait,
 		})
 	}

@@ -39,6 +39,16 @@ const (
 	Silent        Rule = "settled means silent"
 	Deadlines     Rule = "every wait has a reason and a deadline"
 	OneWriter     Rule = "one writer"
+	Quorum        Rule = "etcd keeps its quorum"
+	MaxSurge      Rule = "max surge"
+	CanaryFirst   Rule = "canary first"
+	DoNotDisrupt  Rule = "do not disrupt"
+	DetachFirst   Rule = "volumes detach first"
+	Delegated     Rule = "delegated rolls keep our terms"
+	Silence       Rule = "silence is not death"
+	DataStays     Rule = "data stays"
+	ComeBack      Rule = "workloads come back"
+	NoComfort     Rule = "no false comfort"
 )
 
 // Violation is one breach of a rule.
@@ -62,8 +72,11 @@ type Checker struct {
 	groups      map[string]*groupHistory
 	endedAt     map[string]time.Time
 	sleep       sleepHistory
-	records     []savedRecord
-	violations  []Violation
+	moves       map[string]*move
+	// faltered holds when each workload last lost a Ready pod to someone else.
+	faltered   map[string]time.Time
+	records    []savedRecord
+	violations []Violation
 }
 
 type formerLimits struct {
@@ -76,6 +89,7 @@ func New(limits Limits) *Checker {
 	return &Checker{
 		limits: limits, nodes: map[string]*nodeHistory{}, groups: map[string]*groupHistory{}, endedAt: map[string]time.Time{},
 		sleep: sleepHistory{until: map[string]time.Time{}, replicas: map[string]int{}},
+		moves: map[string]*move{}, faltered: map[string]time.Time{},
 	}
 }
 
@@ -98,11 +112,15 @@ func (c *Checker) Observe(state State, by Actor) {
 		c.checkServed()
 		c.checkEdits()
 		c.checkTimings()
+		c.checkClaims()
+		c.checkHandovers()
 	}
+	c.followMoves(by)
 	c.followEnds(by)
 	c.followGroups(by)
 	c.followNodes(by)
 	c.followWorkloads(by)
+	c.followImages()
 }
 
 // Violations returns every violation so far.

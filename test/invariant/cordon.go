@@ -13,10 +13,11 @@ func (c *Checker) checkCordons() {
 			continue
 		}
 		h := c.nodes[n.Name]
-		c.checkPause(h.group, "cordoned node "+n.Name)
 		if instance, _ := c.now.instance(n.Instance); instance.Doomed {
 			continue
 		}
+		c.checkPause(h.group, "cordoned node "+n.Name)
+		h.cordonedAt, h.replaced = c.now.At, false
 		if !n.Ready || c.recent(h.readyAt) && !h.outAt.IsZero() {
 			continue
 		}
@@ -29,7 +30,11 @@ func (c *Checker) checkCordons() {
 		}
 		c.judge(Budget, func(l *Limits) string { return c.overBudget(l.MaxUnavailable, "", n) })
 		c.judge(Budget, func(l *Limits) string { return c.overBudget(l.Groups[h.group].MaxUnavailable, h.group, n) })
+		c.checkControlPlaneTurn(n)
 		if !n.Deleting && !h.spare && !slices.Contains(c.limits.AtRisk, n.Name) {
+			h.replaced = c.groups[h.group] != nil && c.groups[h.group].surge > 0
+			c.checkSomewhereToGo(n)
+			c.checkArrivals(n)
 			c.judge(Windows, func(l *Limits) string { return c.outsideWindows(l, n) })
 			c.judge(NewNodeFirst, func(l *Limits) string { return c.unreplaced(l, n) })
 		}
@@ -57,6 +62,7 @@ func (c *Checker) overBudget(limit Amount, group string, taken Node) string {
 			out = append(out, n.Name)
 		}
 	}
+	out = append(out, c.rolledUnseen(group, out)...)
 	if allowed := limit(c.population(group)); len(out) > allowed {
 		return fmt.Sprintf("cordoning %s makes %d nodes out where %d may be: %v", taken.Name, len(out), allowed, out)
 	}

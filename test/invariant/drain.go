@@ -13,7 +13,10 @@ func (c *Checker) checkPodRemovals() {
 		if !onNode || !old.StopBy.IsZero() || (exists && pod.StopBy.IsZero()) {
 			continue
 		}
-		c.checkPause(c.now.groupOf(node), "removed pod "+old.Name)
+		if instance, _ := c.now.instance(node.Instance); !instance.Doomed {
+			c.checkPause(instance.Group, "removed pod "+old.Name)
+			c.checkSpared(old, node)
+		}
 		if node.Cordoned {
 			c.checkUnfronted(node, "lost pod "+old.Name)
 		}
@@ -43,8 +46,11 @@ func (c *Checker) followEnds(by Actor) {
 		case g == nil:
 		case instance.End == Terminated && by == Nodetide:
 			g.touchedByUs = true
-			c.checkPause(instance.Group, "terminated instance "+instance.ID)
 			c.checkDrained(instance)
+			if was, _ := c.before.instance(instance.ID); !was.Doomed {
+				c.checkPause(instance.Group, "terminated instance "+instance.ID)
+				c.checkTermination(instance)
+			}
 		case instance.End == ScaledIn || instance.End == Rebalanced:
 			if g.loweredByUs || (g.touchedByUs && instance.End == Rebalanced) {
 				c.checkDrained(instance)

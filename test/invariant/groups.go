@@ -28,13 +28,17 @@ type groupHistory struct {
 	surgedAt time.Time
 	// rollingAt is when the cloud last began to roll it.
 	rollingAt time.Time
+	// surge is how much nodetide has added to it, and not given back.
+	surge int
+	// soaked holds the images that have run in it for the soak time, and adopted those that all of its machines have had.
+	soaked, adopted map[string]bool
 }
 
 func (c *Checker) followGroups(by Actor) {
 	for _, g := range c.now.Groups {
 		old, existed := c.before.group(g.Name)
 		if !existed {
-			c.groups[g.Name] = &groupHistory{min: g.Min, max: g.Max, least: g.Desired, most: g.Desired, suspended: map[string]bool{}}
+			c.groups[g.Name] = &groupHistory{min: g.Min, max: g.Max, least: g.Desired, most: g.Desired, suspended: map[string]bool{}, soaked: map[string]bool{}, adopted: map[string]bool{}}
 			c.followSource(c.groups[g.Name], g)
 			continue
 		}
@@ -44,6 +48,7 @@ func (c *Checker) followGroups(by Actor) {
 		if g.Rolling && !old.Rolling {
 			h.rollingAt = c.now.At
 		}
+		h.surge = max(0, h.surge-max(0, old.Desired-g.Desired))
 		switch {
 		case old.Min == g.Min && old.Max == g.Max && old.Desired == g.Desired:
 		case c.followNightResize(h, old, g, by):
@@ -88,6 +93,7 @@ func (c *Checker) followOurResize(h *groupHistory, old, g Group) {
 	}
 	if g.Desired > max(old.Desired, h.most) {
 		h.surgedAt = c.now.At
+		c.checkSurge(h, old, g)
 	}
 	if g.Desired > old.Desired && c.recent(h.droppedAt) {
 		// AWS has no compare-and-set, so a raise overwrites a scale-down that its reads still hide.

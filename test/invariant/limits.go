@@ -27,6 +27,13 @@ type Limits struct {
 	Kept, Riders []string
 	// Force lets pods be deleted past their PodDisruptionBudget.
 	Force bool
+	// Discards lets any data end with its node.
+	Discards bool
+	// NotReadyFor is how long a node must be silent before it may end undrained, and MaxSilent how many may be at once.
+	NotReadyFor time.Duration
+	MaxSilent   Amount
+	// MaxSurge is that of the groups without one of their own. It is not checked if nil.
+	MaxSurge Amount
 	// RemovesEmpty lets an empty node go at any hour, and without a replacement.
 	RemovesEmpty bool
 	// StartupTaint is the one taint of someone else's that nodetide may lift.
@@ -41,6 +48,11 @@ type GroupLimits struct {
 	MaxUnavailable Amount
 	// Shortfall is rollout.maxUnavailable: how far below its size a replacement may take the group.
 	Shortfall int
+	MaxSurge  Amount
+	// Soak is how long a new image must have run before an old node makes way for it.
+	Soak time.Duration
+	// Etcd means that its machines manage their etcd membership.
+	Etcd bool
 	// Size is set where the source gives the group's size.
 	Size *Size
 	// Suspended holds the processes that the source keeps suspended.

@@ -27,6 +27,17 @@ type nodeHistory struct {
 	spare bool
 	// failed means that its instance ended without us, and so has left its group.
 	failed bool
+	// silentAt is when it last turned NotReady, and silencedBusy means that it then had pods and was in service.
+	silentAt     time.Time
+	silencedBusy bool
+	// cordonedAt is when nodetide last cordoned it, and replaced means that its group then had a surge for it.
+	cordonedAt time.Time
+	replaced   bool
+	// guardedAt is when it last became Protected, and held means that a finalizer kept its Node when that was deleted.
+	guardedAt time.Time
+	held      bool
+	instance  string
+	bornAt    time.Time
 }
 
 func (h *nodeHistory) out(n Node) bool { return h.everReady && (n.Cordoned || !n.Ready) }
@@ -36,7 +47,10 @@ func (c *Checker) followNodes(by Actor) {
 		old, existed := c.before.node(n.Name)
 		h := c.nodes[n.Name]
 		if !existed {
-			h = &nodeHistory{ours: map[string]bool{}}
+			h = &nodeHistory{ours: map[string]bool{}, instance: n.Instance}
+			if !c.before.At.IsZero() {
+				h.bornAt = c.now.At
+			}
 			c.nodes[n.Name] = h
 		}
 		if h.group == "" {
@@ -70,6 +84,14 @@ func (c *Checker) followHealth(h *nodeHistory, old, n Node) {
 	if n.Ready && !old.Ready {
 		h.readyAt = c.now.At
 	}
+	if !n.Ready && old.Ready {
+		_, busy := c.before.podOn(n.Name)
+		h.silentAt, h.silencedBusy = c.now.At, busy && !h.ours[cordonMark]
+	}
+	if n.Protected && !old.Protected {
+		h.guardedAt = c.now.At
+	}
+	h.held = h.held || n.Deleting
 	if h.out(n) && !wasOut {
 		h.outAt = c.now.At
 	}

@@ -26,6 +26,7 @@ type State struct {
 	Workloads []Workload
 	Access    Access
 	Timings   Timings
+	Disks     []Disk
 }
 
 // Node is a Kubernetes Node.
@@ -38,6 +39,17 @@ type Node struct {
 	// Taints holds their keys.
 	Taints     []string
 	Finalizers []string
+	// Protected means that it, or any pod that runs on it, asks not to be disrupted.
+	Protected bool
+	// Detaching names a volume that is still attached, though its pod is gone.
+	Detaching string
+}
+
+// Disk is a bound PersistentVolume that only one Node, or one Zone, reaches.
+type Disk struct {
+	Name, Node, Zone string
+	// Discard means that its loss has consent.
+	Discard bool
 }
 
 // Pod is a pod that a drain must move: no DaemonSet's, static or finished one.
@@ -50,6 +62,12 @@ type Pod struct {
 	Ready  bool
 	// StopBy is when the grace of a terminating pod ends. It is zero for any other.
 	StopBy time.Time
+	// Unique means that it has no controller, or keeps data on its node, and that its loss has no consent.
+	Unique    bool
+	Protected bool
+	// Surges means that another like it could run beside it, and Zone is where its volume is.
+	Surges bool
+	Zone   string
 }
 
 // Workload is a Deployment, a StatefulSet or a CronJob, which has no replicas while it is suspended.
@@ -81,6 +99,7 @@ const (
 // Instance is a cloud machine.
 type Instance struct {
 	ID, Group string
+	Image     string
 	Weight    int
 	End       End
 	// Doomed means that the cloud takes it within minutes, whatever anyone does.

@@ -75,6 +75,7 @@ func (s *Sim) Resume() {
 	s.Note("resume")
 	s.override(func(o *state.Overrides) { o.Resume("", s.now) })
 	s.limit(func(l *invariant.Limits) { l.Paused = nil })
+	s.judge.checker.Forgive()
 }
 
 // Retire is `nodetide retire`.

@@ -80,7 +80,7 @@ func TestSomeoneElsesCordonUsesTheBudget(t *testing.T) {
 
 func TestSomeoneElsesMarksOutlastACalledOffDrain(t *testing.T) {
 	s, nodes := workers(t, 2, firstOld, oneZone)
-	s.Run(kubemodel.Workload{Name: "slow", Kind: kubemodel.Bare, StopTime: 10 * time.Minute}, nodes[0])
+	s.Run(kubemodel.Workload{Name: "slow", Kind: kubemodel.Bare, Discard: true, StopTime: 10 * time.Minute}, nodes[0])
 	s.Kube.EditNode(nodes[0], func(n *world.Node) {
 		n.Cordoned, n.Labels["node.kubernetes.io/exclude-from-external-load-balancers"] = true, "theirs"
 		n.Annotations["cluster-autoscaler.kubernetes.io/scale-down-disabled"] = "true"

@@ -62,7 +62,7 @@ func TestATerminationIsNotRepeatedAfterACrash(t *testing.T) {
 	for name, after := range map[string]time.Duration{"before its reply is recorded": 0, "after that": time.Second} {
 		t.Run(name, func(t *testing.T) {
 			s, nodes := workers(t, 3, oneZone)
-			s.Run(kubemodel.Workload{Name: "app", Kind: kubemodel.Bare}, nodes[0], nodes[1])
+			s.Run(kubemodel.Workload{Name: "app", Kind: kubemodel.Bare, Discard: true}, nodes[0], nodes[1])
 			s.AWS.SetFaults(awssim.Faults{Lag: worstLag})
 			s.Commit(emptiness)
 			s.Until("the termination", time.Hour, func() bool { return len(s.When(terminate)) > 0 })

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/nodetide/nodetide/internal/op"
+	"github.com/nodetide/nodetide/internal/report"
 	"github.com/nodetide/nodetide/test/awssim"
 	"github.com/nodetide/nodetide/test/simulation/kubemodel"
 )
@@ -22,7 +23,7 @@ func guarded(t *testing.T, deregistration time.Duration) (*Sim, []string) {
 func TestCriticalPodsGoOnceTheOthersHaveLeft(t *testing.T) {
 	s, nodes := workers(t, 1)
 	s.Run(kubemodel.Workload{Name: "slow", Replicas: 1, StopTime: 5 * time.Minute})
-	s.Run(kubemodel.Workload{Name: "dns", Replicas: 1, Critical: true})
+	s.Run(kubemodel.Workload{Name: "dns", Replicas: 1, Critical: true, Recreate: true})
 	agent := s.Run(kubemodel.Workload{Name: "agent", Kind: kubemodel.DaemonSet})
 	s.Commit(expiry)
 	s.Converge()
@@ -44,21 +45,26 @@ func TestConnectionsDrainBeforeTheEndAndEachStepIsAnEvent(t *testing.T) {
 	assert.Equal(t, []string{"Cordoned", "Deregistered", "Evicted", "Terminating", "Retired"}, steps)
 }
 
-func TestTheWaitForVolumesIsBounded(t *testing.T) {
-	for detach, want := range map[time.Duration]time.Duration{time.Minute: time.Minute, Day: 3 * time.Minute} {
-		t.Run(detach.String(), func(t *testing.T) {
-			s, _ := workers(t, 1)
-			db := s.Run(kubemodel.Workload{Name: "db", Replicas: 1, DetachTime: detach})
-			s.Commit(expiry)
-			s.Converge()
-			assert.WithinDuration(t, first(s, "evict").Add(db.StopTime+want), first(s, terminate), 2*time.Second)
-		})
-	}
+func TestAMachineEndsOnlyOnceItsVolumesAreDetached(t *testing.T) {
+	s, _ := workers(t, 1, oneZone)
+	db := s.Run(kubemodel.Workload{Name: "db", Kind: kubemodel.StatefulSet, Replicas: 1, Storage: kubemodel.Zonal, DetachTime: 10 * time.Minute})
+	s.Run(kubemodel.Workload{Name: "logs", Kind: kubemodel.DaemonSet, Storage: kubemodel.Zonal, DetachTime: time.Second})
+	s.Commit(expiry)
+	s.Converge()
+	assert.WithinDuration(t, first(s, "evict").Add(db.StopTime+db.DetachTime), first(s, terminate), 2*time.Second)
+}
+
+func TestAVolumeThatStaysAttachedHaltsTheDrain(t *testing.T) {
+	s, nodes := workers(t, 1)
+	s.Run(kubemodel.Workload{Name: "db", Replicas: 1, DetachTime: Day})
+	s.Commit(expiry)
+	s.Expect(report.Blocked, "the drain halted: still waiting for volume pv-db", time.Hour)
+	assert.Equal(t, nodes, s.Surviving(nodes))
 }
 
 func TestAnEvictionFollowsItsBudgetAtOnce(t *testing.T) {
 	s, _ := workers(t, 1)
-	s.Run(kubemodel.Workload{Name: "web", Replicas: 2, MinAvailable: 1, StartTime: 97 * time.Second})
+	s.Run(kubemodel.Workload{Name: "web", Replicas: 2, MinAvailable: 1, Recreate: true, StartTime: 97 * time.Second})
 	s.Commit(expiry)
 	s.Converge()
 	evictions := s.When("evict pod")

@@ -26,7 +26,7 @@ func cloudSite(t *testing.T, options Options) (s *Sim, control []string) {
 }
 
 func cloudSource(lifecycle string, balancers ...Balancer) Source {
-	return Source{Platform: "kubeadm", Groups: []Group{{Name: "control"}, {Name: "workers"}}, Lifecycle: lifecycle, Balancers: balancers}
+	return Source{Platform: "kubeadm", Groups: []Group{{Name: "control", Etcd: true}, {Name: "workers"}}, Lifecycle: lifecycle, Balancers: balancers}
 }
 
 func TestTheControlGroupIsReplacedUnderItsClients(t *testing.T) {

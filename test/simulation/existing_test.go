@@ -105,7 +105,7 @@ func TestARolloutStandsAsideForAnInstanceRefresh(t *testing.T) {
 func TestAControlPlaneRollsOneNodeAtATime(t *testing.T) {
 	s, old := workers(t, 3, controlPlane)
 	require.NoError(t, s.AWS.SetGroupImage("workers", imageB))
-	s.Commit(Source{Budget: "3", Groups: []Group{{Name: "workers", Surge: "3"}}})
+	s.Commit(Source{Budget: "3", Groups: []Group{{Name: "workers", Surge: "3", Etcd: true}}})
 	s.Until("all to go", time.Hour, func() bool {
 		require.LessOrEqual(t, len(s.Cordoned()), 1)
 		require.LessOrEqual(t, s.Group("workers").Desired, 4)

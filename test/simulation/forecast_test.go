@@ -85,8 +85,12 @@ func TestAForecastOfMovingToANewGroup(t *testing.T) {
 	assert.Equal(t, [3]int{0, 2, 3}, [3]int{f.Replaced, f.Removed, f.Added})
 	require.Len(t, f.Homeless, 1)
 	assert.Equal(t, "Deployment default/picky", f.Homeless[0].Subject)
+	s.Commit(only(green, spare))
+	s.Settle()
+	assert.True(t, s.Says(report.Blocked, "Deployment default/picky has nowhere to go"))
+	assert.Equal(t, 2, s.Kube.ReadyPods(picky))
+	s.Kube.Edit(picky, func(w *kubemodel.Workload) { w.Replicas = 0 })
 	assert.Len(t, create(s, green, spare), 4)
-	assert.Zero(t, s.Kube.ReadyPods(picky))
 }
 
 func TestAForecastCountsTheNodesThatALatencyProfileReplaces(t *testing.T) {

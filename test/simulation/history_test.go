@@ -94,7 +94,7 @@ func TestANightIsTwoEvents(t *testing.T) {
 func TestADrainThatKeepsHaltingIsOneEvent(t *testing.T) {
 	s, nodes := workers(t, 1)
 	in := subscribe(s, "chat")
-	stuck(s, nodes[0])
+	s.Run(kubemodel.Workload{Name: "web", Replicas: 1}, nodes[0]).Broken = true
 	s.Commit(expiry)
 	s.Wait(Day)
 	require.Greater(t, len(s.When(cordon)), 1)

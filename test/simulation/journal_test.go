@@ -29,7 +29,7 @@ type journalEntry struct {
 }
 
 var journalOps = []op.Op{
-	op.PatchNode{}, op.DeleteNode{}, op.Evict{}, op.DeletePod{}, op.Scale{}, op.SetToleration{},
+	op.PatchNode{}, op.DeleteNode{}, op.Evict{}, op.DeletePod{}, op.Scale{}, op.SetToleration{}, op.SetReleased{},
 	op.SetCertSANs{}, op.SetEndpoint{}, op.SetDiscovery{}, op.PointClient{}, op.Restart{}, op.Reconnect{},
 	op.SetNginx{}, op.SetAPICertificate{}, op.SetKubeconfigs{},
 }

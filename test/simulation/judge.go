@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/nodetide/nodetide/reconcile"
 	"github.com/nodetide/nodetide/test/awssim"
 	"github.com/nodetide/nodetide/test/invariant"
+	"github.com/nodetide/nodetide/test/simulation/kubemodel"
 )
 
 const (
@@ -22,6 +24,9 @@ const (
 	// The descriptions of the writes of stored state. The record's text follows its own.
 	savedRecord, savedStatus, savedHistory = "save the record ", "save the status", "save the history"
 )
+
+// everyMachine finds the parts of the record that name all machines, and so undo nothing.
+var everyMachine = regexp.MustCompile(`"joined":\[.*?\]|"unjoined":\{.*?\}`)
 
 // judge feeds the checker, and holds each plan to the rules that only a plan can show.
 type judge struct {
@@ -53,7 +58,11 @@ func (s *Sim) truth(by invariant.Actor) invariant.State {
 	j := &s.judge
 	if j.state.At = s.now; j.revision != s.Kube.Revision() {
 		j.revision = s.Kube.Revision()
-		j.state.Nodes, j.state.Pods, j.state.Budgets = truthOf(s.Kube.Facts())
+		j.state.Nodes, j.state.Pods, j.state.Budgets = s.truthOf(s.Kube.Facts())
+		j.state.Disks = nil
+		for _, d := range s.Kube.Disks() {
+			j.state.Disks = append(j.state.Disks, invariant.Disk{Name: d.Name, Node: d.Node, Zone: d.Zone, Discard: d.Of.Discard})
+		}
 		j.state.Workloads = nil
 		for _, w := range s.Kube.Workloads() {
 			j.state.Workloads = append(j.state.Workloads, invariant.Workload{Name: w.Name, Replicas: w.Replicas})
@@ -66,21 +75,23 @@ func (s *Sim) truth(by invariant.Actor) invariant.State {
 	return j.state
 }
 
-func truthOf(cluster world.Cluster) (nodes []invariant.Node, pods []invariant.Pod, budgets []invariant.PodBudget) {
+func (s *Sim) truthOf(cluster world.Cluster) (nodes []invariant.Node, pods []invariant.Pod, budgets []invariant.PodBudget) {
 	for _, n := range cluster.Nodes {
 		node := invariant.Node{
 			Name: n.Name, Instance: n.InstanceID(), Ready: n.Ready, Cordoned: n.Cordoned, Deleting: n.Deleting(),
 			Labels: n.Labels, Annotations: n.Annotations, Finalizers: n.Finalizers,
+			Protected: n.Annotations["karpenter.sh/do-not-disrupt"] == "true", Detaching: s.Kube.Detaching(n.Name),
 		}
 		for _, taint := range n.Taints {
 			node.Taints = append(node.Taints, taint.Key)
 		}
-		nodes = append(nodes, node)
 		for _, p := range cluster.Pods[n.Name] {
-			if !p.Static && !p.Finished && p.Owner.Kind != "DaemonSet" {
-				pods = append(pods, invariant.Pod{Name: p.Name, Node: p.Node, Workload: p.Labels["app"], Budget: p.Labels["app"], Ready: p.Ready, StopBy: p.DeleteBy})
+			node.Protected = node.Protected || (p.DoNotDisrupt != "" && !p.Finished && !p.Pending && (!p.Terminating() || !n.Ready))
+			if !p.Static && !p.Finished && p.Owner.Kind != "DaemonSet" && p.Owner.Kind != string(kubemodel.Agent) {
+				pods = append(pods, s.truthOfPod(p))
 			}
 		}
+		nodes = append(nodes, node)
 	}
 	for _, inNamespace := range cluster.Budgets {
 		for _, b := range inNamespace {
@@ -88,6 +99,14 @@ func truthOf(cluster world.Cluster) (nodes []invariant.Node, pods []invariant.Po
 		}
 	}
 	return nodes, pods, budgets
+}
+
+func (s *Sim) truthOfPod(p *world.Pod) invariant.Pod {
+	w, zone := s.Kube.About(p.UID)
+	return invariant.Pod{
+		Name: p.Name, Node: p.Node, Workload: w.Name, Budget: w.Name, Ready: p.Ready, StopBy: p.DeleteBy, Zone: zone, Protected: p.DoNotDisrupt != "",
+		Unique: (w.Kind == kubemodel.Bare || w.HostPath != "") && !p.Discard, Surges: w.Kind == kubemodel.Deployment && !w.Recreate && w.Storage == "",
+	}
 }
 
 func (s *Sim) cloudWritten(call awssim.Call) {
@@ -116,7 +135,7 @@ func (s *Sim) wrote(what string) {
 	s.Writes = append(s.Writes, Write{s.now, what})
 	s.checkWriter(what)
 	if text, saved := strings.CutPrefix(what, savedRecord); saved {
-		s.judge.checker.Saved(s.now, text)
+		s.judge.checker.Saved(s.now, everyMachine.ReplaceAllString(text, ""))
 	}
 	if what != savedStatus && what != savedHistory && !strings.HasPrefix(what, "announce") {
 		if s.Note("%s", what); s.Hosts != nil {
@@ -175,7 +194,7 @@ func (s *Sim) requireClean() {
 			record.Endpoint = nil
 		}
 	}
-	require.True(s.t, record.Equal(state.Record{Binding: record.Binding}), "left in the record: %s", state.Encode(record))
+	require.True(s.t, record.Equal(state.Record{Binding: record.Binding, Joined: record.Joined, Unjoined: record.Unjoined}), "left in the record: %s", state.Encode(record))
 }
 
 func (s *Sim) checkPass(result reconcile.Result) {
@@ -190,6 +209,9 @@ func (s *Sim) checkPass(result reconcile.Result) {
 	}
 	j.sourced = j.sourced || result.Source != nil
 	s.followIdleness(result)
+	if down := j.checker.Down(); len(down) > 0 && result.Source != nil && result.Report.Summary.Pending() == 0 && !s.supervisor.dismantle {
+		s.violate(invariant.NoComfort, "the plan has no changes, and %v is still down", down)
+	}
 	ids := map[string]bool{}
 	for _, change := range result.Report.Changes {
 		if ids[change.ID] {

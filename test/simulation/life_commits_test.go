@@ -8,10 +8,15 @@ import (
 
 	"github.com/nodetide/nodetide/internal/report"
 	"github.com/nodetide/nodetide/internal/world"
+	"github.com/nodetide/nodetide/test/awssim"
 	"github.com/nodetide/nodetide/test/invariant"
 )
 
-const mending = "joinTimeout: 4m, repair: {notReadyFor: 2m, maxUnhealthy: 100%}, "
+const (
+	mending, wary = "joinTimeout: 4m, repair: {notReadyFor: 2m, maxUnhealthy: 100%}, ", "joinTimeout: 4m, repair: {notReadyFor: 2m}, "
+	// breaksPods is an image whose nodes are Ready, and on which the shop's cart never is.
+	breaksPods = "ami-0000000000000ca27"
+)
 
 var gateNLB = apiNLB.with(func(m *nlbManifest) { m.address = "nlb.example" })
 
@@ -20,11 +25,17 @@ type wishes struct {
 	Source
 	nlbs    []nlbManifest
 	profile string
+	// systemDisk is the size of the disks of a managed group of ours. There is none if it is 0.
+	systemDisk int
 }
 
 func (w *wishes) source() Source {
 	source := withProfile(w.Source, w.profile)
 	source.More += nlbSource(w.nlbs...).More
+	if w.systemDisk > 0 {
+		source.More += document("NodeGroup", "system", fmt.Sprintf("provider: eksManaged, size: {min: 2, max: 4}, subnets: [%s], "+
+			"template: {nodeRole: '%s', instanceTypes: [m5.large], labels: {group: system}, volumes: [{sizeGiB: %d}]}", awssim.Subnet("a"), nodeRole, w.systemDisk))
+	}
 	return source
 }
 
@@ -77,7 +88,12 @@ func (l *life) changes() []event {
 	if !l.cloud {
 		return changes
 	}
+	if !l.kubeadm {
+		managed := commit("a commit of a managed group's template", func(w *wishes) { w.systemDisk += 10 })
+		changes = append(changes, managed, managed)
+	}
 	return append(changes,
+		commit("a commit of an image that breaks pods", func(w *wishes) { w.Owned[0].Image = breaksPods }),
 		commit("a commit of policy", l.newPolicy), commit("a commit of a size", l.newSize), commit("a commit of a night", l.newNight),
 		commit("a commit of an image", func(w *wishes) { w.Owned[0].Image = pick(l, imageA, imageB, imageC) }),
 		commit("a commit of a bad image", l.badImage),
@@ -97,7 +113,7 @@ func (l *life) newPolicy(w *wishes) {
 		return
 	}
 	w.Budget, w.Groups = pick(l, "1", "2", "34%"), l.manifestsOfGroups(l.oneIn(2))
-	w.Lifecycle = pick(l, "", mending, mending) + pick(l, "", "expireAfter: 20d, ", "expireAfter: 20d, ") + pick(l, "", "", "emptyAfter: 2m, ") + pick(l, "", "onNodeDelete: terminate")
+	w.Lifecycle = pick(l, "", mending, wary) + pick(l, "", "expireAfter: 20d, ", "expireAfter: 20d, ") + pick(l, "", "", "emptyAfter: 2m, ") + pick(l, "", "onNodeDelete: terminate")
 	w.setWindows(l.oneIn(2))
 }
 
@@ -109,7 +125,7 @@ func (l *life) manifestsOfGroups(all bool) (groups []Group) {
 		}
 	}
 	if l.kubeadm {
-		groups = append(groups, Group{Name: "control"})
+		groups = append(groups, Group{Name: "control", Etcd: true})
 	}
 	return groups
 }

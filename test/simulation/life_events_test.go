@@ -38,7 +38,7 @@ func (l *life) events() []event {
 	if !l.cloud {
 		return append(events, event{"a sick host", always(l.upsetHost)}, event{"a new node", always(l.joinWorker)})
 	}
-	return append(events,
+	return append(slices.Concat(events, l.workloadEvents()),
 		event{"a dead kubelet", l.onWorker(l.killKubelet)}, event{"a dead machine", l.onWorker(l.killInstance)}, event{"a dead control node", l.killControl},
 		event{"a spot loss", l.onWorker(l.reclaim)}, event{"a bad image of someone else's", always(l.spoilImage)},
 		event{"a person's cordon", l.onWorker(l.cordon)}, event{"a deleted Node", l.onWorker(l.deleteNode)},
@@ -105,25 +105,22 @@ func (l *life) cordon(name string) bool {
 	return true
 }
 
-// deleteNode leaves the instance running as if it had never joined, unless the finalizer is there.
+// deleteNode leaves the instance running without a Node, unless the finalizer is there, until someone restarts its kubelet.
 func (l *life) deleteNode(name string) bool {
 	l.Note("someone deletes %s, held: %t", name, slices.Contains(l.Node(name).Finalizers, state.Finalizer))
 	l.Kube.DeleteNode(name)
+	restart := func() { l.Kube.RestartKubelet(l.InstanceOf(name)) }
+	l.later(func() {
+		l.Wait(l.upTo(time.Minute, 10*time.Minute))
+		restart()
+	})
+	l.lastChores = append(l.lastChores, restart)
 	return true
 }
 
 func (l *life) autoscale() bool {
 	name := pick(l, l.groups...)
-	group, step := l.Group(name), pick(l, -1, 1)
-	// A raise to the very number that nodetide is about to set cannot be told from its own.
-	surge := l.Record().Group(group.Name).Surge
-	idle := l.Alive() && l.daemon.result.Settled && l.daemon.passAt.After(l.now)
-	if step > 0 && !idle && (surge.Extra == 0 || surge.Raise != state.Raise{}) {
-		return false
-	}
-	accepted := l.Scale(name, group.Desired+step)
-	l.Wait(time.Duration(max(step, 0)) * l.options.Tolerance)
-	return accepted
+	return l.Scale(name, l.Group(name).Desired+pick(l, -1, 1))
 }
 
 // taint is cluster-autoscaler setting out to remove a node, and thinking better of it.

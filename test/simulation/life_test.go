@@ -13,6 +13,7 @@ import (
 
 	"github.com/nodetide/nodetide/internal/world"
 	"github.com/nodetide/nodetide/test/awssim"
+	"github.com/nodetide/nodetide/test/simulation/kubemodel"
 )
 
 const fewSeeds = 15
@@ -94,7 +95,11 @@ type life struct {
 	inGit   int
 	// chores are what people put right when a spell of trouble is over.
 	chores []func()
-	faults awssim.Faults
+	// lastChores wait for the end of the life.
+	lastChores []func()
+	cart       *kubemodel.Workload
+	visitors   int
+	faults     awssim.Faults
 	// struck holds the stages that wrote, and the events that came while work was under way.
 	struck map[string]bool
 }
@@ -149,10 +154,8 @@ func (l *life) doChores() {
 
 // calm leaves a source in force that mends what the faults broke, and waits for no window.
 func (l *life) calm() {
-	// EC2 soon forgets an instance, and nodetide deletes no Node on the strength of that. Without a cloud controller, a person must.
-	for _, name := range l.Nodes(func(n *world.Node) bool { return l.Kube.KeepTerminatedNodes && l.InstanceOf(n.Name).End != "" }) {
-		l.deleteNode(name)
-	}
+	l.chores = l.lastChores
+	l.doChores()
 	l.edit(func(w *wishes) {
 		w.setWindows(false)
 		if w.Turndowns = nil; !l.cloud {
@@ -161,12 +164,13 @@ func (l *life) calm() {
 		w.Lifecycle = mending + "maxJoinFailures: 20, " + pick(l, "", "expireAfter: 20d")
 		// A group that has lost every Node is found only by its manifest.
 		w.Groups = l.manifestsOfGroups(true)
-		if image := w.Owned[0].Image; image == NeverReady || image == NeverRegisters {
+		if image := w.Owned[0].Image; image == NeverReady || image == NeverRegisters || image == breaksPods {
 			w.Owned[0].Image = imageA
 		}
 	})
 	l.Wait(6 * time.Minute)
 	l.Settle()
+	l.restoreVolumes()
 	// A person forgives what failed before the faults stopped.
 	l.Resume()
 	l.Roll("", true)

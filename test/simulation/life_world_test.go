@@ -36,6 +36,9 @@ func newLife(t *testing.T, options Options) *life {
 	l.Run(kubemodel.Workload{Name: "agent", Kind: kubemodel.DaemonSet})
 	l.Run(kubemodel.Workload{Name: "dns", Replicas: 2, Critical: true, DetachTime: pick(l, 0, 20*time.Second)})
 	web(l.Sim, 2+l.dice.IntN(3))
+	if l.cloud {
+		l.runShop()
+	}
 	l.takeNotes()
 	for _, change := range []func(*wishes){l.newPolicy, l.newBalancers, l.newProfile} {
 		change(&first)
@@ -74,6 +77,9 @@ func (l *life) populate() (first wishes) {
 	g.Zones, g.Surge, g.Shortfall, g.Rollout = 1+l.dice.IntN(3), pick(l, "1", "2"), pick(l, 0, 0, 1), "joinTimeout: 5m, soak: 1m"
 	g.Scripted = l.kubeadm
 	first.Owned, first.Turndowns = []Owned{g}, l.turndown()
+	if !l.kubeadm {
+		first.systemDisk = 20
+	}
 	return first
 }
 

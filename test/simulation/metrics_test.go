@@ -70,7 +70,8 @@ func TestAFailedWakeUpShowsInItsMetric(t *testing.T) {
 func TestAStuckDrainShowsInItsMetricUntilItIsThrough(t *testing.T) {
 	const halted, overdue = `nodetide_drains_stuck{group="workers",reason="halted"}`, `nodetide_drains_stuck{group="workers",reason="overdue"}`
 	s, nodes := guarded(t, time.Minute)
-	app, m := stuck(s, nodes[0]), monitor(s)
+	app, m := s.Run(kubemodel.Workload{Name: "web", Replicas: 1}, nodes[0]), monitor(s)
+	app.Broken = true
 	s.Commit(expiry)
 	assert.Equal(t, []string{"", halted, overdue, halted}, m.during(80*time.Minute))
 	s.Kube.Edit(app, func(w *kubemodel.Workload) { w.Broken = false })
@@ -81,7 +82,7 @@ func TestAStuckDrainShowsInItsMetricUntilItIsThrough(t *testing.T) {
 
 func TestADrainThatCannotStartShowsInItsMetric(t *testing.T) {
 	s, _ := workers(t, 1)
-	s.Run(kubemodel.Workload{Name: "db", Replicas: 1, MinAvailable: 1})
+	s.Run(kubemodel.Workload{Name: "db", Kind: kubemodel.StatefulSet, Replicas: 1, MinAvailable: 1})
 	s.Commit(expiry)
 	assert.Equal(t, []string{"", `nodetide_drains_stuck{group="workers",reason="obstructed"}`}, monitor(s).during(10*time.Minute))
 }

@@ -14,8 +14,13 @@ import (
 
 func TestWhatMustHaltADrainKeepsItFromStarting(t *testing.T) {
 	for want, obstruct := range map[string]func(*Sim, string){
-		"pod default/batch":          func(s *Sim, _ string) { s.Run(kubemodel.Workload{Name: "batch", Replicas: 1, DoNotDisrupt: true}) },
-		"default/db can never allow": func(s *Sim, _ string) { s.Run(kubemodel.Workload{Name: "db", Replicas: 1, MinAvailable: 1}) },
+		"pod default/batch": func(s *Sim, _ string) { s.Run(kubemodel.Workload{Name: "batch", Replicas: 1, DoNotDisrupt: true}) },
+		"default/db can never allow": func(s *Sim, _ string) {
+			s.Run(kubemodel.Workload{Name: "db", Kind: kubemodel.StatefulSet, Replicas: 1, MinAvailable: 1})
+		},
+		"pod default/agent": func(s *Sim, _ string) {
+			s.Run(kubemodel.Workload{Name: "agent", Kind: kubemodel.DaemonSet, DoNotDisrupt: true})
+		},
 		"the node has karpenter.sh/do-not-disrupt": func(s *Sim, node string) {
 			s.Kube.EditNode(node, func(n *world.Node) { n.Annotations["karpenter.sh/do-not-disrupt"] = "true" })
 		},
@@ -32,9 +37,9 @@ func TestWhatMustHaltADrainKeepsItFromStarting(t *testing.T) {
 	}
 }
 
-// stuck runs two pods on a node, of which the second cannot go because the first one's successor is never Ready.
+// stuck runs three pods on a node, of which the second cannot go because the first one's successor is never Ready.
 func stuck(s *Sim, node string) *kubemodel.Workload {
-	app := s.Run(kubemodel.Workload{Name: "web", Replicas: 2, MinAvailable: 1}, node, node)
+	app := s.Run(kubemodel.Workload{Name: "web", Replicas: 3, MinAvailable: 2, Recreate: true}, node, node, node)
 	app.Broken = true
 	return app
 }
@@ -60,7 +65,8 @@ func TestForceDeletesAtTheDeadline(t *testing.T) {
 	s, nodes := workers(t, 1)
 	stuck(s, nodes[0])
 	s.Commit(Source{Force: true, Lifecycle: expiry.Lifecycle})
-	s.Converge()
+	s.Settle()
+	assert.True(t, s.Says(report.Blocked, "Deployment default/web (0 of 3 Ready) has not come back"))
 	assert.WithinDuration(t, first(s, cordon).Add(15*time.Minute), first(s, "delete pod"), 3*time.Second)
 	assert.Empty(t, s.Surviving(nodes))
 }

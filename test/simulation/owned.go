@@ -75,8 +75,8 @@ func (s *Sim) limitOwned(l *invariant.Limits, groups []Owned) {
 	}
 	for _, g := range groups {
 		s.owned[g.CloudName()] = g
-		l.Groups[g.CloudName()] = invariant.GroupLimits{
-			Shortfall: g.Shortfall, Size: &invariant.Size{Min: g.Min, Max: g.Max, Desired: g.Desired}, Suspended: g.Suspended,
-		}
+		limits := s.limitsOf(g.Group)
+		limits.Size, limits.Suspended = &invariant.Size{Min: g.Min, Max: g.Max, Desired: g.Desired}, g.Suspended
+		l.Groups[g.CloudName()] = limits
 	}
 }

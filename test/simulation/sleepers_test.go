@@ -90,6 +90,7 @@ func TestHealedDNSStaysUp(t *testing.T) {
 
 func TestNamedKarpenterPoolsSleepAndOthersAreListed(t *testing.T) {
 	w := townOf(t, "borrowed host")
+	w.web.NodeSelector = map[string]string{"eks.amazonaws.com/nodegroup": "workers"}
 	w.Kube.NodePools = map[string]string{"batch": `{"cpu":"64"}`, "open": "", "other": ""}
 	for _, pool := range []string{"batch", "open", "other"} {
 		w.Run(kubemodel.Workload{Name: pool, Replicas: 2, ManagedBy: "Argo CD", NodeSelector: map[string]string{kubemodel.NodePoolLabel: pool}})
@@ -105,6 +106,7 @@ func TestNamedKarpenterPoolsSleepAndOthersAreListed(t *testing.T) {
 
 func TestSeveralTurndownsKeepTheirOwnHours(t *testing.T) {
 	w := townOf(t, "borrowed host")
+	w.web.NodeSelector = map[string]string{"eks.amazonaws.com/nodegroup": "workers"}
 	batch := w.AddGroup(awssim.GroupSpec{Name: "batch", Min: 1, Max: 3, Desired: 2, Labels: map[string]string{"group": "batch"}, Age: Day})
 	app := w.Run(kubemodel.Workload{Name: "cruncher", Replicas: 2, NodeSelector: map[string]string{"group": "batch"}})
 	late := Night{w.night.From.Add(10 * time.Minute), w.night.To.Add(30 * time.Minute)}

@@ -3,9 +3,11 @@ package simulation
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing/fstest"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -52,6 +54,8 @@ type Group struct {
 	Shortfall     int
 	// Rollout holds its further rollout settings.
 	Rollout string
+	// Etcd is managesEtcdMembership.
+	Etcd bool
 }
 
 type repository struct {
@@ -87,6 +91,9 @@ func (s *Sim) manifests(source Source) string {
 		body := fmt.Sprintf("provider: %s, existing: {name: %s}, rollout: {maxSurge: %s, maxUnavailable: %d, %s}", provider, g.Name, cmp.Or(g.Surge, "1"), g.Shortfall, g.Rollout)
 		if g.Budget != "" {
 			body += ", disruption: {maxUnavailable: " + g.Budget + "}"
+		}
+		if g.Etcd {
+			body += ", managesEtcdMembership: true"
 		}
 		text += document("NodeGroup", g.Name, body)
 	}
@@ -136,12 +143,42 @@ func (s *Sim) Commit(source Source) {
 			l.StartupTaint = "nodetide.dev/not-ready"
 		}
 		for _, g := range source.Groups {
-			l.Groups[s.Group(g.Name).Name] = invariant.GroupLimits{MaxUnavailable: s.amount(g.Budget), Shortfall: g.Shortfall}
+			l.Groups[s.Group(g.Name).Name] = s.limitsOf(g)
 		}
+		s.limitRemovals(l, source)
 		s.limitOwned(l, source.Owned)
 		s.limitSleep(l)
 		s.limitBalancers(l)
 	})
+}
+
+// setting returns the value of a key in the inside of a flow mapping.
+func setting(text, key, usual string) string {
+	if found := regexp.MustCompile(key + `: ([^,}]+)`).FindStringSubmatch(text); found != nil {
+		return found[1]
+	}
+	return usual
+}
+
+func (s *Sim) duration(text string) time.Duration {
+	span, err := time.ParseDuration(text)
+	require.NoError(s.t, err)
+	return span
+}
+
+func (s *Sim) limitsOf(g Group) invariant.GroupLimits {
+	limits := invariant.GroupLimits{MaxUnavailable: s.amount(g.Budget), Shortfall: g.Shortfall, MaxSurge: s.amount(cmp.Or(g.Surge, "1")), Etcd: g.Etcd}
+	if setting(g.Rollout, "canary", "1") != "0" {
+		limits.Soak = s.duration(setting(g.Rollout, "soak", "2m"))
+	}
+	return limits
+}
+
+func (s *Sim) limitRemovals(l *invariant.Limits, source Source) {
+	const dead = 5 * time.Minute
+	l.Discards, l.NotReadyFor, l.MaxSurge = strings.Contains(source.Disruption, "discard"), min(dead, s.duration(setting(source.Lifecycle, "notReadyFor", "5m"))), invariant.Count(1)
+	own := s.amount(setting(source.Lifecycle, "maxUnhealthy", "20%"))
+	l.MaxSilent = func(nodes int) int { return max(own(nodes), invariant.Percent(20)(nodes)) }
 }
 
 // CommitBroken pushes a source that must not be valid.

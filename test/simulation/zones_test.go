@@ -56,7 +56,7 @@ func TestASurgeInAnotherZoneIsAnnouncedAndEvenedOut(t *testing.T) {
 func TestAResizeIsSafeInWhateverOrderItsDrainsEnd(t *testing.T) {
 	g := pool(4)
 	s, nodes := owning(t, g)
-	s.Run(kubemodel.Workload{Name: "slow", Kind: kubemodel.Bare, StopTime: 5 * time.Minute}, nodes[0], nodes[1], nodes[3])
+	s.Run(kubemodel.Workload{Name: "slow", Kind: kubemodel.Bare, Discard: true, StopTime: 5 * time.Minute}, nodes[0], nodes[1], nodes[3])
 	g.Desired = new(2)
 	s.Commit(Source{Budget: "2", Owned: []Owned{g}})
 	s.Converge()

@@ -45,22 +45,21 @@ metadata:
   - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch, patch, delete]}
   - {apiGroups: [""], resources: [pods], verbs: [list, watch, delete]}
   - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
-  - {apiGroups: [""], resources: [persistentvolumes], verbs: [list]}
+  - {apiGroups: [""], resources: [persistentvolumes, persistentvolumeclaims], verbs: [list, watch]}
   - {apiGroups: [""], resources: [events], verbs: [list, watch]}
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
-  - {apiGroups: [apps], resources: [daemonsets], verbs: [list, watch]}
+  - {apiGroups: [apps], resources: [daemonsets, deployments, statefulsets], verbs: [list, watch]}
   - {apiGroups: [storage.k8s.io], resources: [volumeattachments], verbs: [list, watch]}
 {{- if $rbac.turndown }}
   # rbac.turndown
-  - {apiGroups: [apps], resources: [deployments], verbs: [get, list, watch, patch]}
-  - {apiGroups: [apps], resources: [statefulsets], verbs: [list, watch, patch]}
+  - {apiGroups: [apps], resources: [deployments], verbs: [get, patch]}
+  - {apiGroups: [apps], resources: [statefulsets], verbs: [patch]}
   - {apiGroups: [batch], resources: [cronjobs], verbs: [list, watch, patch]}
   - {apiGroups: [""], resources: [services], verbs: [list, watch]}
   - {apiGroups: [admissionregistration.k8s.io], resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations], verbs: [list, watch]}
 {{- end }}
 {{- if $rbac.kubeadm }}
   # rbac.kubeadm
-  - {apiGroups: [apps], resources: [deployments, statefulsets], verbs: [list, watch]}
   - {apiGroups: [batch], resources: [cronjobs], verbs: [list, watch]}
   - {apiGroups: [""], resources: [configmaps], resourceNames: [kubernetes-services-endpoint], verbs: [list, watch]}
   - {apiGroups: [""], resources: [configmaps], resourceNames: [cilium-config], verbs: [get, list, watch, update]}
@@ -74,8 +73,8 @@ metadata:
     verbs: [get, list, watch, update, delete]
   - {apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicies, mutatingadmissionpolicybindings], verbs: [create]}
 {{- end }}
-{{- if $rbac.patchPods }}
-  # rbac.patchPods
+{{- if or $rbac.releasePods $rbac.patchPods }}
+  # rbac.releasePods or rbac.patchPods
   - {apiGroups: [""], resources: [pods], verbs: [get, patch]}
 {{- end }}
 {{- if $rbac.openshift }}
@@ -172,5 +171,30 @@ kind: ValidatingAdmissionPolicyBinding
 spec:
   policyName: {{ $name }}
   validationActions: [Deny]
+{{- if and $rbac.releasePods (not $rbac.patchPods) }}
+{{- $pods := merge (dict "name" (print $name "-pods")) $writer }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+{{- include "nodetide.roleMetadata" $pods }}
+spec:
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [UPDATE]}
+  matchConditions:
+    - name: nodetide
+      expression: request.userInfo.username == "system:serviceaccount:{{ $account.namespace }}:{{ $account.name }}"
+  validations:
+    - expression: object.spec == oldObject.spec
+      reason: Forbidden
+      message: without rbac.patchPods, nodetide may change only the metadata of a pod
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+{{- include "nodetide.roleMetadata" $pods }}
+spec:
+  policyName: {{ $pods.name }}
+  validationActions: [Deny]
+{{- end }}
 {{- end }}
 {{- end }}

@@ -29,6 +29,9 @@ type group struct {
 	awaited bool
 	// forgone is the surge that is not needed, and that the group cannot launch.
 	forgone int
+	// lacksZone is one in which a pod needs a node that is yet to be asked for, and refills is the surge that such a node takes.
+	lacksZone string
+	refills   int
 
 	stock *stock
 	// maxSurge and maxUnavailable are how many machines the group may have beyond its size, and how many below it.
@@ -116,7 +119,8 @@ func (a *arbiter) accountSize(g *group) {
 	if surge.Began.IsZero() {
 		return
 	}
-	if raise := surge.Raise; raise != (state.Raise{}) && size.Desired == raise.To {
+	// An autoscaler may have raised the group to the very size that we were about to.
+	if raise := surge.Raise; raise != (state.Raise{}) && size.Desired == raise.To && !a.World.Resizes.NoneSince(g.Group.Name, raise.At) {
 		surge.Extra += raise.To - raise.From
 		surge.Desired, surge.Checked, surge.Raise = raise.To, a.Now, state.Raise{}
 	}

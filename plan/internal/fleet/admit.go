@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -52,27 +53,45 @@ func (a *arbiter) tryToStart(j *job) {
 		g.stock = nil
 		return
 	}
-	for _, wait := range []*report.Outcome{a.oneControlNode(j), a.paced(g, j), a.lacksCapacity(g, j), shortage} {
-		if wait != nil {
-			j.hold(eligible, *wait)
-			return
-		}
+	if wait := cmp.Or(a.oneControlNode(j), a.paced(g, j), a.lacksCapacity(g, j), shortage); wait != nil {
+		j.hold(eligible, *wait)
+		return
+	}
+	if wait := a.awaitArrivals(g, j); wait != nil {
+		j.hold(eligible, *wait)
+		return
+	}
+	// The drains that this pass has started may have taken its room.
+	if a.judgeRoom(j); j.standing == barred {
+		g.stock = nil
+		a.withdraw(m)
+		return
+	}
+	if wait := a.awaitRoom(g, j); wait != nil {
+		j.hold(eligible, *wait)
+		return
 	}
 	if !j.Lost {
 		a.budget.take(m)
 	}
+	a.takeRoom(j)
 	a.claim(j)
-	g.stock = nil
+	a.loadCanary(g, j)
+	if g.stock = nil; j.surges() {
+		// With each replacement the room is another.
+		clear(g.record.Tried)
+	}
 }
 
 func (a *arbiter) claim(j *job) {
 	m := j.Machine
 	claim := &state.Retirement{Group: m.Instance.Group, Weight: j.weight(), Since: a.Now, Manner: string(j.Manner), Free: j.Lost}
+	claim.NeedsAutoscaler, claim.NeedsRelaunch = j.room.needsAutoscaler, j.room.needsRelaunch
 	if m.Node != nil {
 		claim.Node, claim.NodeUID = m.Node.Name, m.Node.UID
 	}
 	if earlier := j.claim; earlier != nil {
-		claim.Halts = earlier.Halts
+		claim.Halts, claim.Discards = earlier.Halts, earlier.Discards
 		if earlier.Halt == nil {
 			claim.Since = earlier.Since
 		}
@@ -145,8 +164,11 @@ func (a *arbiter) required(g *group, j *job) int {
 // carries reports whether a machine counts as capacity that stays. One that had joined before us counts
 // even if it is unwell: that is the budget's business. A replacement counts only while it serves.
 func (a *arbiter) carries(g *group, m *scene.Machine) bool {
-	if !m.Live() || a.takenOut(m) || m.NeverJoined(g.JoinTimeout()) || m.Node.Deleting() {
+	if !m.Live() || a.takenOut(m) || m.NeverJoined(g.JoinTimeout()) || (m.Node != nil && m.Node.Deleting()) {
 		return false
+	}
+	if m.Vanished {
+		return true
 	}
 	if began := g.record.Surge.Began; !began.IsZero() && !m.Born().IsZero() && m.Born().Before(began.Add(-clockSlack)) && !m.Joining() {
 		return true

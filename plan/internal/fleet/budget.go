@@ -2,8 +2,11 @@ package fleet
 
 import (
 	"fmt"
+	"slices"
+	"time"
 
 	"github.com/nodetide/nodetide/internal/report"
+	"github.com/nodetide/nodetide/internal/world"
 	"github.com/nodetide/nodetide/plan/internal/intent"
 	"github.com/nodetide/nodetide/plan/internal/scene"
 )
@@ -47,7 +50,7 @@ func (a *arbiter) tally() *budget {
 	}
 	visible, joined := map[*scene.Pool]int{}, map[*scene.Pool]int{}
 	for _, m := range a.Machines {
-		if m.Node == nil || m.Node.NeverReady() || m.Owner == scene.Fargate {
+		if !a.counts(m) {
 			continue
 		}
 		ours, why := a.takenOut(m), whyOut(m)
@@ -84,6 +87,19 @@ func (a *arbiter) tally() *budget {
 	return b
 }
 
+// counts reports whether a machine is one of the nodes that the budget is about.
+func (a *arbiter) counts(m *scene.Machine) bool {
+	// By then its group has long replaced it.
+	const remnantTime = time.Hour
+	switch {
+	case m.Node == nil:
+		return m.Vanished && m.Live()
+	case m.Class == scene.Remnant && !m.Ready() && !a.Claimed(m):
+		return !m.Node.NeverReady() && !a.Reached(m.Node.ReadySince.Add(remnantTime))
+	}
+	return !m.Node.NeverReady() && m.Owner != scene.Fargate
+}
+
 // poolOf keeps a machine that we retire in its pool until its Node goes, though the cloud forgets its group sooner.
 func (a *arbiter) poolOf(m *scene.Machine) *scene.Pool {
 	if m.Pool == nil && m.Instance != nil {
@@ -108,6 +124,8 @@ func (a *arbiter) takenOut(m *scene.Machine) bool {
 
 func whyOut(m *scene.Machine) string {
 	switch {
+	case m.Vanished:
+		return "without its Node"
 	case !m.Ready():
 		return "NotReady"
 	case m.Node.Cordoned:
@@ -116,6 +134,8 @@ func whyOut(m *scene.Machine) string {
 		return "being removed by " + m.Remover()
 	case m.Node.Deleting() && !m.Held():
 		return "being deleted"
+	case m.Class == scene.Remnant && m.Instance.Phase == world.Unlisted:
+		// It runs in some other account.
 	case m.Class == scene.Remnant, m.Class == scene.Member && !m.Live():
 		return string(m.Instance.Phase)
 	}
@@ -145,6 +165,22 @@ func (b *budget) room(pool *scene.Pool, cost int) (wait *report.Outcome) {
 		}
 	}
 	return wait
+}
+
+// fullWith reports whether the machine would exceed a limit, were those of the further pools out too.
+func (b *budget) fullWith(m *scene.Machine, further map[string]*scene.Pool) bool {
+	return slices.ContainsFunc(b.ledgers(m.Pool), func(l *ledger) bool {
+		out := l.out()
+		if !b.counted[m] {
+			out++
+		}
+		for _, pool := range further {
+			if slices.Contains(b.ledgers(pool), l) {
+				out++
+			}
+		}
+		return out > l.allowed
+	})
 }
 
 func (b *budget) take(m *scene.Machine) {

@@ -35,6 +35,7 @@ func (a *arbiter) cheapestFirst(g *group, reason string, machines []*scene.Machi
 		slices.SortFunc(queue, cheaper)
 	}
 	return func(yield func(*scene.Machine) bool) {
+		var stuck []*scene.Machine
 		for range machines {
 			var best *candidate
 			for _, queue := range queues {
@@ -42,11 +43,29 @@ func (a *arbiter) cheapestFirst(g *group, reason string, machines []*scene.Machi
 					best = queue[0]
 				}
 			}
-			if queues[best.Instance.Zone] = queues[best.Instance.Zone][1:]; !yield(best.Machine) {
+			queues[best.Instance.Zone] = queues[best.Instance.Zone][1:]
+			if a.mustStay(g, best.Machine, reason) {
+				stuck = append(stuck, best.Machine)
+			} else if !yield(best.Machine) {
 				return
 			}
 		}
+		slices.Values(stuck)(yield)
 	}
+}
+
+// mustStay reports whether choosing the machine would only block, for its data or for want of room. That is too costly to ask of all.
+func (a *arbiter) mustStay(g *group, m *scene.Machine, reason string) bool {
+	if a.Claimed(m) || g.suspect(m) {
+		return false
+	}
+	if a.LostNode(m) != nil || a.HoldsData(m) != nil {
+		return true
+	}
+	if reason == zonesReason {
+		return a.boundToZone(m, a.cargo(m))
+	}
+	return m.Ready() && a.misfitNow(m, a.cargo(m)) != nil
 }
 
 func (a *arbiter) candidate(g *group, reason string, m *scene.Machine, place int) *candidate {
@@ -56,8 +75,8 @@ func (a *arbiter) candidate(g *group, reason string, m *scene.Machine, place int
 		rank(claim != nil && claim.Reason == reason && claim.Halt == nil),
 		rank(m.Joining() && m.Empty()),
 		rank(!carries && m.Empty()),
-		// A replacement that has failed goes before any node that works, whatever it carries.
-		rank(!carries && a.wants.Pace(g.Pool).Veto != nil),
+		// A replacement that has failed, or is still on trial, goes before any node that works, whatever it carries.
+		rank(g.suspect(m) || (!carries && a.wants.Pace(g.Pool).Veto != nil)),
 		rank(obstacle == nil && m.Name() != a.World.Self.Node),
 	}, then: [...]int{rank(m.Instance.Behind != ""), m.WorkloadCount()}}
 }

@@ -38,17 +38,17 @@ type Obstacle struct {
 	Budgets []*world.Budget
 }
 
-// Obstacles lists all that would halt a machine's drain.
-func Obstacles(s *scene.Scene, m *scene.Machine) (obstacles []Obstacle) {
+// Obstacles lists all that would halt a machine's drain, by us or, if it is delegated, by another controller.
+func Obstacles(s *scene.Scene, m *scene.Machine, delegated bool) (obstacles []Obstacle) {
 	if m.Undisturbed() != "" {
 		obstacles = append(obstacles, Obstacle{Kind: report.ProtectedNode})
 	}
+	for _, pod := range s.Protectors(m) {
+		obstacles = append(obstacles, Obstacle{Kind: report.ProtectedPod, Pod: pod})
+	}
 	evicts := newEvictions(s)
 	for _, pod := range m.Workloads() {
-		if pod.Protected(s.Now) {
-			obstacles = append(obstacles, Obstacle{Kind: report.ProtectedPod, Pod: pod})
-		}
-		if evicts.hopeless(pod) != "" {
+		if evicts.obstructs(pod) != "" || (delegated && evicts.hopeless(pod) != "") {
 			obstacle := Obstacle{Kind: report.BudgetNeverAllows, Pod: pod, Budgets: evicts.budgetsOf(pod)}
 			if len(obstacle.Budgets) > 1 {
 				obstacle.Kind = report.SeveralBudgets

@@ -8,13 +8,12 @@ import (
 	"github.com/nodetide/nodetide/internal/report"
 	"github.com/nodetide/nodetide/internal/state"
 	"github.com/nodetide/nodetide/plan/internal/scene"
+	"github.com/nodetide/nodetide/spec"
 )
 
 const (
 	// lostDrainTime bounds the drain of a machine that is past saving.
 	lostDrainTime = 90 * time.Second
-	// detachTime bounds the wait for volumes, some of which belong to DaemonSets and never detach.
-	detachTime = 3 * time.Minute
 	// deregistrationTime is a little over the longest that a target group may drain.
 	deregistrationTime = 65 * time.Minute
 	// bindTime lets a pod that the scheduler placed just before the cordon show up.
@@ -27,7 +26,12 @@ const (
 // is done, and otherwise sets the job's outcome.
 func (a *arbiter) drain(j *job) {
 	j.claim.Stage, j.claim.Reason, j.claim.Why = string(j.Stage), j.Reason, j.Why
-	for _, done := range []func(*job) bool{a.unpaused, a.cordon, (*job).released, a.leaveTargets, a.leaveFronts, a.evict, a.awaitVolumes, a.awaitConnections, a.terminate} {
+	a.KeepConsent(j.Machine, &j.claim.Discards)
+	a.endCanary(j)
+	for _, done := range []func(*job) bool{
+		a.unpaused, a.cordon, (*job).unheld, a.sighted, a.leaveTargets, a.leaveFronts, a.evict, a.awaitProtectors,
+		a.awaitVolumes, a.awaitConnections, a.awaitPods, a.terminate,
+	} {
 		if !done(j) {
 			return
 		}
@@ -44,7 +48,7 @@ func (j *job) do(step string, event op.Event, ops ...op.Op) bool {
 	return false
 }
 
-func (j *job) released() bool { return j.Hold == nil || j.wait(*j.Hold) }
+func (j *job) unheld() bool { return j.Hold == nil || j.wait(*j.Hold) }
 
 // since is when the drain began.
 func (j *job) since() time.Time { return later(j.claim.Since, j.Machine.Marks.DrainSince) }
@@ -55,11 +59,37 @@ func (a *arbiter) drainDeadline(j *job) time.Time {
 	if j.Lost && len(j.Hooks) == 0 {
 		timeout = min(timeout, lostDrainTime)
 	}
-	return later(j.since(), j.NotBefore).Add(timeout)
+	deadline := later(j.since(), j.NotBefore).Add(timeout)
+	// A canary's pods must have failed or arrived before its drain gives up, or a bad template would be tried for ever.
+	for _, move := range a.Moves {
+		if j.claim.Canary != "" && move.Owes(j.Machine.Instance.ID) {
+			deadline = later(deadline, move.Record.Deadline.Add(lagTime))
+		}
+	}
+	return deadline
+}
+
+// sighted holds a drain while what the node holds cannot be read.
+func (a *arbiter) sighted(j *job) bool {
+	unread := a.Unsighted()
+	return unread == nil || j.Doomed || j.Machine.Node == nil || a.awaitOrHalt(j, "volumes and workloads to be read", a.drainDeadline(j))
+}
+
+// awaitProtectors waits for the pods that no drain evicts, if they ask not to be disrupted.
+func (a *arbiter) awaitProtectors(j *job) bool {
+	pods, deadline := a.Protectors(j.Machine), a.drainDeadline(j)
+	if len(pods) == 0 || j.Lost || (a.onDrainTimeout(j.Machine.Pool) == spec.DrainTimeoutForce && a.Reached(deadline)) {
+		return true
+	}
+	a.Reached(pods[0].DoNotDisruptUntil)
+	return a.awaitOrHalt(j, "pod "+pods[0].String()+", which has "+pods[0].DoNotDisrupt, deadline)
 }
 
 // unpaused holds a drain that a pause does not undo. Its time starts afresh afterwards.
 func (a *arbiter) unpaused(j *job) bool {
+	if j.Doomed {
+		return true
+	}
 	paused := a.Paused(j.Machine.Pool)
 	if j.claim.Paused && paused == nil {
 		j.claim.Since = a.Now
@@ -125,19 +155,6 @@ func (a *arbiter) leaveTargets(j *job) bool {
 func (a *arbiter) leaveFronts(j *job) bool {
 	front := j.Machine.Fronted
 	return front == "" || (j.Lost && a.Reached(a.drainDeadline(j))) || a.awaitOrHalt(j, front+" to stop sending it traffic", a.drainDeadline(j))
-}
-
-func (a *arbiter) awaitVolumes(j *job) bool {
-	m := j.Machine
-	volumes := a.World.Cluster.Attachments[m.Name()]
-	if len(volumes) == 0 || j.Lost {
-		return true
-	}
-	if j.claim.Drained.IsZero() {
-		j.claim.Drained = a.Now
-	}
-	deadline := j.claim.Drained.Add(min(detachTime, a.drainTimeout(m.Pool)))
-	return a.Reached(deadline) || j.wait(report.Await(report.Progress, "volume "+report.Some(volumes)+" to detach", deadline, "it terminates anyway"))
 }
 
 func (a *arbiter) awaitConnections(j *job) bool {

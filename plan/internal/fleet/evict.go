@@ -34,7 +34,10 @@ func (a *arbiter) evict(j *job) bool {
 			stopping = pod
 			continue
 		}
-		refused := a.evicts.reserve(pod)
+		refused := a.keepFloor(j, pod)
+		if refused == "" {
+			refused = a.reserve(j, pod)
+		}
 		switch {
 		case (refused != "" || overdue) && a.World.Unsettled[op.Evict{Pod: pod.PodRef}.Target()]:
 			// Its budget may show our eviction before the pod does.
@@ -42,6 +45,7 @@ func (a *arbiter) evict(j *job) bool {
 		case refused != "" && overdue && force:
 			event := m.Event("ForcedOut", "deleted pod "+pod.String()+" at the drain's deadline: "+refused)
 			event.Warning = true
+			a.takeAway(j, pod)
 			j.do("", event, op.DeletePod{Pod: pod.PodRef, UID: pod.UID, Node: pod.Node})
 		case refused != "":
 			refusal = cmp.Or(refusal, refused)
@@ -50,12 +54,13 @@ func (a *arbiter) evict(j *job) bool {
 		case a.cameBack(j, pod):
 			// Evicting it again would only bring another; its budget must merely be able to spare it.
 		default:
+			a.takeAway(j, pod)
 			j.do("", m.Event("Evicted", "evicted pod "+pod.String()), op.Evict{Pod: pod.PodRef, UID: pod.UID, Node: pod.Node})
 		}
 	}
 	switch {
 	case len(j.change.Tasks) > 0:
-		return j.wait(report.Do("evict " + report.Plural(len(j.change.Tasks), "pod")))
+		return j.wait(report.Do(describeEvictions(j.change.Tasks)))
 	case leaving != nil:
 		return j.wait(report.Await(report.Progress, "the eviction of pod "+leaving.String(), later(deadline, a.Now.Add(lagTime)), "it is asked for again"))
 	case refusal != "" && overdue:
@@ -71,6 +76,35 @@ func (a *arbiter) evict(j *job) bool {
 		return j.wait(report.Await(report.Progress, "pod "+stopping.String()+" to stop", until, "it counts as gone"))
 	}
 	return true
+}
+
+// reserve counts on evicting a pod, or says what forbids that. An operator that guards it is asked all the same, now and then.
+func (a *arbiter) reserve(j *job, pod *world.Pod) (refusal string) {
+	const askEvery = time.Minute
+	refusal = a.evicts.reserve(pod)
+	if refusal == "" || pod.Protected(a.Now) || !a.evicts.operated(pod) || a.Reached(a.drainDeadline(j)) {
+		return refusal
+	}
+	if j.claim.Signalled.Equal(a.Now) || a.Reached(j.claim.Signalled.Add(askEvery)) {
+		j.claim.Signalled = a.Now
+		// The operator may let it go at any time from now on.
+		a.takeAway(j, pod)
+		j.do("", op.Event{}, op.SignalEviction{Evict: op.Evict{Pod: pod.PodRef, UID: pod.UID, Node: pod.Node}})
+	}
+	return refusal
+}
+
+func describeEvictions(tasks []op.Task) string {
+	evictions := 0
+	for _, task := range tasks {
+		if _, release := task.Write().(op.SetReleased); !release {
+			evictions++
+		}
+	}
+	if evictions == 0 {
+		return "start " + report.Plural(len(tasks), "pod") + " elsewhere first"
+	}
+	return "evict " + report.Plural(evictions, "pod")
 }
 
 func afterDeadline(j *job, force bool) string {

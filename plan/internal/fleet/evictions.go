@@ -3,6 +3,7 @@ package fleet
 import (
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/nodetide/nodetide/internal/report"
 	"github.com/nodetide/nodetide/internal/world"
@@ -63,6 +64,26 @@ func (e *evictions) hopeless(pod *world.Pod) string {
 		}
 	}
 	return ""
+}
+
+// obstructs is hopeless for a drain of ours, which an operator may answer, and which can start a new pod first.
+func (e *evictions) obstructs(pod *world.Pod) string {
+	never := e.hopeless(pod)
+	if budgets := e.budgetsOf(pod); never == "" || len(budgets) > 1 {
+		return never
+	}
+	b := e.budgetsOf(pod)[0]
+	apart := func(sibling scene.Placed) bool { return sibling.Ready && sibling.Node != pod.Node }
+	if e.operated(pod) || (e.scene.Surges(pod) && b.Needed == b.Expected && !slices.ContainsFunc(e.scene.WorkloadOf(pod).Pods, apart)) {
+		return ""
+	}
+	return never
+}
+
+// operated reports whether the pod's budget is an operator's, which may lift it on a cordon or on a request to evict.
+func (e *evictions) operated(pod *world.Pod) bool {
+	budgets, workload := e.budgetsOf(pod), e.scene.WorkloadOf(pod).Facts
+	return len(budgets) == 1 && (budgets[0].Operated || pod.Operated || (workload != nil && workload.Operated))
 }
 
 // reserve counts on evicting a pod in this pass, or says what forbids that.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/nodetide/nodetide/internal/report"
 	"github.com/nodetide/nodetide/internal/state"
+	"github.com/nodetide/nodetide/internal/world"
 	"github.com/nodetide/nodetide/plan/internal/intent"
 	"github.com/nodetide/nodetide/plan/internal/scene"
 )
@@ -36,6 +37,7 @@ type job struct {
 	repays bool
 	// obstructed is set when something on the node keeps the drain from starting.
 	obstructed bool
+	room       room
 }
 
 func (j *job) hold(as standing, outcome report.Outcome) {
@@ -67,11 +69,17 @@ type arbiter struct {
 	groups map[*scene.Pool]*group
 	budget *budget
 	evicts *evictions
+	// space is nil until it is first needed.
+	space *capacity
+	// leaving holds the Ready pods that this pass evicts or releases.
+	leaving map[*world.Pod]bool
 }
 
 // Arbitrate decides which retirements go on, adds their changes to wants, and returns the use of the budget.
 func Arbitrate(s *scene.Scene, wants *intent.Wants) report.Budget {
-	a := &arbiter{Scene: s, wants: wants, jobOf: map[*scene.Machine]*job{}, groups: map[*scene.Pool]*group{}, evicts: newEvictions(s)}
+	a := &arbiter{
+		Scene: s, wants: wants, jobOf: map[*scene.Machine]*job{}, groups: map[*scene.Pool]*group{}, evicts: newEvictions(s), leaving: map[*world.Pod]bool{},
+	}
 	a.account()
 	a.finishClaims()
 	a.eachGroup(a.shed)
@@ -79,6 +87,8 @@ func Arbitrate(s *scene.Scene, wants *intent.Wants) report.Budget {
 	for _, j := range a.jobs {
 		a.review(j)
 	}
+	a.eachGroup(a.lookForRoom)
+	a.eachGroup(a.returnToZones)
 	a.eachGroup(a.evenOut)
 	a.orderJobs()
 	a.budget = a.tally()
@@ -96,8 +106,10 @@ func Arbitrate(s *scene.Scene, wants *intent.Wants) report.Budget {
 		j.change.Trouble = j.trouble()
 		wants.Add(j.change)
 	}
+	a.showMoves()
 	a.dateTurns()
 	a.restore()
+	a.readopt()
 	a.steer()
 	wants.Courses, wants.Allowed = map[*scene.Pool]*intent.Course{}, a.budget.cluster.allowed
 	a.eachGroup(a.chart)

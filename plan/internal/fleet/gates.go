@@ -16,6 +16,11 @@ func (a *arbiter) review(j *job) {
 		j.hold(as, *stop)
 		return
 	}
+	if stop, as := a.unsafe(j); stop != nil {
+		j.obstructed = as == barred
+		j.hold(as, *stop)
+		return
+	}
 	if a.continues(j) {
 		j.standing = active
 		return
@@ -31,7 +36,7 @@ func (a *arbiter) review(j *job) {
 		return
 	}
 	j.standing = eligible
-	for _, gate := range []func(*job) (*report.Outcome, standing){a.outsideWindows, a.halted, a.unsteady} {
+	for _, gate := range []func(*job) (*report.Outcome, standing){a.outsideWindows, a.halted, a.unsteady, a.workloadDown} {
 		if wait, as := gate(j); wait != nil {
 			j.hold(as, *wait)
 			return
@@ -45,11 +50,11 @@ func (a *arbiter) stopped(j *job) (*report.Outcome, standing) {
 	if j.Veto != nil {
 		return j.Veto, barred
 	}
-	if paused := a.Paused(m.Pool); paused != nil && (!j.Irrevocable || !a.continues(j)) {
-		return paused, parked
-	}
 	if j.Doomed {
 		return nil, barred
+	}
+	if paused := a.Paused(m.Pool); paused != nil && (!j.Irrevocable || !a.continues(j)) {
+		return paused, parked
 	}
 	if other := m.Pool.RolledBy; other != "" {
 		return new(report.Block("standing aside while %s rolls the group", other)), parked
@@ -61,6 +66,37 @@ func (a *arbiter) stopped(j *job) (*report.Outcome, standing) {
 		return new(report.Block("group %s launches no replacement while its Launch process is suspended", m.Pool.Name)), barred
 	}
 	return a.endangersControlPlane(j), barred
+}
+
+// unsafe returns what could be lost if the machine went, whether or not its drain has begun.
+func (a *arbiter) unsafe(j *job) (*report.Outcome, standing) {
+	m := j.Machine
+	if j.Doomed {
+		return nil, barred
+	}
+	if lost := a.LostNode(m); lost != nil {
+		return lost, barred
+	}
+	if m.Node == nil {
+		return nil, barred
+	}
+	if data := a.HoldsData(m); data != nil {
+		return data, barred
+	}
+	// A drain that can be undone heeds its pods as it comes to them, but a silent node's has no time for that.
+	if j.Lost || (!j.Irrevocable && m.Undisturbed() != "") {
+		if protected := a.Protected(m); protected != nil {
+			return protected, barred
+		}
+	}
+	// The silence of a node that never worked, or whose template has failed, has a known cause.
+	if silence := a.Silence(m); silence != nil && !a.FailedToJoin(m) && (!j.Undo || m.Ready()) {
+		return silence, parked
+	}
+	if unread := a.Unsighted(); unread != nil && !a.continues(j) {
+		return unread, parked
+	}
+	return nil, barred
 }
 
 // started reports whether a claim has had an effect, or may have.
@@ -75,7 +111,7 @@ func (a *arbiter) started(j *job) bool {
 // continues reports whether the job may go on under the claim that it has. A claim that has had
 // no effect yet does not count: the budget may have changed since it was stored.
 func (a *arbiter) continues(j *job) bool {
-	return j.claim != nil && a.started(j) && (j.Lost || (!j.claim.Free && j.claim.Manner == string(j.Manner)))
+	return j.claim != nil && a.started(j) && !a.canaryOutdated(j) && (j.Lost || (!j.claim.Free && j.claim.Manner == string(j.Manner)))
 }
 
 // obstructed finds what would certainly halt the drain, so that nothing is launched or cordoned in vain.
@@ -83,18 +119,14 @@ func (a *arbiter) obstructed(j *job) *report.Outcome {
 	if j.Lost || j.Irrevocable {
 		return nil
 	}
-	if annotation := j.Machine.Undisturbed(); annotation != "" {
-		return new(report.Block("the node has %s; remove that to let it go", annotation))
+	if protected := a.Protected(j.Machine); protected != nil {
+		return protected
 	}
-	force := a.onDrainTimeout(j.Machine.Pool) == spec.DrainTimeoutForce
+	if a.onDrainTimeout(j.Machine.Pool) == spec.DrainTimeoutForce {
+		return nil
+	}
 	for _, pod := range j.Machine.Workloads() {
-		if pod.Protected(a.Now) {
-			if pod.DoNotDisruptUntil.IsZero() {
-				return new(report.Block("pod %s has %s; it must end or lose that first", pod.PodRef, pod.DoNotDisrupt))
-			}
-			return new(report.Await(report.Timer, "pod "+pod.String()+" has "+pod.DoNotDisrupt, pod.DoNotDisruptUntil, "that lapses"))
-		}
-		if never := a.evicts.hopeless(pod); never != "" && !force {
+		if never := a.evicts.obstructs(pod); never != "" {
 			return new(report.Block("%s", never))
 		}
 	}
@@ -162,6 +194,10 @@ func (a *arbiter) endangersControlPlane(j *job) *report.Outcome {
 	}
 	if server := a.World.Cluster.Server; m.At(server.Host) {
 		return new(report.Block("nodetide reaches the API at %s, which is this node; use another address, or put a load balancer in front", server))
+	}
+	if m.BindsEtcd() {
+		return new(report.Block("its etcd member would stay behind and cost the quorum; " +
+			"set managesEtcdMembership on its NodeGroup if the machines leave etcd as they end, or run none"))
 	}
 	members, healthy := 0, 0
 	for _, other := range a.Machines {

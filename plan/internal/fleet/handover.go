@@ -1,8 +1,12 @@
 package fleet
 
 import (
+	"cmp"
+
 	"github.com/nodetide/nodetide/internal/report"
+	"github.com/nodetide/nodetide/plan/internal/fit"
 	"github.com/nodetide/nodetide/plan/internal/intent"
+	"github.com/nodetide/nodetide/plan/internal/scene"
 )
 
 // handOver lets other controllers start their rolls, on the terms on which we would start our own.
@@ -36,5 +40,35 @@ func (a *arbiter) holdsBack(h intent.Handover) *report.Outcome {
 	if a.departing(g) > 0 || !g.record.Surge.Began.IsZero() {
 		return new(intent.AwaitTurn("our own replacements in the group to finish"))
 	}
-	return a.budget.room(h.Pool, h.Slots)
+	for _, move := range a.Moves {
+		if move.Short() {
+			return new(awaitMove(move))
+		}
+	}
+	return cmp.Or(a.unsafeToHandOver(h.Pool), a.budget.room(h.Pool, h.Slots))
+}
+
+// unsafeToHandOver returns why one of the pool's machines must stay. The other controller would take them all.
+func (a *arbiter) unsafeToHandOver(pool *scene.Pool) *report.Outcome {
+	for i := range a.wants.Delegated {
+		wish := &a.wants.Delegated[i]
+		m := wish.Machine
+		if m.Pool != pool {
+			continue
+		}
+		stop, _ := a.unsafe(&job{Retire: *wish})
+		if stop = cmp.Or(stop, a.Protected(m)); stop == nil && m.BindsEtcd() {
+			stop = a.endangersControlPlane(&job{Retire: *wish})
+		}
+		if pods := fit.PodsOf(a.Scene, m); stop == nil && len(pods) > 0 && m.Ready() {
+			if misfit := a.misfitLater(wish, pods); misfit != nil && !a.autoscalerMakesRoom(misfit) {
+				stop = new(a.noRoom(misfit))
+			}
+		}
+		if stop != nil {
+			stop.Detail = "node " + m.Name() + ": " + stop.Detail
+			return stop
+		}
+	}
+	return nil
 }

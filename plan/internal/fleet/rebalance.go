@@ -97,10 +97,13 @@ func (a *arbiter) evenOut(g *group) {
 	if m == nil {
 		return
 	}
-	a.review(a.addJob(intent.Retire{
+	j := a.addJob(intent.Retire{
 		Machine: m, Stage: g.stage(), Reason: zonesReason, Cause: report.ByPolicy, Manner: intent.Replace, Windowed: true, Veto: a.wants.Pace(g.Pool).Veto,
 		Why: "zone " + m.Instance.Zone + " has more than its share of the group",
-	}))
+	})
+	if a.review(j); j.standing == eligible || j.standing == parked {
+		a.judgeRoom(j)
+	}
 }
 
 func (a *arbiter) toEvenOut(g *group) *scene.Machine {

@@ -25,10 +25,13 @@ func (a *arbiter) setPace(g *group) {
 
 // need is the surge that the jobs of at least that standing call for, leaving one of them out.
 func (a *arbiter) need(g *group, least standing, except *job) int {
-	limit, total := g.maxSurge, 0
+	limit, total := g.maxSurge, g.refills
+	if g.refills > 0 {
+		limit--
+	}
 	for _, j := range g.jobs {
 		claimed := j.standing == active && j.claim.Manner == string(intent.Replace) && !j.claim.Free
-		if limit > 0 && j != except && (j.surges() || claimed) && j.standing >= least && (j.claim == nil || j.claim.Ending == nil) {
+		if limit > 0 && j != except && j.room.zone == "" && (j.surges() || claimed) && j.standing >= least && (j.claim == nil || j.claim.Ending == nil) {
 			limit, total = limit-1, total+j.weight()
 		}
 	}
@@ -96,20 +99,27 @@ func (a *arbiter) repaid(g *group) bool {
 }
 
 func (a *arbiter) decideRaise(g *group) {
-	surge, size := &g.record.Surge, g.Group.Size
+	surge := &g.record.Surge
 	if surge.Raise != (state.Raise{}) || a.resizing(g) || g.shrinking() > 0 {
 		return
 	}
 	// Only jobs yet to start ask for more; those that are terminating will be replaced by the group itself.
 	if more := a.raiseLimit(g, a.need(g, eligible, nil)-surge.Extra); more > 0 && (surge.Extra < 0 || g.hasEligible()) {
-		if surge.Began.IsZero() {
-			surge.Began = a.Now
-		}
-		surge.Desired, surge.Checked = size.Desired, a.Now
-		surge.Raise = state.Raise{From: size.Desired, To: size.Desired + more, At: a.Now}
-		if g.awaited {
-			g.record.Asked = a.Now
-		}
+		a.noteRaise(g, more)
+	} else {
+		a.raiseInZone(g)
+	}
+}
+
+func (a *arbiter) noteRaise(g *group, more int) {
+	surge, size := &g.record.Surge, g.Group.Size
+	if surge.Began.IsZero() {
+		surge.Began = a.Now
+	}
+	surge.Desired, surge.Checked = size.Desired, a.Now
+	surge.Raise = state.Raise{From: size.Desired, To: size.Desired + more, At: a.Now}
+	if g.awaited {
+		g.record.Asked = a.Now
 	}
 }
 
@@ -142,6 +152,10 @@ func (a *arbiter) raise(g *group) {
 			surge.Ceiling.Original = to.Max
 		}
 		to.Max, surge.Ceiling.Raised = to.Desired, max(to.Desired, surge.Ceiling.Raised)
+	}
+	if surge.Raise.Zone != "" && !a.Reached(surge.Raise.At.Add(zonedLaunchTime)) {
+		a.launchInZone(g, to)
+		return
 	}
 	a.resize(g, "new nodes come up before old ones go; the size is put back afterwards", to)
 }

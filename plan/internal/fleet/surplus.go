@@ -80,7 +80,7 @@ func (a *arbiter) forgoLaunches(g *group, surplus int) int {
 func (a *arbiter) removeSurplus(g *group, m *scene.Machine) {
 	j := a.addJob(intent.Retire{
 		Machine: m, Stage: g.stage(), Reason: surplusReason, Cause: report.ByPolicy, Manner: intent.Shrink,
-		Why: surplusWhy, Windowed: !m.Empty() && m.Ready(),
+		Why: surplusWhy, Windowed: !m.Empty() && m.Ready() && (!g.suspect(m) || g.record.Rollout.Failed == nil), Undo: true,
 	})
 	j.repays = true
 	a.review(j)

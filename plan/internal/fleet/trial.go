@@ -1,8 +1,11 @@
 package fleet
 
 import (
+	"cmp"
+
 	"github.com/nodetide/nodetide/internal/report"
 	"github.com/nodetide/nodetide/plan/internal/intent"
+	"github.com/nodetide/nodetide/plan/internal/scene"
 )
 
 // launchesLeft is how many more machines may be launched during a trial, counting those that are as good as asked for.
@@ -26,8 +29,16 @@ func (a *arbiter) paced(g *group, j *job) *report.Outcome {
 		return nil
 	case pace.Freeze != nil:
 		return pace.Freeze
-	case pace.Trial == nil || j.Lost:
+	case j.Lost:
 		return nil
+	case !j.Undo && a.stockOf(g).undoing:
+		return new(intent.AwaitTurn("the nodes of the failed template to go first"))
+	case pace.Trial == nil:
+		return nil
+	case pace.Trial.Load != "" && (j.Machine.Loaded() || !a.stockOf(g).loaded):
+		return nil
+	case pace.Trial.Load != "":
+		return new(intent.AwaitTurn("a node with pods to try the canary first"))
 	case a.stockOf(g).trialRoom:
 		return nil
 	case pace.Trial.Wait != nil:
@@ -43,8 +54,52 @@ func (a *arbiter) raiseLimit(g *group, more int) int {
 		return more
 	case pace.Freeze != nil:
 		return 0
-	case pace.Trial != nil && len(g.jobs) > 0:
+	case pace.Trial == nil || len(g.jobs) == 0:
+	case pace.Trial.Load != "" && g.record.Surge.Extra == 0:
+		// Canaries that the group launched for its own size leave no node to spare for their load.
+		return min(more, g.jobs[0].weight())
+	default:
 		return min(more, a.launchesLeft(g, pace.Trial)*g.jobs[0].weight())
 	}
 	return more
+}
+
+// loadCanary makes a job that has just started the one whose pods try the canaries, if they have none yet.
+func (a *arbiter) loadCanary(g *group, j *job) {
+	if trial := a.wants.Pace(g.Pool).Trial; trial != nil && trial.Load != "" && j.surges() {
+		j.claim.Canary = trial.Load
+		trial.Load, trial.Launches, trial.Wait = "", 0, new(intent.AwaitTurn("the canary to take the pods of "+j.Machine.Name()))
+	}
+}
+
+// canaryOutdated reports whether the job's pods were moved to try a target that is no longer the group's.
+func (a *arbiter) canaryOutdated(j *job) bool {
+	rollout := a.Record.Group(j.claim.Group).Rollout
+	return j.claim.Canary != "" && j.claim.Ending == nil && (rollout == nil || rollout.Target != j.claim.Canary)
+}
+
+// endCanary lets the kept machine go once its target is proven. What is left of its drain gets its time afresh.
+func (a *arbiter) endCanary(j *job) {
+	if rollout := a.Record.Group(j.claim.Group).Rollout; j.claim.Canary != "" && rollout != nil && rollout.Proven {
+		j.claim.Canary, j.claim.Since = "", a.Now
+	}
+}
+
+func (a *arbiter) awaitProof(j *job) report.Outcome {
+	pace := a.wants.Pace(j.Machine.Pool)
+	if pace.Trial != nil && pace.Trial.Wait != nil {
+		return *pace.Trial.Wait
+	}
+	return *cmp.Or(pace.Freeze, new(intent.AwaitTurn("another canary")))
+}
+
+// suspect reports whether we launched the machine for a target that has failed, or has yet to be proven.
+func (g *group) suspect(m *scene.Machine) bool {
+	rollout := g.record.Rollout
+	return rollout != nil && (rollout.Failed != nil || !rollout.Proven) && m.Instance.Behind == "" && g.added(m)
+}
+
+// added reports whether the machine was launched during the group's surge.
+func (g *group) added(m *scene.Machine) bool {
+	return g.record.Surge.Extra > 0 && !m.Born().Before(g.record.Surge.Began.Add(-clockSlack))
 }

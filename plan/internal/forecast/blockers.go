@@ -6,6 +6,7 @@ import (
 
 	"github.com/nodetide/nodetide/internal/report"
 	"github.com/nodetide/nodetide/plan/internal/fleet"
+	"github.com/nodetide/nodetide/plan/internal/scene"
 	"github.com/nodetide/nodetide/spec"
 )
 
@@ -13,6 +14,9 @@ import (
 func (c *caster) findBlockers() {
 	blockers, forced := tally{}, tally{}
 	for _, d := range c.departures {
+		if !d.Doomed {
+			c.findData(d, blockers)
+		}
 		if !d.Lost && !d.Sleep && !d.Doomed {
 			c.obstruct(d, blockers, forced)
 		}
@@ -29,12 +33,12 @@ func (c *caster) findBlockers() {
 
 func (c *caster) obstruct(d *departure, blockers, forced tally) {
 	timeout, forces := fleet.Forces(c.Scene, d.Machine.Pool)
-	for _, obstacle := range fleet.Obstacles(c.Scene, d.Machine) {
+	for _, obstacle := range fleet.Obstacles(c.Scene, d.Machine, d.delegated) {
 		subject, detail, pods := describe(d, obstacle)
 		byBudget := len(obstacle.Budgets) > 0
 		switch {
-		case d.delegated && !byBudget, d.Irrevocable && obstacle.Pod == nil:
-			// Every controller is bound by budgets, but not by our annotations.
+		case d.Irrevocable && obstacle.Pod == nil, d.delegated && !d.Windowed && !byBudget:
+			// A controller that has begun is bound by budgets, but not by our annotations.
 		case forces && !d.delegated && (byBudget || d.Irrevocable):
 			d.forced = true
 			forced.add(report.Forced, workloadOf(obstacle.Pod).String(), fmt.Sprintf("cannot be evicted, so it is deleted after %s", spec.Duration(timeout)), pods)
@@ -63,4 +67,19 @@ func describe(d *departure, obstacle fleet.Obstacle) (subject, detail string, po
 	}
 	b := obstacle.Budgets[0]
 	return "PodDisruptionBudget " + b.String(), fmt.Sprintf("can never allow an eviction (%d of %d needed); add a replica or relax it", b.Needed, b.Expected), 1
+}
+
+func (c *caster) findData(d *departure, blockers tally) {
+	for _, only := range c.OnlyCopies(d.Machine) {
+		d.blocked = true
+		switch {
+		case only.Volume != nil:
+			blockers.add(report.LocalData, "PersistentVolumeClaim "+only.Volume.Claim.String(),
+				"is only on node "+d.Machine.Name()+"; "+scene.HowToDiscard("it", only.Kind), min(1, d.Machine.WorkloadCount()))
+		case only.Path != "":
+			blockers.add(report.LocalData, workloadOf(only.Pod).String(), "keeps data in "+only.Path+" on its node; "+scene.HowToDiscard("its pods", only.Kind), 1)
+		default:
+			blockers.add(report.BarePod, workloadOf(only.Pod).String(), "has no controller; "+scene.HowToDiscard("it", only.Kind), 1)
+		}
+	}
 }

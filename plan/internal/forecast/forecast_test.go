@@ -31,6 +31,13 @@ func TestNodesAndPodsAreCounted(t *testing.T) {
 }
 
 func TestWhatBlocksAndWhatHurts(t *testing.T) {
+	onlyCopies := func(s *site) {
+		s.run("shell", cpu(1), "n2").Owner = world.Owner{}
+		s.run("files", world.Needs{HostPaths: []world.Mount{{Source: "/srv"}}}, "n2")
+		s.Cluster.Extras.Volumes.Confined = []*world.Volume{
+			{Name: "pv", Claim: world.ClaimRef{Namespace: "shop", Name: "data"}, Reach: selecting(map[string]string{"kubernetes.io/hostname": "n2"})},
+		}
+	}
 	for name, c := range map[string]struct {
 		arrange         func(*site)
 		blocked         int
@@ -59,12 +66,22 @@ func TestWhatBlocksAndWhatHurts(t *testing.T) {
 		"a group that launches nothing": {
 			arrange: func(s *site) { s.Cloud.Groups[0].Suspended = []world.Process{world.ProcessLaunch} }, blocked: 3, blockers: []string{"held group pool 2"},
 		},
-		"one replica, a bare pod and local data": {
-			arrange: func(s *site) {
-				s.run("db", world.Needs{LocalVolumes: []string{"emptyDir cache"}}, "n2")
-				s.run("shell", cpu(1), "n2").Owner = world.Owner{}
-			},
-			risks: []string{"bare-pod Pod shop/shell-0 1", "local-data Deployment shop/db 1", "single-replica Deployment shop/db 1"},
+		"one replica with scratch space": {
+			arrange: func(s *site) { s.run("db", world.Needs{EmptyDirs: []string{"cache"}}, "n2") },
+			risks:   []string{"local-data Deployment shop/db 1", "single-replica Deployment shop/db 1"},
+		},
+		"one replica that can start beside itself, under a budget of one": {arrange: func(s *site) {
+			ref := s.run("lone", cpu(1), "n2").WorkloadRef()
+			s.Cluster.Extras.Workloads = []*world.Workload{{Ref: ref, Replicas: 1, Surges: true}}
+			s.guard("lone", "lone", 1, 1)
+		}},
+		"only copies": {
+			arrange: onlyCopies, blocked: 1,
+			blockers: []string{"bare-pod Pod shop/shell-0 1", "local-data Deployment shop/files 1", "local-data PersistentVolumeClaim shop/data 1"},
+		},
+		"only copies that may go": {
+			arrange: func(s *site) { onlyCopies(s); s.disruption = "discard: [localVolumes, barePods, hostPaths]" },
+			risks:   []string{"bare-pod Pod shop/shell-0 1", "local-data Deployment shop/files 1", "single-replica Deployment shop/files 1"},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -84,8 +101,8 @@ func TestWhatFitsNowhere(t *testing.T) {
 		return world.Needs{Placement: selecting(map[string]string{key: value}, tolerated...)}
 	}
 	zonal := func(s *site) {
-		s.run("app", world.Needs{Claims: []string{"data"}}, "n1")
-		s.Scheduling.Volumes[world.ClaimRef{Namespace: "shop", Name: "data"}] = &world.Volume{Name: "pv", Reach: selecting(map[string]string{zoneKey: "b"})}
+		s.run("app", world.Needs{Claims: []world.Mount{{Source: "data"}}}, "n1")
+		s.Cluster.Extras.Volumes.ByClaim[world.ClaimRef{Namespace: "shop", Name: "data"}] = &world.Volume{Name: "pv", Reach: selecting(map[string]string{zoneKey: "b"})}
 	}
 	const tainted = "labels: {disk: ssd}, taints: [{key: gpu, effect: NoSchedule}]"
 	for name, c := range map[string]struct {
@@ -113,7 +130,8 @@ func TestWhatFitsNowhere(t *testing.T) {
 		"a type that no node has": {arrange: func(s *site) { s.instanceType = "t3.nano"; s.run("app", cpu(2000), "n0") }, caveat: "no node is a t3.nano"},
 		"a GPU that goes": {want: "resources", arrange: func(s *site) {
 			gpu := world.Resources{Other: map[string]int64{"nvidia.com/gpu": 1}}
-			s.instanceType, s.Scheduling.Room["n0"] = s.Cloud.Instances[s.addNode("other", "c5.large", "a", 2000).InstanceID()].Type, gpu
+			s.addNode("other", "c5.large", "a", 2000)
+			s.instanceType, s.Cluster.Nodes[0].Allocatable = "c5.large", gpu
 			s.run("app", world.Needs{Requests: gpu}, "n0")
 		}},
 		"a label that stays":   {arrange: func(s *site) { s.run("app", on("disk", "ssd"), "n0") }},
@@ -124,8 +142,7 @@ func TestWhatFitsNowhere(t *testing.T) {
 		"a tolerated taint":    {arrange: func(s *site) { s.template = tainted; s.run("app", on("disk", "ssd", "gpu"), "n0") }},
 		"a volume's zone":      {arrange: zonal},
 		"a zone that is left":  {arrange: func(s *site) { zonal(s); s.Cloud.Groups[0].Zones = []string{"a"} }, want: "volume"},
-		"volumes unread":       {arrange: func(s *site) { zonal(s); s.Scheduling.VolumesRead = world.Failed(errors.New("forbidden")) }, caveat: "volumes are unknown: forbidden"},
-		"pods unread":          {arrange: func(s *site) { s.Scheduling = world.Scheduling{Read: world.Failed(errors.New("slow"))} }, caveat: "are unknown: slow"},
+		"volumes unread":       {arrange: func(s *site) { zonal(s); s.Cluster.Extras.Volumes.Read = world.Failed(errors.New("forbidden")) }, caveat: "volumes are unknown: forbidden"},
 		"a further constraint": {arrange: func(s *site) { s.run("app", world.Needs{Unmodelled: []string{"host ports"}}, "n0") }, caveat: "host ports, of Deployment shop/app"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -3,26 +3,17 @@ package forecast
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/nodetide/nodetide/internal/report"
 	"github.com/nodetide/nodetide/internal/world"
+	"github.com/nodetide/nodetide/plan/internal/scene"
 )
 
 const bare = "Pod"
 
-// workloadOf takes a ReplicaSet to be a Deployment's when it is named as one would name it.
 func workloadOf(pod *world.Pod) report.WorkloadRef {
-	ref := report.WorkloadRef{Kind: pod.Owner.Kind, Namespace: pod.Namespace, Name: pod.Owner.Name}
-	switch ref.Kind {
-	case "":
-		ref.Kind, ref.Name = bare, pod.Name
-	case "ReplicaSet":
-		if name, ok := strings.CutSuffix(ref.Name, "-"+pod.Labels["pod-template-hash"]); ok {
-			ref.Kind, ref.Name = "Deployment", name
-		}
-	}
-	return ref
+	ref := pod.WorkloadRef()
+	return report.WorkloadRef{Kind: ref.Kind, Namespace: ref.Namespace, Name: ref.Name}
 }
 
 // moved returns the pods that are yet to be evicted from a machine.
@@ -41,16 +32,21 @@ func (c *caster) countPods() {
 		}
 	}
 	for _, d := range c.departures {
+		kept, disks := c.OnlyCopies(d.Machine), c.LocalVolumes(d.Machine)
 		for _, pod := range d.moved() {
 			ref := workloadOf(pod)
 			moved[ref]++
+			// What has no consent is not at risk, since it blocks the drain.
+			guarded := !d.Doomed && slices.ContainsFunc(kept, func(c scene.OnlyCopy) bool { return c.Pod == pod })
 			switch {
+			case guarded:
+				continue
 			case ref.Kind == bare:
 				risks.add(report.BarePod, ref.String(), "has no controller, so nothing starts it again", 1)
-			case running[ref] == 1 && ref.Kind != "Job" && !d.Sleep:
+			case running[ref] == 1 && ref.Kind != "Job" && !d.Sleep && (d.delegated || d.Lost || !c.Surges(pod)):
 				risks.add(report.SingleReplica, ref.String(), "has one replica, so it is down until that starts elsewhere", 1)
 			}
-			if local := c.localData(pod); len(local) > 0 {
+			if local := c.localData(pod, disks); len(local) > 0 {
 				risks.add(report.LocalData, ref.String(), "loses what is in "+report.Some(local), 1)
 			}
 		}
@@ -65,25 +61,17 @@ func (c *caster) countPods() {
 	c.out.Risks = append(c.out.Risks, risks.sorted()...)
 }
 
-func (c *caster) localData(pod *world.Pod) []string {
-	needs := c.World.Scheduling.Needs[pod.UID]
-	if needs == nil {
-		return nil
+func (c *caster) localData(pod *world.Pod, disks []*world.Volume) (local []string) {
+	for _, name := range pod.Needs.EmptyDirs {
+		local = append(local, "emptyDir "+name)
 	}
-	local := slices.Clip(needs.LocalVolumes)
-	for _, volume := range c.volumesOf(pod, needs) {
-		if volume.Local {
+	for _, mount := range pod.Needs.HostPaths {
+		local = append(local, "hostPath "+mount.Source)
+	}
+	for _, claim := range pod.Needs.Claims {
+		if volume := c.World.Cluster.Extras.Volumes.Of(pod, claim); slices.Contains(disks, volume) {
 			local = append(local, "local volume "+volume.Name)
 		}
 	}
 	return local
-}
-
-func (c *caster) volumesOf(pod *world.Pod, needs *world.Needs) (volumes []*world.Volume) {
-	for _, claim := range needs.Claims {
-		if volume := c.World.Scheduling.Volumes[world.ClaimRef{Namespace: pod.Namespace, Name: claim}]; volume != nil {
-			volumes = append(volumes, volume)
-		}
-	}
-	return volumes
 }

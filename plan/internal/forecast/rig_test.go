@@ -35,10 +35,7 @@ type site struct {
 func newSite(size int) *site {
 	s := &site{size: size, template: "labels: {disk: ssd}", instanceType: "m5.large"}
 	s.Cluster = world.Cluster{UID: "6f1f3c1e-8a4b-4c55-9d0e-2b7a1c9e5f10", Pods: map[string][]*world.Pod{}, Budgets: map[string][]*world.Budget{}}
-	s.Scheduling = world.Scheduling{
-		Read: world.Observed(), VolumesRead: world.Observed(),
-		Room: map[string]world.Resources{}, Needs: map[string]*world.Needs{}, Volumes: map[world.ClaimRef]*world.Volume{},
-	}
+	s.Cluster.Extras = world.Extras{WorkloadsRead: world.Observed(), Volumes: world.Volumes{Read: world.Observed(), ByClaim: map[world.ClaimRef]*world.Volume{}}}
 	s.Cloud = world.Cloud{Read: world.Observed(), ReadAt: tuesday, Instances: map[string]*world.Instance{}, Owned: world.Owned{
 		Read: world.Observed(), Settings: map[string]*world.Settings{"dev-pool": {Subnets: []string{"subnet-0000000a"}}},
 	}}
@@ -64,7 +61,7 @@ func (s *site) addNode(name, instanceType, zone string, milliCPU int64) *world.N
 	}
 	s.Cluster.Nodes = append(s.Cluster.Nodes, node)
 	s.Cloud.Instances[id] = &world.Instance{ID: id, Phase: world.InService, Zone: zone, Type: instanceType, Weight: 1, LaunchedAt: launched}
-	s.Scheduling.Room[name] = world.Resources{MilliCPU: milliCPU, Pods: 110}
+	node.Allocatable = world.Resources{MilliCPU: milliCPU, Pods: 110}
 	return node
 }
 
@@ -85,10 +82,10 @@ func (s *site) run(app string, needs world.Needs, nodes ...string) (pod *world.P
 	for i, node := range nodes {
 		name := fmt.Sprint(app, "-", i)
 		pod = &world.Pod{
-			PodRef: world.PodRef{Namespace: "shop", Name: name}, UID: name, Node: node, Ready: true,
+			PodRef: world.PodRef{Namespace: "shop", Name: name}, UID: name, Node: node, Ready: true, Needs: &needs, TemplateHash: "5d4f",
 			Labels: map[string]string{"app": app, "pod-template-hash": "5d4f"}, Owner: world.Owner{Kind: "ReplicaSet", Name: app + "-5d4f"},
 		}
-		s.Cluster.Pods[node], s.Scheduling.Needs[name] = append(s.Cluster.Pods[node], pod), &needs
+		s.Cluster.Pods[node] = append(s.Cluster.Pods[node], pod)
 	}
 	return pod
 }

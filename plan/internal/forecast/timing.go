@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// usualBoot and usualGrace stand in for what cannot be observed.
-	usualBoot, usualGrace = 2 * time.Minute, 30 * time.Second
+	// usualBoot stands in for what cannot be observed.
+	usualBoot = 2 * time.Minute
 	// ending is allowed for a drained machine to terminate and its Node to go.
 	ending = 30 * time.Second
 )
@@ -121,11 +121,7 @@ func rounds(count, atOnce int) time.Duration { return time.Duration((count + atO
 
 func (c *caster) drainTime(d *departure) (longest time.Duration) {
 	for _, pod := range d.moved() {
-		if needs := c.World.Scheduling.Needs[pod.UID]; needs != nil {
-			longest = max(longest, needs.Grace)
-		} else {
-			longest = max(longest, usualGrace)
-		}
+		longest = max(longest, pod.Needs.Grace)
 	}
 	if d.forced {
 		timeout, _ := fleet.Forces(c.Scene, d.Machine.Pool)

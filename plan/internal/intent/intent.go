@@ -110,14 +110,18 @@ type Retire struct {
 	Windowed bool
 	// Lost machines are past saving. They cost no budget, and their drain is short and never halts.
 	Lost bool
-	// Doomed machines go whatever we do, so nothing but a pause keeps their drain from starting.
+	// Doomed machines go whatever we do, so nothing keeps their drain from starting.
 	Doomed bool
+	// Undo retirements take back our own work, and so do not wait for the workloads that it has hurt.
+	Undo bool
 	// Hooks hold a machine that is already terminating. They are completed in place of terminating it.
 	Hooks []string
 	// Irrevocable retirements are not held back by what may block their drain, and never uncordon on a timeout.
 	Irrevocable bool
 	// Sleep retirements empty a group, so they need no budget, capacity or turn.
 	Sleep bool
+	// Moving holds the workloads that go on running elsewhere during the sleep.
+	Moving map[*scene.Workload]bool
 	// Hold keeps a cordoned node from being drained yet. The drain's time counts from NotBefore at the earliest.
 	Hold      *report.Outcome
 	NotBefore time.Time
@@ -140,6 +144,8 @@ type Pace struct {
 type Trial struct {
 	// Launches is how many more machines may be launched for them.
 	Launches int
+	// Load is the target, while one node is to be drained onto the canaries. That node is kept until the target is proven.
+	Load string
 	// Wait is what is awaited, unless that is only a launch.
 	Wait *report.Outcome
 }

@@ -8,6 +8,8 @@ import (
 
 	"github.com/nodetide/nodetide/internal/op"
 	"github.com/nodetide/nodetide/internal/report"
+	"github.com/nodetide/nodetide/internal/world"
+	"github.com/nodetide/nodetide/plan/internal/fit"
 	"github.com/nodetide/nodetide/plan/internal/intent"
 	"github.com/nodetide/nodetide/plan/internal/scene"
 )
@@ -53,10 +55,13 @@ func (l *stage) spareNodes(pool *scene.Pool) []*scene.Machine {
 	// A replacement is empty until the node that it replaces is drained.
 	surging := !l.Record.Group(pool.Group.Name).Surge.Began.IsZero()
 	empty := slices.DeleteFunc(slices.Clone(pool.Machines), func(m *scene.Machine) bool {
-		return !m.Live() || !emptyUnderPolicy(m) || (surging && (!l.Claimed(m) || m.Marks.EmptySince.IsZero()))
+		return !m.Live() || !emptyUnderPolicy(m) || (surging && (!l.Claimed(m) || m.Marks.EmptySince.IsZero())) || l.awaitsWork(m)
 	})
 	room := pool.Group.Size.Desired - floor(pool)
 	zones := pool.Zones(func(*scene.Machine) bool { return true })
+	if room > 0 {
+		empty = slices.DeleteFunc(empty, l.keptForData)
+	}
 	var spare []*scene.Machine
 	for len(empty) > 0 {
 		m := slices.MinFunc(empty, func(x, y *scene.Machine) int {
@@ -79,6 +84,40 @@ func (l *stage) spareNodes(pool *scene.Pool) []*scene.Machine {
 		spare = append(spare, m)
 	}
 	return spare
+}
+
+// keptForData shows why an empty node stays, if it does. It then takes no other's turn.
+func (l *stage) keptForData(m *scene.Machine) bool {
+	data := l.HoldsData(m)
+	if data != nil {
+		wish := emptyWish(m)
+		wish.Veto = data
+		l.retire(wish)
+	}
+	return data != nil
+}
+
+// awaitsWork reports whether a node is without pods only because it is still starting, or has yet to be given one that waits.
+func (l *stage) awaitsWork(m *scene.Machine) bool {
+	if l.Claimed(m) {
+		return false
+	}
+	if slices.ContainsFunc(m.Node.Taints, world.Taint.Startup) {
+		return true
+	}
+	young := func(since time.Time) bool { return !l.Reached(since.Add(joinTime(m.Policy))) }
+	if slices.ContainsFunc(m.Pods, func(pod *world.Pod) bool { return pod.Daemon() && !pod.Ready && !pod.Finished }) && young(m.Node.CreatedAt) {
+		return true
+	}
+	node := fit.Existing(l.Scene, m, nil)
+	return slices.ContainsFunc(l.World.Cluster.Unscheduled, func(pod *world.Pod) bool {
+		if !pod.Workload() || pod.Terminating() {
+			return false
+		}
+		// A new node may yet gain devices and lose taints. A pod that has long waited beside an old one wants something else.
+		needs := fit.PodOf(l.Scene, pod, nil)
+		return node.Suits(needs) && (young(m.Node.CreatedAt) || (node.Takes(needs) && young(pod.CreatedAt)))
+	})
 }
 
 func (l *stage) headStart(m *scene.Machine) int {

@@ -29,6 +29,7 @@ func Plan(s *scene.Scene, wants *intent.Wants) {
 	l.resetBreakers()
 	// The order is that of claims on the budget: what is broken, what was asked for, and then what can wait.
 	l.eachPolicy(l.liftTaints)
+	l.eachPolicy(l.reportVanished)
 	l.eachPolicy(l.removeFailedJoins)
 	l.eachPolicy(l.repair)
 	l.retireRequested()
@@ -83,10 +84,19 @@ func (l *stage) retire(wish intent.Retire) {
 	if m := wish.Machine; m.Pool.Resting() && !wish.Irrevocable && !m.Joining() {
 		return
 	}
+	if m := wish.Machine; wish.Cause == report.ByPolicy && m.BindsEtcd() && coversAll(&m.Policy.Spec) {
+		l.wants.Note("NodeLifecycle %s leaves control-plane node %s alone, since no NodeGroup says managesEtcdMembership of it", m.Policy.Metadata.Name, m.Name())
+		return
+	}
 	wish.Stage = report.Lifecycle
 	l.wants.Retire = append(l.wants.Retire, wish)
 }
 
 func change(topic string, action report.Action, m *scene.Machine, why string) intent.Change {
 	return intent.NewChange(report.Lifecycle, topic, action, m.Object(), report.ByPolicy, why)
+}
+
+// coversAll reports whether a policy names no nodes, and so is unlikely to mean the control plane's.
+func coversAll(policy *spec.NodeLifecycleSpec) bool {
+	return len(policy.NodeGroups)+len(policy.NodeSelector.MatchLabels)+len(policy.NodeSelector.MatchExpressions) == 0
 }

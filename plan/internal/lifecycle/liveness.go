@@ -13,6 +13,15 @@ import (
 
 func neverJoined(m *scene.Machine) bool { return m.NeverJoined(joinTime(m.Policy)) }
 
+// reportVanished shows each machine that runs on without its Node.
+func (l *stage) reportVanished(_ *spec.NodeLifecycle, machines []*scene.Machine) {
+	for _, m := range machines {
+		if lost := l.LostNode(m); lost != nil && m.Live() {
+			l.wants.Add(change("vanished", report.Update, m, "it runs without a Node").With(*lost))
+		}
+	}
+}
+
 // removeFailedJoins removes the machines that are not Ready by joinTimeout.
 func (l *stage) removeFailedJoins(policy *spec.NodeLifecycle, machines []*scene.Machine) {
 	timeout := policy.Spec.JoinTimeout
@@ -20,7 +29,7 @@ func (l *stage) removeFailedJoins(policy *spec.NodeLifecycle, machines []*scene.
 		return
 	}
 	for _, m := range machines {
-		if !neverJoined(m) || m.Born().IsZero() || (m.Class != scene.Static && !m.Live()) || !l.Reached(m.Born().Add(timeout.Std())) {
+		if !neverJoined(m) || m.Born().IsZero() || (m.Class != scene.Static && !m.Live()) || !l.Reached(l.JoinDeadline(m, timeout.Std())) {
 			continue
 		}
 		// Its Node may just have been deleted because the instance ended, which older facts would not show.

@@ -12,45 +12,30 @@ import (
 	"github.com/nodetide/nodetide/spec"
 )
 
-// repair replaces the nodes that stay NotReady, unless so many do that the fault is unlikely to be theirs.
+// repair replaces the nodes that stay NotReady.
 func (l *stage) repair(policy *spec.NodeLifecycle, machines []*scene.Machine) {
 	settings := policy.Spec.Repair
 	if settings == nil {
 		return
 	}
-	nodes := 0
-	var unhealthy []*scene.Machine
+	floor := l.RepairFloor()
 	for _, m := range machines {
 		if m.Class == scene.Remnant {
 			l.clearRemnant(m, settings)
 			continue
 		}
 		// Machines that never joined are the breaker's: repairing them would relaunch without end.
-		if m.Node == nil || m.Node.NeverReady() || (policy.Spec.JoinTimeout != nil && neverJoined(m)) {
+		if m.Node == nil || m.Ready() || m.Node.NeverReady() || (policy.Spec.JoinTimeout != nil && neverJoined(m)) {
 			continue
 		}
-		nodes++
-		if !m.Ready() {
-			unhealthy = append(unhealthy, m)
-		}
-	}
-	var veto *report.Outcome
-	if limit := settings.MaxUnhealthy.Of(nodes); len(unhealthy) > limit {
-		veto = new(report.Block("%d of %d nodes are NotReady, more than repair.maxUnhealthy %s; look for a common cause", len(unhealthy), nodes, settings.MaxUnhealthy))
-	}
-	floor := l.RepairFloor()
-	for _, m := range unhealthy {
-		if veto != nil && m.Pool != nil {
-			l.wants.Pace(m.Pool).Veto = veto
-		}
 		wish := intent.Retire{
-			Machine: m, Reason: "repair", Cause: report.ByPolicy, Manner: intent.Relaunch, Lost: true, Veto: veto,
+			Machine: m, Reason: "repair", Cause: report.ByPolicy, Manner: intent.Relaunch, Lost: true, Veto: l.Silence(m),
 			Why: fmt.Sprintf("NotReady, and repair.notReadyFor is %s (NodeLifecycle %s)", settings.NotReadyFor, policy.Metadata.Name),
 		}
 		if floor > settings.NotReadyFor {
 			wish.Why += fmt.Sprintf(", which the latency profile lengthens to %s", floor)
 		}
-		if due := m.Node.ReadySince.Add(max(settings.NotReadyFor, floor).Std()); veto == nil && !l.Reached(due) {
+		if due := m.Node.ReadySince.Add(max(settings.NotReadyFor, floor).Std()); wish.Veto == nil && !l.Reached(due) {
 			wish.Veto = new(report.Await(report.Timer, "the node to recover", due, "it is replaced"))
 		}
 		l.retire(wish)
@@ -59,8 +44,9 @@ func (l *stage) repair(policy *spec.NodeLifecycle, machines []*scene.Machine) {
 
 // clearRemnant deletes a Node that outlived its instance, as happens without a cloud controller manager.
 func (l *stage) clearRemnant(m *scene.Machine, settings *spec.Repair) {
-	// An instance that is merely not listed may live in another account.
-	if m.Ready() || m.Node.Deleting() || m.Instance.Phase != world.Terminated || l.Claimed(m) {
+	// An instance that is not listed may live in another account, unless we have seen it in this one.
+	ended := m.Instance.Phase == world.Terminated || l.SeenInGroup(m.Instance.ID)
+	if m.Ready() || m.Node.Deleting() || !ended || l.Claimed(m) {
 		return
 	}
 	if l.Reached(m.Node.ReadySince.Add(min(settings.NotReadyFor.Std(), time.Minute))) {

@@ -67,9 +67,11 @@ func (r *stage) roll(pool *scene.Pool, g goal) {
 		}
 		return
 	}
-	if record.Rollout != nil && (record.Rollout.Target != g.target || r.forgiven(pool, record.Rollout.Failed)) {
-		record.Rollout = nil
+	if pool.Spec == nil && len(stale) == 0 && (record.Rollout == nil || record.Rollout.Target != g.target || g.target == pool.Group.Revision) {
+		r.tryUnasked(pool)
+		return
 	}
+	r.dropOutdated(pool, g.target)
 	if record.Rollout == nil {
 		if len(stale) == 0 && (g.build == nil || g.proven) {
 			return
@@ -84,6 +86,23 @@ func (r *stage) roll(pool *scene.Pool, g goal) {
 	}
 	if record.Rollout == nil || record.Rollout.Failed == nil {
 		r.wants.Retire = append(r.wants.Retire, stale...)
+	}
+}
+
+// dropOutdated forgets a rollout whose target has changed, or whose failure is forgiven.
+func (r *stage) dropOutdated(pool *scene.Pool, target string) {
+	record := r.Record.Group(pool.Group.Name)
+	if record.Rollout == nil || (record.Rollout.Target == target && !r.forgiven(pool, record.Rollout.Failed)) {
+		return
+	}
+	record.Rollout = nil
+	// What is still down from the last attempt must not fail the next.
+	for _, move := range r.Moves {
+		for i, origin := range move.Record.From {
+			if origin.Group == pool.Group.Name {
+				move.Record.From[i].Target = ""
+			}
+		}
 	}
 }
 
@@ -102,16 +121,17 @@ func (r *stage) sort(pool *scene.Pool, g *goal) (stale []intent.Retire, fresh []
 		}
 		if g.rollback && wish.Why != "" {
 			wish.Why, wish.Cause, wish.Windowed, wish.Lost = "launched from a template that failed", report.ByPolicy, false, !m.Ready()
+			wish.Undo = true
 		}
 		if request.Covers(m.Born()) {
 			if wish.Windowed = wish.Windowed && !request.IgnoreWindows; wish.Why == "" {
 				wish.Why, wish.Cause = "roll "+request.Describe(), report.ByRequest
 			}
 		}
-		if wish.Why == "" {
-			fresh = append(fresh, m)
-		} else {
+		if wish.Why != "" {
 			stale = append(stale, wish)
+		} else if !m.Vanished {
+			fresh = append(fresh, m)
 		}
 	}
 	if !request.At.IsZero() {

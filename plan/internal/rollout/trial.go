@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -46,7 +47,7 @@ func (t *trial) judge() {
 	} else if t.record.Launching.IsZero() {
 		t.record.Launching = t.Now
 	}
-	if t.stale == 0 && !awaited && len(relapsed) == 0 && (healthy > 0 || t.goal.build == nil) {
+	if t.stale == 0 && !awaited && len(relapsed) == 0 && t.short() == nil && (healthy > 0 || t.goal.build == nil) {
 		t.succeed()
 		return
 	}
@@ -57,9 +58,7 @@ func (t *trial) judge() {
 		}
 		return
 	}
-	if why := t.fault(joining, relapsed); why != "" && t.record.Failed == nil {
-		t.record.Failed = &state.Failure{Target: t.goal.target, At: t.Now, Why: why}
-	}
+	t.noteFailure(cmp.Or(t.fault(joining, relapsed), t.workloadFault()))
 	switch {
 	case t.record.Failed != nil:
 		t.fail()
@@ -70,6 +69,12 @@ func (t *trial) judge() {
 		t.wants.Pace(t.pool).Freeze = new(t.awaitHealth(nil, relapsed))
 	case t.stale > 0 && !t.record.Proven:
 		t.soak(healthy, joining)
+	}
+}
+
+func (t *trial) noteFailure(why string) {
+	if why != "" && t.record.Failed == nil {
+		t.record.Failed = &state.Failure{Target: t.goal.target, At: t.Now, Why: why}
 	}
 }
 
@@ -160,15 +165,8 @@ func (t *trial) soak(healthy int, joining []*scene.Machine) {
 		if t.record.Healthy = (time.Time{}); len(joining) > 0 {
 			hold.Wait = new(t.awaitHealth(joining, nil))
 		}
-	default:
-		if t.record.Healthy.IsZero() {
-			t.record.Healthy = t.Now
-		}
-		soaked := t.record.Healthy.Add(rollout.Soak.Std())
-		if t.record.Proven = t.Reached(soaked); t.record.Proven {
-			return
-		}
-		hold.Wait = new(report.Await(report.Progress, "the canary to stay healthy", soaked, "the rollout goes on"))
+	case t.underLoad(hold):
+		return
 	}
 	t.wants.Pace(t.pool).Trial = hold
 }
@@ -180,7 +178,8 @@ func (t *trial) fail() {
 	if owned != nil && owned.Good != nil && owned.Good.Fingerprint != t.goal.build.Fingerprint && t.pool.Rollout().OnFailure == spec.FailureRollback {
 		owned.Bad = &state.Failure{Target: t.goal.build.Fingerprint, At: failure.At, Why: failure.Why}
 		outcome = report.Do("roll back: " + failure.Why)
-		t.wants.Pace(t.pool).Freeze = new(report.Await(report.Progress, "the rollback", failure.At.Add(cloudWorkTime), "it counts as blocked"))
+		wait := new(report.Await(report.Progress, "the rollback", failure.At.Add(cloudWorkTime), "it counts as blocked"))
+		t.wants.Pace(t.pool).Freeze, t.wants.Pace(t.pool).Veto = wait, wait
 	} else {
 		t.wants.Pace(t.pool).Veto = &outcome
 	}

@@ -44,6 +44,8 @@ type Machine struct {
 	Policy *spec.NodeLifecycle
 	Pods   []*world.Pod
 	Marks  state.Marks
+	// Vanished means that it had joined, and that its Node has been deleted since.
+	Vanished bool
 	// Fronted names a balancer, other than through the cloud's instance targets, that may still send it traffic.
 	Fronted string
 	// Anchor is why it must stay for now, as an address of the API.
@@ -92,7 +94,7 @@ func (m *Machine) Ready() bool { return m.Node != nil && m.Node.Ready }
 // Joining reports whether the machine has yet to become able to run workloads for the first time.
 func (m *Machine) Joining() bool {
 	if m.Node == nil || m.Node.NeverReady() || m.Node.HasTaint("node.cloudprovider.kubernetes.io/uninitialized") {
-		return true
+		return !m.Vanished
 	}
 	return m.Policy != nil && m.Policy.Spec.Readiness != nil && m.Node.HasTaint(m.Policy.Spec.Readiness.Taint)
 }
@@ -101,7 +103,7 @@ func (m *Machine) Joining() bool {
 // that time of its start, before any workload reached it, is among them: its Node does not show whether it was ever Ready.
 func (m *Machine) NeverJoined(within time.Duration) bool {
 	if m.Node == nil || m.Node.NeverReady() {
-		return true
+		return !m.Vanished
 	}
 	return !m.Ready() && m.Empty() && m.Node.ReadySince.Before(m.Born().Add(within))
 }
@@ -168,6 +170,11 @@ func (m *Machine) WorkloadCount() (count int) {
 
 // Empty reports whether the machine runs no workload.
 func (m *Machine) Empty() bool { return !slices.ContainsFunc(m.Pods, (*world.Pod).Workload) }
+
+// Loaded reports whether the machine runs a workload that is Ready.
+func (m *Machine) Loaded() bool {
+	return slices.ContainsFunc(m.Pods, func(pod *world.Pod) bool { return pod.Workload() && pod.Ready && !pod.Terminating() })
+}
 
 // Patch starts an edit of the Node that leaves it with those marks.
 func (m *Machine) Patch(summary string, marks state.Marks) op.PatchNode {

@@ -111,7 +111,7 @@ func ClusterQuery(source *spec.Source, cloud *world.Cloud, record state.Record) 
 	if platform := source.Cluster.Spec.Platform; source.LatencyProfile != nil || record.Latency != nil {
 		query.TolerationPolicy, query.OpenShift = platform == spec.PlatformEKS, platform == spec.PlatformOpenShift
 	}
-	query.Workloads = len(source.Turndowns)+len(record.Sleeps) > 0
+	query.Sleep = len(source.Turndowns)+len(record.Sleeps) > 0
 	var nodePools []string
 	for i := range source.Turndowns {
 		nodePools = append(nodePools, source.Turndowns[i].Spec.KarpenterNodePools...)

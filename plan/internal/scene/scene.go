@@ -28,11 +28,17 @@ type Scene struct {
 	APIUnsteady string
 	// APIGoal is where the endpoint is to be, or zero where that is not known.
 	APIGoal world.Address
+	// Moves holds the workloads that our drains have taken pods from, by name.
+	Moves []*Move
 
 	byInstance map[string]*Machine
 	byGroup    map[string]*Pool
 	hostAsks   map[string]world.HostAsk
 	wake       time.Time
+	// These are worked out when first asked for, since most passes never do.
+	workloads *workloads
+	disks     *disks
+	silence   *silence
 }
 
 // MachineOf returns the machine of an instance, or nil.

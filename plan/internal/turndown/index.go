@@ -4,21 +4,16 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nodetide/nodetide/internal/state"
 	"github.com/nodetide/nodetide/internal/world"
 	"github.com/nodetide/nodetide/plan/internal/scene"
 )
 
-// placed is a pod with its machine.
-type placed struct {
-	*world.Pod
-	on *scene.Machine
-}
-
 // app is a workload with its pods that run or are about to.
 type app struct {
 	*world.Workload
-	pods []placed
+	pods []scene.Placed
+	// all is the same workload as the rest of the planner knows it.
+	all *scene.Workload
 }
 
 // index joins pods to their workloads.
@@ -26,46 +21,20 @@ type index struct {
 	apps  []*app
 	byKey map[string]*app
 	// bare holds the pods of no Deployment or StatefulSet.
-	bare []placed
+	bare []scene.Placed
 }
 
 func newIndex(s *scene.Scene) *index {
 	x := &index{byKey: map[string]*app{}}
-	for _, workload := range s.World.Cluster.Extras.Workloads {
-		a := &app{Workload: workload}
-		x.apps, x.byKey[workload.Ref.String()] = append(x.apps, a), a
-	}
-	type owned struct {
-		namespace string
-		world.Owner
-	}
-	byOwner := map[owned]*app{}
-	for _, m := range s.Machines {
-		for _, pod := range m.Pods {
-			if !pod.Workload() || pod.Terminating() {
-				continue
-			}
-			a, known := byOwner[owned{pod.Namespace, pod.Owner}]
-			if !known {
-				a = x.byKey[ownerOf(pod).String()]
-				byOwner[owned{pod.Namespace, pod.Owner}] = a
-			}
-			if a != nil {
-				a.pods = append(a.pods, placed{pod, m})
-			} else {
-				x.bare = append(x.bare, placed{pod, m})
-			}
+	for _, w := range s.Workloads() {
+		if w.Facts == nil {
+			x.bare = append(x.bare, w.Pods...)
+			continue
 		}
+		a := &app{Workload: w.Facts, pods: w.Pods, all: w}
+		x.apps, x.byKey[w.Name] = append(x.apps, a), a
 	}
 	return x
-}
-
-func ownerOf(pod *world.Pod) state.ObjectRef {
-	owner := state.ObjectRef{Kind: pod.Owner.Kind, Namespace: pod.Namespace, Name: pod.Owner.Name}
-	if name, ok := strings.CutSuffix(owner.Name, "-"+pod.Labels["pod-template-hash"]); ok && owner.Kind == "ReplicaSet" {
-		owner.Kind, owner.Name = "Deployment", name
-	}
-	return owner
 }
 
 func (a *app) cron() bool { return a.Ref.Kind == "CronJob" }
@@ -75,18 +44,18 @@ func (a *app) dns() bool {
 }
 
 func (a *app) critical() bool {
-	return slices.ContainsFunc(a.pods, func(p placed) bool { return p.Critical })
+	return slices.ContainsFunc(a.pods, func(p scene.Placed) bool { return p.Critical })
 }
 
 func (a *app) runsOn(m *scene.Machine) bool {
-	return slices.ContainsFunc(a.pods, func(p placed) bool { return p.on == m })
+	return slices.ContainsFunc(a.pods, func(p scene.Placed) bool { return p.On == m })
 }
 
 // lacking is how many of the workload's replicas have no machine, or one that is ending.
 func (a *app) lacking() int {
 	count := a.Replicas
 	for _, pod := range a.pods {
-		if m := pod.on; m.Class != scene.Remnant && (m.Class != scene.Member || m.Live()) {
+		if m := pod.On; m.Class != scene.Remnant && (m.Class != scene.Member || m.Live()) {
 			count--
 		}
 	}
@@ -115,7 +84,7 @@ func isDaemon(labels map[string]string) bool { return labels["app.kubernetes.io/
 // daemon reports whether the workload runs nodetide.
 func (t *stage) daemon(a *app) bool {
 	self := t.World.Self.Pod
-	runsUs := a.Ref.Namespace == self.Namespace && slices.ContainsFunc(a.pods, func(p placed) bool { return p.PodRef == self })
+	runsUs := a.Ref.Namespace == self.Namespace && slices.ContainsFunc(a.pods, func(p scene.Placed) bool { return p.PodRef == self })
 	return !a.cron() && (isDaemon(a.PodLabels) || runsUs)
 }
 

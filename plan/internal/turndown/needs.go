@@ -82,8 +82,8 @@ func (n *night) tolerate(a *app) {
 
 func (n *night) keepNodeFor(a *app, l *lodging) {
 	var m *scene.Machine
-	if at := slices.IndexFunc(a.pods, func(p placed) bool { return n.covers(p.on) && alive(p.on) }); at >= 0 {
-		m = a.pods[at].on
+	if at := slices.IndexFunc(a.pods, func(p scene.Placed) bool { return n.covers(p.On) && alive(p.On) }); at >= 0 {
+		m = a.pods[at].On
 	} else if a.lacking() == a.Replicas {
 		m = n.spare(a, l)
 		l.short = l.short || m != nil

@@ -37,6 +37,7 @@ func (n *night) shut(l *lodging, waiting []*app) {
 	}
 	for _, m := range going {
 		wish := n.wish(m, going, l)
+		wish.Moving = l.moving
 		wish.Hold = cmp.Or(wish.Hold, hold, n.afterTheOthers(&wish, going))
 		if wish.Hold == nil && wish.Veto == nil {
 			n.deleteStranded(m, l)
@@ -68,7 +69,7 @@ func (n *night) wish(m *scene.Machine, going []*scene.Machine, l *lodging) inten
 	// A Job needs its own node, and also the DNS that would end with this one.
 	carries := slices.ContainsFunc(m.Pods, func(pod *world.Pod) bool { return l.stranded[pod.UID] })
 	for _, pod := range n.index.bare {
-		if pod.Owner.Kind != "Job" || (pod.on != m && (!carries || !slices.Contains(going, pod.on))) {
+		if pod.Owner.Kind != "Job" || (pod.On != m && (!carries || !slices.Contains(going, pod.On))) {
 			continue
 		}
 		if wish.NotBefore = n.record.Since.Add(n.spec.JobGrace.Std()); !n.Reached(wish.NotBefore) {
@@ -94,7 +95,7 @@ func (n *night) afterTheOthers(wish *intent.Retire, going []*scene.Machine) *rep
 // endsHost asks, under strategy zero, for the daemon's own node to go too, and reports whether it did.
 func (n *night) endsHost(l *lodging) bool {
 	margin := min(lastMargin, n.times.wakeAt.Sub(n.times.startAt)/2)
-	if n.strategy() != spec.TurndownZero || l.host == nil || n.Reached(n.times.startAt.Add(-margin)) || l.host.Undisturbed() != "" {
+	if n.strategy() != spec.TurndownZero || l.host == nil || n.Reached(n.times.startAt.Add(-margin)) || l.held[l.host] {
 		return false
 	}
 	// Whatever else is under way would be left half done until the morning.
@@ -107,7 +108,7 @@ func (n *night) endsHost(l *lodging) bool {
 	wish.Riders = map[string]bool{}
 	for _, a := range n.index.apps {
 		for _, pod := range a.pods {
-			if pod.on == l.host && (n.needed(a) || a.critical()) {
+			if pod.On == l.host && (n.needed(a) || a.critical()) {
 				wish.Riders[pod.UID] = true
 			}
 		}
@@ -126,6 +127,11 @@ func (n *night) bound(pool *scene.Pool, l *lodging, last bool) {
 		staying -= l.host.Instance.Weight
 	}
 	bounds := intent.Bounds{Max: staying, Stage: report.Turndown, Cause: report.BySchedule, Why: n.times.why, Chosen: true}
+	if l.grows == pool {
+		bounds.Max, bounds.Desired = staying+1, new(staying+1)
+		n.wants.Bound(pool, bounds)
+		return
+	}
 	n.wants.Bound(pool, bounds)
 	if pool.Unlaunched() > 0 && pool.Group.Size.Desired > staying && pool.Group.LaunchError == "" {
 		wait := report.Await(report.Progress, "the machines that it is launching, in order to end them", n.Now.Truncate(time.Minute).Add(2*time.Minute), "it is looked at again")

@@ -4,6 +4,7 @@ import (
 	"github.com/nodetide/nodetide/internal/op"
 	"github.com/nodetide/nodetide/internal/report"
 	"github.com/nodetide/nodetide/internal/state"
+	"github.com/nodetide/nodetide/internal/world"
 	"github.com/nodetide/nodetide/plan/internal/scene"
 )
 
@@ -25,10 +26,11 @@ func (n *night) sleep() {
 	n.step("a place for nodetide", since, func() bool { return n.lodge(l) })
 	n.step("the scheduled actions", since, func() bool { return n.arm(l) })
 	n.step("a place for DNS", since, func() bool { return n.placeNeeds(l) })
+	n.findRoom(l)
 	var waiting []*app
 	n.step("the workloads to be scaled down", since, func() bool {
 		var scaled bool
-		waiting, scaled = n.quieten()
+		waiting, scaled = n.quieten(l)
 		return n.limitNodePools() && scaled
 	})
 	for m := range l.stay {
@@ -39,7 +41,7 @@ func (n *night) sleep() {
 
 // readable reports whether everything that going down depends on is known, and otherwise says what is not.
 func (n *night) readable() bool {
-	read := n.World.Cluster.Extras.WorkloadsRead
+	read := world.AllOf(n.World.Cluster.Extras.SleepRead, n.World.Cluster.Extras.Volumes.Read)
 	if problem := read.Problem; problem != "" {
 		n.wants.Add(n.change("sleep", report.Update, n.object(), n.times.why).With(report.Block("%s", problem)))
 	}

@@ -1,6 +1,7 @@
 package turndown
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/nodetide/nodetide/internal/op"
@@ -20,6 +21,13 @@ type lodging struct {
 	short bool
 	// stranded holds the UIDs of the pods that others depend on, and that no node which stays can take.
 	stranded map[string]bool
+	// held are the machines that may not end for what is on them, and pinned the workloads that they are held for.
+	held   map[*scene.Machine]bool
+	pinned map[*scene.Workload]bool
+	// moving holds the workloads for which the nodes that stay have room.
+	moving map[*scene.Workload]bool
+	// grows is the pool that is to launch a node for a kept workload.
+	grows *scene.Pool
 }
 
 // weight is how much of a pool's size stays.
@@ -34,33 +42,69 @@ func (l *lodging) weight(pool *scene.Pool) (total int) {
 
 func (n *night) strategy() spec.TurndownStrategy { return spec.TurndownStrategy(n.record.Strategy) }
 
-// keptNodes returns the machines that stay for what the manifest keeps, or because they ask to.
+// keptNodes returns the machines that stay for what the manifest keeps, or for what is on them.
 func (n *night) keptNodes() *lodging {
-	l := &lodging{stay: map[*scene.Machine]bool{}, stranded: map[string]bool{}}
-	pods := slices.DeleteFunc(slices.Clone(n.index.bare), func(p placed) bool { return !n.keeps(p.Namespace, p.Labels) })
+	l := &lodging{
+		stay: map[*scene.Machine]bool{}, stranded: map[string]bool{}, held: map[*scene.Machine]bool{},
+		pinned: map[*scene.Workload]bool{}, moving: map[*scene.Workload]bool{},
+	}
+	n.keepUnder(slices.DeleteFunc(slices.Clone(n.index.bare), func(p scene.Placed) bool { return !n.keeps(p.Namespace, p.Labels) }), l)
 	kept := slices.DeleteFunc(slices.Clone(n.index.apps), func(a *app) bool { return !n.kept(a) || a.cron() })
 	for _, a := range kept {
-		pods = append(pods, a.pods...)
-	}
-	for _, pod := range pods {
-		if n.covers(pod.on) && alive(pod.on) {
-			l.stay[pod.on] = true
-		}
+		n.keepUnder(a.pods, l)
 	}
 	for _, m := range n.machines {
-		if alive(m) && m.Undisturbed() != "" {
-			l.stay[m] = true
+		if alive(m) {
+			n.hold(m, l)
+		}
+	}
+	for _, a := range n.index.apps {
+		if l.pinned[a.all] {
+			n.keepUnder(a.pods, l)
 		}
 	}
 	for _, a := range kept {
-		for range a.lacking() {
-			l.short = true
-			if m := n.spare(a, l); m != nil {
-				l.stay[m] = true
-			}
-		}
+		n.makeUp(a, l)
 	}
 	return l
+}
+
+func (n *night) keepUnder(pods []scene.Placed, l *lodging) {
+	for _, pod := range pods {
+		if n.covers(pod.On) && alive(pod.On) {
+			l.stay[pod.On] = true
+		}
+	}
+}
+
+// hold keeps a machine up, and says why, if it has the only copy of something, asks to stay, or may only be cut off.
+func (n *night) hold(m *scene.Machine, l *lodging) {
+	n.KeepConsent(m, &n.record.Discards)
+	for _, only := range n.OnlyCopies(m) {
+		if only.Pod != nil {
+			l.pinned[n.WorkloadOf(only.Pod)] = true
+		}
+	}
+	for _, pod := range n.Protectors(m) {
+		l.pinned[n.WorkloadOf(pod)] = true
+	}
+	stop, protected := cmp.Or(n.LostNode(m), n.HoldsData(m)), n.Protected(m)
+	if stop == nil && !n.FailedToJoin(m) && m.Node != nil {
+		stop = n.Silence(m)
+	}
+	switch {
+	case stop == nil && protected == nil:
+		return
+	case l.stay[m]:
+	case protected != nil:
+		n.Reached(protected.Until)
+		n.wants.Note("Turndown %s keeps node %s up: %s", n.name, m.Name(), protected.Detail)
+	default:
+		change := n.change("sleep", report.Remove, m.Object(), n.times.why).With(*stop)
+		change.Impact.Nodes = 1
+		n.wants.Add(change)
+	}
+	l.stay[m], l.held[m] = true, true
 }
 
 // spare returns a machine that is still open and might take the workload, such as the one that replaces a kept node that died.

@@ -19,14 +19,14 @@ var (
 // daemons returns nodetide's own workloads that have a pod on this Turndown's machines.
 func (n *night) daemons() (daemons []*app) {
 	for _, a := range n.index.apps {
-		if n.daemon(a) && slices.ContainsFunc(a.pods, func(p placed) bool { return n.covers(p.on) && alive(p.on) }) {
+		if n.daemon(a) && slices.ContainsFunc(a.pods, func(p scene.Placed) bool { return n.covers(p.On) && alive(p.On) }) {
 			daemons = append(daemons, a)
 		}
 	}
 	return daemons
 }
 
-func (n *night) covers(m *scene.Machine) bool { return n.sleeping[m] && slices.Contains(n.machines, m) }
+func (n *night) covers(m *scene.Machine) bool { return n.sleeping[m] && n.covered[m] }
 
 // awake returns the nodes that serve and that no Turndown covers.
 func (n *night) awake() []*scene.Machine {
@@ -43,7 +43,7 @@ func allFit(apps []*app, m *scene.Machine, more ...world.Taint) bool {
 func (n *night) chooseStrategy() (strategy spec.TurndownStrategy, why, refusal string) {
 	daemons := n.daemons()
 	for _, pod := range n.index.bare {
-		if (isDaemon(pod.Labels) || pod.PodRef == n.World.Self.Pod) && pod.Owner.Kind != "Job" && n.covers(pod.on) {
+		if (isDaemon(pod.Labels) || pod.PodRef == n.World.Self.Pod) && pod.Owner.Kind != "Job" && n.covers(pod.On) {
 			return "", "", fmt.Sprintf("nodetide's pod %s is not of a Deployment or StatefulSet, so it would not come back", pod.PodRef)
 		}
 	}
@@ -103,7 +103,7 @@ func (n *night) refuse(strategy spec.TurndownStrategy, daemons []*app, onControl
 
 // describeStrategy says in every plan how the daemon will spend the night.
 func (n *night) describeStrategy() {
-	if read := n.World.Cluster.Extras.WorkloadsRead; !read.Known() || !n.World.Cloud.Read.Known() {
+	if read := n.World.Cluster.Extras.SleepRead; !read.Known() || !n.World.Cloud.Read.Known() {
 		return
 	}
 	for _, m := range n.machines {

@@ -1,6 +1,7 @@
 package turndown
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/nodetide/nodetide/internal/state"
@@ -45,7 +46,7 @@ func (n *night) timetable() times {
 		n.wants.Note("Turndown %s next sleeps at %s", n.name, next.UTC().Format(time.RFC3339))
 	}
 	// Otherwise a missing permission would first show at bedtime.
-	if problem := n.World.Cluster.Extras.WorkloadsRead.Problem; problem != "" && !t.asleep {
+	if problem := cmp.Or(n.World.Cluster.Extras.SleepRead.Problem, n.World.Cluster.Extras.Volumes.Read.Problem); problem != "" && !t.asleep {
 		n.wants.Note("Turndown %s cannot sleep until this is mended: %s", n.name, problem)
 	}
 	return t

@@ -26,6 +26,8 @@ type stage struct {
 	sleeping map[*scene.Machine]bool
 	// fenced holds the machines that are to carry our host taint.
 	fenced map[*scene.Machine]bool
+	// stopped holds the workloads that some night has taken in hand in this pass.
+	stopped map[*app]bool
 	// undecided is set when some night could not be planned, so that what it holds is not undone.
 	undecided bool
 }
@@ -41,13 +43,14 @@ type night struct {
 	pools  []*scene.Pool
 	// machines are those of the pools and of the Karpenter pools.
 	machines []*scene.Machine
+	covered  map[*scene.Machine]bool
 	// gate is what the first unfinished step waits for. The later steps show themselves, and wait their turn.
 	gate *report.Outcome
 }
 
 // Plan adds what the Turndowns call for, and marks the pools that sleep.
 func Plan(s *scene.Scene, wants *intent.Wants) {
-	t := &stage{Scene: s, wants: wants, sleeping: map[*scene.Machine]bool{}, fenced: map[*scene.Machine]bool{}}
+	t := &stage{Scene: s, wants: wants, sleeping: map[*scene.Machine]bool{}, fenced: map[*scene.Machine]bool{}, stopped: map[*app]bool{}}
 	nights := t.nights()
 	if len(nights) > 0 {
 		t.index = newIndex(s)
@@ -140,6 +143,10 @@ func (n *night) gather() {
 		case m.Class == scene.Foreign, m.Class == scene.Static && (named || n.spec.NodeGroups.All):
 			beyond = append(beyond, m.Name())
 		}
+	}
+	n.covered = make(map[*scene.Machine]bool, len(n.machines))
+	for _, m := range n.machines {
+		n.covered[m] = true
 	}
 	if len(beyond) > 0 {
 		n.wants.Note("Turndown %s cannot put %s to sleep: %s", n.name, report.Plural(len(beyond), "node"), report.Some(beyond))

@@ -37,7 +37,7 @@ func (n *night) wake() {
 	if !n.Reached(waitUntil) {
 		n.gate = new(report.Await(report.Progress, "the nodes to be Ready", waitUntil, "it is restored anyway"))
 	}
-	read := n.World.Cluster.Extras.WorkloadsRead
+	read := n.World.Cluster.Extras.SleepRead
 	workloads := read.Known() && n.restoreWorkloads()
 	if read.Known() && n.restoreTolerations() && workloads && groups && pools && n.gate == nil {
 		record.Woken, record.HostGroup = n.Now, nil
@@ -125,7 +125,7 @@ func (n *night) check() {
 			lacking = append(lacking, fmt.Sprintf("%s (%d of %d Ready)", key, a.Ready, min(saved.Ready, a.Replicas)))
 		}
 	}
-	if n.World.Operator.Dismantle || n.ResumedAfter(nil, record.Woken.Add(checkTime)) || (len(lacking) == 0 && n.World.Cluster.Extras.WorkloadsRead.Known()) {
+	if n.World.Operator.Dismantle || n.ResumedAfter(nil, record.Woken.Add(checkTime)) || (len(lacking) == 0 && n.World.Cluster.Extras.SleepRead.Known()) {
 		delete(n.Record.Sleeps, n.name)
 		n.wants.Add(n.change("wake", report.Update, n.object(), "it is awake").With(report.Do("forget the night")))
 		return

@@ -19,13 +19,13 @@ func (n *night) livesHere(a *app) bool {
 		here := slices.ContainsFunc(n.machines, func(m *scene.Machine) bool { return m.Node != nil && a.RunsOn(m.Node) })
 		return here && !slices.ContainsFunc(n.awake(), fits)
 	}
-	return slices.ContainsFunc(a.pods, func(p placed) bool { return n.covers(p.on) }) &&
-		!slices.ContainsFunc(a.pods, func(p placed) bool { return !n.sleeping[p.on] })
+	return slices.ContainsFunc(a.pods, func(p scene.Placed) bool { return n.covers(p.On) }) &&
+		!slices.ContainsFunc(a.pods, func(p scene.Placed) bool { return !n.sleeping[p.On] })
 }
 
 // quieten scales down and suspends what lives on the groups. It returns the workloads that may not
 // be edited, whose pods are to wait, and whether the rest is done.
-func (n *night) quieten() (waiting []*app, done bool) {
+func (n *night) quieten(l *lodging) (waiting []*app, done bool) {
 	done = true
 	for _, a := range n.index.apps {
 		key := a.Ref.String()
@@ -33,13 +33,15 @@ func (n *night) quieten() (waiting []*app, done bool) {
 		if saved != nil && saved.UID != a.UID {
 			saved = nil
 		}
-		if a.Replicas == 0 || n.needed(a) || n.kept(a) || a.critical() || (saved == nil && (!n.livesHere(a) || n.sleptElsewhere(key))) {
+		if a.Replicas == 0 || n.runsAllNight(a, l) || (saved == nil && (l.moving[a.all] || !n.livesHere(a) || n.stopped[a] || n.sleptElsewhere(key))) {
 			continue
 		}
 		// One edit since we saved it was someone's before ours. Two, and ours was undone.
 		if saved == nil || (saved.Edited && a.Generation == saved.Generation+1) {
-			saved = &state.SleepingWorkload{Ref: a.Ref, UID: a.UID, Generation: a.Generation, Replicas: a.Replicas, Ready: a.Ready, Edited: a.ManagedBy == ""}
+			saved = &state.SleepingWorkload{Ref: a.Ref, UID: a.UID, Generation: a.Generation, Replicas: a.Replicas, Ready: a.Ready, Edited: a.ManagedBy == "" && !a.DeletesClaims}
 		}
+		n.stopped[a] = true
+		n.ForgetMove(key)
 		if saved.Edited = saved.Edited && a.Generation == saved.Generation; n.gate == nil {
 			if n.record.Workloads == nil {
 				n.record.Workloads = map[string]*state.SleepingWorkload{}
@@ -54,6 +56,11 @@ func (n *night) quieten() (waiting []*app, done bool) {
 		}
 	}
 	return waiting, done
+}
+
+// runsAllNight reports whether the workload is never stopped, wherever it runs.
+func (n *night) runsAllNight(a *app, l *lodging) bool {
+	return n.needed(a) || n.kept(a) || l.pinned[a.all] || a.critical()
 }
 
 func (n *night) sleptElsewhere(key string) bool {
@@ -79,11 +86,15 @@ func (n *night) scale(a *app, replicas int, why string) intent.Change {
 func (n *night) deleteWaiting(waiting []*app, l *lodging) (done bool) {
 	done = true
 	for _, a := range waiting {
-		change := n.change("stop", report.Update, objectOf(a.Ref), n.times.why+"; an edit of it would be put back, so its pods wait Pending")
+		why := "an edit of it would be put back"
+		if a.DeletesClaims {
+			why = "scaling it down would delete its claims"
+		}
+		change := n.change("stop", report.Update, objectOf(a.Ref), n.times.why+"; "+why+", so its pods wait Pending")
 		for _, pod := range a.pods {
 			// On a node that stays, a pod that can come straight back is not worth deleting.
-			returns := pod.IgnoresCordon || (l.stay[pod.on] && (!n.fenced[pod.on] || a.Tolerates(hostTaint)))
-			if n.covers(pod.on) && !returns {
+			returns := pod.IgnoresCordon || (l.stay[pod.On] && (!n.fenced[pod.On] || a.Tolerates(hostTaint)))
+			if n.covers(pod.On) && !returns {
 				change = change.Do("delete its pods", op.Event{}, op.DeletePod{Pod: pod.PodRef, UID: pod.UID, Node: pod.Node})
 			}
 		}

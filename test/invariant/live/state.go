@@ -64,6 +64,8 @@ func (w *Watcher) podOf(pod *corev1.Pod, selectors map[string]labels.Selector) i
 	p.Ready = slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
 		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
 	})
+	p.Unique = len(pod.OwnerReferences) == 0 && pod.Annotations["nodetide.dev/discard"] != "true"
+	p.Protected = pod.Annotations["nodetide.dev/do-not-disrupt"] == "true"
 	if pod.DeletionTimestamp != nil {
 		p.StopBy = pod.DeletionTimestamp.Time
 	}

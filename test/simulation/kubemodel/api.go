@@ -1,6 +1,7 @@
 package kubemodel
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,6 +32,11 @@ func (c *Cluster) Do(_ context.Context, o op.ClusterOp) (err error) {
 		c.DeleteNode(o.Name)
 	case op.Evict:
 		err = c.removePod(o.Pod, o.UID, c.evictable)
+	case op.SignalEviction:
+		// Any answer will do.
+		_ = c.removePod(o.Pod, o.UID, c.evictable)
+	case op.SetReleased:
+		c.setReleased(o)
 	case op.DeletePod:
 		err = c.removePod(o.Pod, o.UID, func(*pod) bool { return true })
 	case op.SetPodTolerations:
@@ -87,12 +93,22 @@ func (c *Cluster) removePod(ref world.PodRef, uid string, allowed func(*pod) boo
 		return op.Stale("pod %s has another UID", ref)
 	case p.Terminating():
 	case !allowed(p):
+		if p.of.Operator == OnEviction {
+			p.askedAt = cmp.Or(p.askedAt, c.now())
+		}
 		return op.Stale("evicting pod %s would violate its disruption budget", ref)
 	default:
 		p.of.Removed++
 		c.terminate(p)
 	}
 	return nil
+}
+
+func (c *Cluster) setReleased(o op.SetReleased) {
+	if p := first(c.pods, func(p *pod) bool { return p.UID == o.UID }); p != nil && p.Released != o.Released {
+		p.Released = o.Released
+		c.bump()
+	}
 }
 
 func (c *Cluster) evictable(p *pod) bool {

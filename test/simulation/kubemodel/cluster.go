@@ -22,6 +22,10 @@ type Cluster struct {
 	Behind bool
 	// KeepTerminatedNodes leaves out the cloud controller manager.
 	KeepTerminatedNodes bool
+	// VolumesForbidden takes away the right to read PersistentVolumes.
+	VolumesForbidden bool
+	// MilliCPU is what each node that registers from now on has for pods.
+	MilliCPU int64
 	// NodePools holds the limits of each Karpenter NodePool, as JSON.
 	NodePools map[string]string
 	// Grace is the silence after which a Node is marked Unknown, and Tolerations are what admission gives new pods.
@@ -76,6 +80,7 @@ func (c *Cluster) Step() {
 		c.runNodes()
 		c.runPods()
 		c.runWorkloads()
+		c.runScheduler()
 		c.runKarpenter()
 		c.runVolumes()
 		c.runKubeadm()
@@ -113,7 +118,11 @@ func (c *Cluster) snapshot() world.Cluster {
 		facts.Nodes = append(facts.Nodes, new(n.Node))
 	}
 	for _, p := range c.pods {
-		facts.Pods[p.Node] = append(facts.Pods[p.Node], new(p.Pod))
+		if p.Node == "" {
+			facts.Unscheduled = append(facts.Unscheduled, new(p.Pod))
+		} else {
+			facts.Pods[p.Node] = append(facts.Pods[p.Node], new(p.Pod))
+		}
 	}
 	for _, w := range c.workloads {
 		if w.MinAvailable > 0 {
@@ -125,6 +134,9 @@ func (c *Cluster) snapshot() world.Cluster {
 	}
 	for _, a := range c.volumes {
 		facts.Attachments[a.node] = append(facts.Attachments[a.node], a.volume)
+		if n := first(facts.Nodes, func(n *world.Node) bool { return n.Name == a.node }); n != nil && a.user.goneAt.IsZero() {
+			n.Mounts++
+		}
 	}
 	return facts
 }

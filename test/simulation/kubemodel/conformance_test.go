@@ -72,8 +72,8 @@ var steps = []struct {
 		stale(t, s, op.PatchNode{Name: nodeName, Version: "1", Cordoned: new(true)})
 	}},
 	{"a scale holds only at its generation, and shows at once", func(t *testing.T, s subject) {
-		assert.False(t, s.Facts().Extras.WorkloadsRead.Known())
-		s.Follow(t.Context(), world.ClusterQuery{Workloads: true})
+		assert.False(t, s.Facts().Extras.SleepRead.Known())
+		s.Follow(t.Context(), world.ClusterQuery{Sleep: true})
 		web := deployment(s)
 		scale := op.Scale{Ref: web.Ref, UID: web.UID, Generation: web.Generation}
 		done(t, s, scale)

@@ -1,6 +1,7 @@
 package kubemodel
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -21,7 +22,7 @@ func (c *Cluster) runWorkloads() {
 		c.runOwners(w)
 		var pods []*pod
 		for _, p := range c.pods {
-			if p.of == w && !p.Terminating() && !p.Finished {
+			if p.of == w && !p.Terminating() && !p.Finished && !p.Released {
 				pods = append(pods, p)
 			}
 		}
@@ -30,7 +31,7 @@ func (c *Cluster) runWorkloads() {
 			c.runReplicas(w, pods)
 		case Job, CronJob:
 			c.runJob(w, pods)
-		case DaemonSet:
+		case DaemonSet, Agent:
 			for _, n := range c.nodes {
 				if count(pods, n) == 0 && n.Ready && w.selects(&n.Node) && (!w.Intolerant || !w.repelled(n, "NoSchedule")) {
 					c.Place(w, n.Name)
@@ -54,6 +55,8 @@ func (c *Cluster) runOwners(w *Workload) {
 
 // runReplicas ends a pod of an earlier template only once one of the current is Ready in its place.
 func (c *Cluster) runReplicas(w *Workload, pods []*pod) {
+	// The pods that serve are the last to be scaled away.
+	slices.SortStableFunc(pods, func(a, b *pod) int { return cmp.Compare(b.worth(), a.worth()) })
 	var current []*pod
 	serving := 0
 	for _, p := range pods {
@@ -74,45 +77,32 @@ func (c *Cluster) runReplicas(w *Workload, pods []*pod) {
 			c.terminate(p)
 		}
 	}
-	if len(current) < w.Replicas {
-		c.schedule(w, current)
+	// A pod that has a volume is made again only once its predecessor is gone.
+	if len(current) < w.Replicas && (len(w.disks) < w.Replicas || c.freeDisk(w) != nil) && c.admitsPod(w) {
+		c.create(w)
 	}
+}
+
+func (p *pod) worth() int {
+	switch {
+	case p.Ready:
+		return 2
+	case p.Node != "":
+		return 1
+	}
+	return 0
 }
 
 func (c *Cluster) runJob(w *Workload, pods []*pod) {
 	for _, p := range pods {
-		if p.Ready && c.due(p.CreatedAt.Add(w.StartTime+w.RunTime)) {
+		if p.Ready && c.due(p.boundAt.Add(w.StartTime+w.RunTime)) {
 			p.Ready, p.Finished = false, true
 			w.Completed, w.runAt = w.Completed+1, c.now().Truncate(w.Every).Add(w.Every)
 			c.bump()
 		}
 	}
-	if wanted := (w.Kind == Job && w.Completed == 0) || (w.Kind == CronJob && w.Replicas > 0); wanted && len(pods) == 0 && c.due(w.runAt) {
-		c.schedule(w, nil)
-	}
-}
-
-// schedule places one pod, if it can: on an untainted node first, and then where the workload has fewest.
-func (c *Cluster) schedule(w *Workload, pods []*pod) {
-	if !c.admitsPod(w) {
-		return
-	}
-	var best *node
-	cost := func(n *node) int {
-		if w.repelled(n, "PreferNoSchedule") {
-			return count(pods, n) + w.Replicas
-		}
-		return count(pods, n)
-	}
-	for _, n := range c.nodes {
-		if n.Ready && !n.Cordoned && w.selects(&n.Node) && !w.repelled(n, "NoSchedule") && (best == nil || cost(n) < cost(best)) {
-			best = n
-		}
-	}
-	if best != nil {
-		c.Place(w, best.Name)
-	} else {
-		c.provision(w)
+	if wanted := (w.Kind == Job && w.Completed == 0) || (w.Kind == CronJob && w.Replicas > 0); wanted && len(pods) == 0 && c.due(w.runAt) && c.admitsPod(w) {
+		c.create(w)
 	}
 }
 

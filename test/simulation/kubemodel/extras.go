@@ -21,7 +21,7 @@ var errWebhookDown = errors.New("failed calling webhook: no endpoints available"
 
 // Follow starts to show workloads, webhooks, NodePools and what kubeadm keeps. Other custom resources, Events and aws-auth stay unknown.
 func (c *Cluster) Follow(_ context.Context, query world.ClusterQuery) {
-	if query.Workloads != c.query.Workloads || query.Kubeadm != c.query.Kubeadm || !slices.Equal(query.Objects, c.query.Objects) {
+	if query.Sleep != c.query.Sleep || query.Kubeadm != c.query.Kubeadm || !slices.Equal(query.Objects, c.query.Objects) {
 		c.query, c.factsAt = query, 0
 	}
 }
@@ -34,15 +34,15 @@ func (c *Cluster) extras() world.Extras {
 			extras.Objects[asked.Ref] = world.Object{Read: world.Observed(), Exists: exists, Status: limits}
 		}
 	}
-	if !c.query.Workloads {
-		return extras
+	extras.Volumes, extras.WorkloadsRead = c.volumeFacts(), world.Observed()
+	if c.query.Sleep {
+		extras.SleepRead = world.Observed()
 	}
-	extras.WorkloadsRead = world.Observed()
 	for _, w := range c.workloads {
-		if w.Kind == Deployment || w.Kind == StatefulSet || w.Kind == CronJob {
+		if w.Kind == Deployment || w.Kind == StatefulSet || (w.Kind == CronJob && c.query.Sleep) {
 			extras.Workloads = append(extras.Workloads, c.factsOf(w))
 		}
-		if hook := w.Webhook; hook != nil {
+		if hook := w.Webhook; hook != nil && c.query.Sleep {
 			extras.Webhooks = append(extras.Webhooks, world.Webhook{
 				Name: w.Name, Namespace: w.Namespace, Service: w.Name, Selector: map[string]string{"app": w.Name}, GatesState: hook.GatesState, GatesItself: hook.GatesItself,
 			})
@@ -64,6 +64,7 @@ func (c *Cluster) factsOf(w *Workload) *world.Workload {
 	tolerates := w.Tolerates
 	facts := &world.Workload{
 		Ref: w.ref(), UID: w.Name, Generation: w.generation, Labels: w.Labels, PodLabels: w.podLabels(), Replicas: w.Replicas, ManagedBy: w.ManagedBy,
+		Surges: w.Kind == Deployment && !w.Recreate, DeletesClaims: w.DeletesClaims,
 		Placement: world.Placement{RunsOn: w.selects, Tolerates: func(t world.Taint) bool { return slices.Contains(tolerates, t.Key) }},
 	}
 	if w.Kind != CronJob {
@@ -83,6 +84,9 @@ func (c *Cluster) scale(o op.Scale) error {
 	}
 	if w.Replicas != o.Replicas {
 		c.Edit(w, func(w *Workload) { w.Replicas = o.Replicas })
+	}
+	if w.DeletesClaims {
+		w.disks = w.disks[:min(len(w.disks), w.Replicas)]
 	}
 	return nil
 }

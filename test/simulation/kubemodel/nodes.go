@@ -15,6 +15,7 @@ const nodeReadyTime = 20 * time.Second
 type node struct {
 	world.Node
 	neverReady bool
+	image      string
 	// silentSince is when its kubelet stopped.
 	silentSince time.Time
 	terminated  bool
@@ -41,26 +42,27 @@ func (c *Cluster) FollowCloud(instances []awssim.Instance) {
 
 func (c *Cluster) register(instance awssim.Instance) {
 	const longestBoot = 2 * time.Minute
+	_, again := c.registered[instance.ID]
 	c.registered[instance.ID] = true
 	n := world.Node{
 		Name: instance.PrivateDNSName, ProviderID: instance.ProviderID(), Labels: instance.Labels, Addresses: []string{instance.PrivateIP},
 		CreatedAt: c.stamp(),
 	}
 	// An instance that a test starts with has had its Node all along.
-	if booted := instance.LaunchedAt.Add(longestBoot); booted.Before(n.CreatedAt) {
+	if booted := instance.LaunchedAt.Add(longestBoot); booted.Before(n.CreatedAt) && !again {
 		n.CreatedAt = booted.Truncate(time.Second)
 	}
 	for _, taint := range instance.Taints {
 		n.Taints = append(n.Taints, world.Taint(taint))
 	}
 	c.AddNode(n)
-	c.node(n.Name).neverReady = instance.Behaviour == awssim.ImageNeverReady
+	c.node(n.Name).neverReady, c.node(n.Name).image = instance.Behaviour == awssim.ImageNeverReady, instance.Image
 }
 
 // AddNode registers a machine, which is Ready a moment after its CreatedAt.
 func (c *Cluster) AddNode(n world.Node) {
 	n.Version, n.ReadySince = c.bump(), n.CreatedAt
-	n.UID = "node-" + n.Version
+	n.UID, n.Allocatable.MilliCPU = "node-"+n.Version, cmp.Or(n.Allocatable.MilliCPU, c.MilliCPU)
 	c.nodes = append(c.nodes, &node{Node: n})
 	slices.SortFunc(c.nodes, func(a, b *node) int { return cmp.Compare(a.Name, b.Name) })
 }
@@ -85,6 +87,13 @@ func (c *Cluster) EditNode(name string, edit func(*world.Node)) {
 // DeleteNode is `kubectl delete node`. A kubelet registers only when it starts, so the Node stays away.
 func (c *Cluster) DeleteNode(name string) {
 	c.EditNode(name, func(n *world.Node) { n.DeletedAt = cmp.Or(n.DeletedAt, c.stamp()) })
+}
+
+// RestartKubelet has an instance that has no Node register one again.
+func (c *Cluster) RestartKubelet(instance awssim.Instance) {
+	if c.node(instance.PrivateDNSName) == nil {
+		c.registered[instance.ID] = false
+	}
 }
 
 // StopKubelet ends a Node's heartbeats.

@@ -1,13 +1,14 @@
 package kubemodel
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
 	"github.com/nodetide/nodetide/internal/world"
 )
 
-const usualGrace = 30 * time.Second
+const usualGrace, handOverTime = 30 * time.Second, 40 * time.Second
 
 type pod struct {
 	world.Pod
@@ -15,6 +16,11 @@ type pod struct {
 	template int
 	stopAt   time.Time
 	goneAt   time.Time
+	boundAt  time.Time
+	disk     *Disk
+	// askedAt is when its operator learnt that it is to go, and handedOver is set once it may.
+	askedAt    time.Time
+	handedOver bool
 }
 
 type attachment struct {
@@ -37,7 +43,16 @@ func (c *Cluster) runPods() {
 }
 
 func (c *Cluster) runPod(p *pod, n *node) {
+	if n != nil && n.Cordoned && p.of.Operator == OnCordon {
+		p.askedAt = cmp.Or(p.askedAt, c.now())
+	}
+	if !p.askedAt.IsZero() && !p.handedOver && c.due(p.askedAt.Add(handOverTime)) {
+		p.handedOver = true
+		c.bump()
+	}
+	broken := p.of.Broken || (n != nil && n.image != "" && n.image == p.of.FailsOn)
 	switch {
+	case p.Node == "" && !p.Terminating():
 	case n == nil, p.Terminating() && n.silentSince.IsZero() && c.due(p.stopAt):
 		p.goneAt = c.now()
 		c.bump()
@@ -49,8 +64,8 @@ func (c *Cluster) runPod(p *pod, n *node) {
 		if p.Workload() && c.due(n.ReadySince.Add(p.tolerance(n))) {
 			c.terminate(p)
 		}
-	case !p.Ready && !p.Terminating() && n.silentSince.IsZero() && (p.Pending || !p.of.Broken) && c.due(p.CreatedAt.Add(p.of.StartTime)):
-		p.Pending, p.Ready = false, !p.of.Broken
+	case !p.Ready && !p.Terminating() && n.silentSince.IsZero() && (p.Pending || !broken) && c.due(p.boundAt.Add(p.of.StartTime)):
+		p.Pending, p.Ready = false, !broken
 		c.bump()
 	}
 }

@@ -42,7 +42,7 @@ func genuine(t *testing.T) subject {
 	require.NoError(t, box.Create(t.Context(), sandbox.Deployment("default", "web", 2), sandbox.PodDisruptionBudget("default", "web", 1)))
 	client, err := kube.Connect(t.Context(), kube.Options{Kubeconfig: box.Kubeconfig})
 	require.NoError(t, err)
-	cluster, err := client.Watch(t.Context(), func() {}, false)
+	cluster, err := client.Watch(t.Context(), func() {})
 	require.NoError(t, err)
 	return subject{cluster, func(t *testing.T, what string, holds func() bool) {
 		require.NoError(t, sandbox.WaitFor(t.Context(), what, func(context.Context) error {

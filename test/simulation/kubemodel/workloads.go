@@ -22,6 +22,8 @@ const (
 	// A Job runs once, and a CronJob at every multiple of Every, for RunTime.
 	Job     Kind = "Job"
 	CronJob Kind = "CronJob"
+	// Agent is a DaemonSet of another controller's.
+	Agent Kind = "ExtendedDaemonSet"
 	// Bare, Finished and Static pods are made by Place, and never replaced.
 	Bare     Kind = "Bare"
 	Finished Kind = "Finished"
@@ -50,6 +52,20 @@ type Workload struct {
 	Broken       bool
 	Critical     bool
 	DoNotDisrupt bool
+	// FailsOn is an image on whose machines its pods never become Ready.
+	FailsOn string
+	// MilliCPU is what each pod requests.
+	MilliCPU int64
+	// Recreate is the strategy of a Deployment that may not surge.
+	Recreate bool
+	// Storage gives each pod a volume of its own, and DeletesClaims is whenScaled: Delete.
+	Storage       Storage
+	DeletesClaims bool
+	// HostPath is a directory that its pods write, and Discard the annotation by which they consent to any loss.
+	HostPath string
+	Discard  bool
+	// Operator makes its PodDisruptionBudget an operator's.
+	Operator Operator
 	// KeepsTolerations gives its pods the annotation that says so.
 	KeepsTolerations bool
 	// Intolerant keeps a DaemonSet off tainted nodes.
@@ -74,7 +90,18 @@ type Workload struct {
 	editedAt time.Time
 	// runAt is when a Job or CronJob next needs a pod.
 	runAt time.Time
+	disks []*Disk
 }
+
+// Operator is when an operator lets a pod past its PodDisruptionBudget.
+type Operator string
+
+// The ways of operators. Each takes handOverTime.
+const (
+	// OnCordon is CloudNativePG's, and OnEviction that of Strimzi's Drain Cleaner.
+	OnCordon   Operator = "on a cordon"
+	OnEviction Operator = "on a request to evict"
+)
 
 // Run adds a workload, and returns it for later changes.
 func (c *Cluster) Run(w Workload) *Workload {
@@ -129,36 +156,108 @@ func (w *Workload) podLabels() map[string]string {
 
 // Place binds a new pod of a workload to a node, past the scheduler.
 func (c *Cluster) Place(w *Workload, node string) world.PodRef {
+	p := c.create(w)
+	c.bind(p, node)
+	return p.PodRef
+}
+
+func (c *Cluster) bind(p *pod, node string) {
+	p.Node, p.boundAt = node, c.stamp()
+	c.bump()
+	volume := "pv-" + p.Name
+	if p.disk != nil {
+		c.provisionDisk(p.disk, node)
+		volume = p.disk.Name
+	}
+	if p.of.DetachTime > 0 {
+		c.volumes = append(c.volumes, &attachment{node: node, volume: volume, user: p})
+	}
+}
+
+// create makes a pod that has no node yet.
+func (c *Cluster) create(w *Workload) *pod {
 	c.bump()
 	name := fmt.Sprintf("%s-%05d", w.Name, c.revision)
 	p := &pod{of: w, template: w.template, Pod: world.Pod{
-		PodRef: world.PodRef{Namespace: w.Namespace, Name: name}, UID: name, Node: node, Labels: w.podLabels(),
+		PodRef: world.PodRef{Namespace: w.Namespace, Name: name}, UID: name, Labels: w.podLabels(),
 		Owner: world.Owner{Kind: string(w.Kind), Name: w.Name}, CreatedAt: c.stamp(),
-		Static: w.Kind == Static, Finished: w.Kind == Finished, Pending: w.Kind != Finished, IgnoresCordon: w.Kind == DaemonSet, Critical: w.Critical,
+		Static: w.Kind == Static, Finished: w.Kind == Finished, Pending: w.Kind != Finished, IgnoresCordon: w.daemon(), Critical: w.Critical,
+		Agent: w.Kind == Agent,
 	}}
 	if hash := strconv.Itoa(w.template); w.Kind == Deployment {
 		p.Owner, p.Labels["pod-template-hash"] = world.Owner{Kind: "ReplicaSet", Name: w.Name + "-" + hash}, hash
+		p.TemplateHash = hash
+	} else if w.Kind == Bare {
+		p.Owner = world.Owner{}
 	} else if w.Kind == Finished || w.Kind == CronJob {
 		p.Owner.Kind = string(Job)
 	}
-	if w.Kind != DaemonSet && w.Kind != Static {
+	if !w.daemon() && w.Kind != Static {
 		p.Tolerations = c.Tolerations
 		p.Tolerations.Bounded = !w.KeepsTolerations
 	}
-	if w.DoNotDisrupt {
-		p.DoNotDisrupt = "karpenter.sh/do-not-disrupt=true"
+	if w.Storage != "" {
+		p.disk = c.claimDisk(w)
 	}
-	if w.DetachTime > 0 {
-		c.volumes = append(c.volumes, &attachment{node: node, volume: "pv-" + name, user: p})
-	}
+	p.annotate()
 	c.pods = append(c.pods, p)
 	slices.SortFunc(c.pods, func(a, b *pod) int { return cmp.Compare(a.Name, b.Name) })
-	return p.PodRef
+	return p
+}
+
+func (w *Workload) daemon() bool { return w.Kind == DaemonSet || w.Kind == Agent }
+
+func (w *Workload) needs() *world.Needs {
+	needs, tolerated := &world.Needs{Requests: world.Resources{MilliCPU: w.MilliCPU}, Grace: max(usualGrace, w.StopTime)}, w.Tolerates
+	if !w.daemon() && w.Kind != Static {
+		needs.Placement = &world.Placement{RunsOn: w.selects, Tolerates: func(taint world.Taint) bool { return slices.Contains(tolerated, taint.Key) }}
+	}
+	if w.HostPath != "" {
+		needs.HostPaths = []world.Mount{{Source: w.HostPath, Discard: w.Discard}}
+	}
+	return needs
 }
 
 func (c *Cluster) budgetOf(w *Workload) *world.Budget {
 	b := &world.Budget{Namespace: w.Namespace, Name: w.Name, Current: true, Needed: w.MinAvailable, Expected: w.Replicas, Healthy: c.ReadyPods(w)}
 	b.Selects = func(labels map[string]string) bool { return labels["app"] == w.Name }
-	b.Allowed = max(0, b.Healthy-b.Needed)
+	b.Allowed, b.Operated = max(0, b.Healthy-b.Needed), w.Operator != ""
+	if slices.ContainsFunc(c.pods, func(p *pod) bool { return p.of == w && p.handedOver && !p.Terminating() }) {
+		b.Needed, b.Allowed = max(0, b.Healthy-1), 1
+	}
 	return b
+}
+
+// Annotate gives a workload's pods, running ones too, those two annotations or takes them away.
+func (c *Cluster) Annotate(w *Workload, doNotDisrupt, discard bool) {
+	w.DoNotDisrupt, w.Discard = doNotDisrupt, discard
+	for _, p := range c.pods {
+		if p.of == w {
+			p.annotate()
+		}
+	}
+	c.bump()
+}
+
+func (p *pod) annotate() {
+	w := p.of
+	p.DoNotDisrupt, p.Discard, p.Needs = "", w.Discard, w.needs()
+	if w.DoNotDisrupt {
+		p.DoNotDisrupt = "karpenter.sh/do-not-disrupt=true"
+	}
+	if p.disk != nil {
+		p.Needs.Claims = []world.Mount{{Source: p.disk.Name, Discard: w.Discard}}
+	}
+}
+
+// Delete deletes a workload with its pods and its volumes.
+func (c *Cluster) Delete(w *Workload) {
+	c.workloads = slices.DeleteFunc(c.workloads, func(other *Workload) bool { return other == w })
+	for _, p := range c.pods {
+		if p.of == w {
+			p.goneAt = c.now()
+		}
+	}
+	c.pods = slices.DeleteFunc(c.pods, func(p *pod) bool { return p.of == w })
+	c.bump()
 }

@@ -1,4 +1,4 @@
-package forecast
+package fit
 
 import (
 	"encoding/json"
@@ -15,15 +15,15 @@ import (
 // former holds the keys of the labels and taints that a group's earlier templates gave its nodes.
 type former struct{ labels, taints []string }
 
-func (c *caster) managed(pool *scene.Pool) *world.Managed {
+func managed(s *scene.Scene, pool *scene.Pool) *world.Managed {
 	if pool == nil || pool.Spec == nil || pool.Spec.Provider != spec.ProviderEKSManaged {
 		return nil
 	}
-	return c.World.Cloud.Owned.Managed[pool.Name]
+	return s.World.Cloud.Owned.Managed[pool.Name]
 }
 
-func (c *caster) formerOf(pool *scene.Pool) (f former) {
-	owned := c.World.Record.Owned[scene.InventoryEntry(c.Source, pool.Name, pool.Spec).Key()]
+func formerOf(s *scene.Scene, pool *scene.Pool) (f former) {
+	owned := s.World.Record.Owned[scene.InventoryEntry(s.Source, pool.Name, pool.Spec).Key()]
 	if owned == nil {
 		return f
 	}

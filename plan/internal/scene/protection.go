@@ -1,0 +1,36 @@
+package scene
+
+import (
+	"github.com/nodetide/nodetide/internal/report"
+	"github.com/nodetide/nodetide/internal/world"
+)
+
+// Protectors lists the machine's pods that ask not to be disrupted. Those of a silent node may not have heard that they are to stop.
+func (s *Scene) Protectors(m *Machine) (pods []*world.Pod) {
+	for _, pod := range m.Pods {
+		if pod.DoNotDisrupt != "" && pod.AsksToStay(s.Now) && (!pod.Terminating() || !m.Ready()) && (pod.Workload() || !pod.Pending) {
+			pods = append(pods, pod)
+		}
+	}
+	return pods
+}
+
+// Protected returns why the machine or one of its pods is not to be disrupted, or nil.
+func (s *Scene) Protected(m *Machine) *report.Outcome {
+	if annotation := m.Undisturbed(); annotation != "" {
+		return new(report.Block("the node has %s; remove that to let it go", annotation))
+	}
+	pods := s.Protectors(m)
+	if len(pods) == 0 {
+		return nil
+	}
+	if pod := pods[0]; !pod.DoNotDisruptUntil.IsZero() {
+		return new(report.Await(report.Timer, "pod "+pod.String()+" has "+pod.DoNotDisrupt, pod.DoNotDisruptUntil, "that lapses"))
+	}
+	return new(report.Block("pod %s has %s; it must end or lose that first", pods[0].PodRef, pods[0].DoNotDisrupt))
+}
+
+// BindsEtcd reports whether ending the machine may leave a dead member in etcd.
+func (m *Machine) BindsEtcd() bool {
+	return m.ControlPlane() && !m.Node.NeverReady() && (m.Pool == nil || m.Pool.Spec == nil || !m.Pool.Spec.ManagesEtcdMembership)
+}

@@ -1,0 +1,28 @@
+package reconcile
+
+import (
+	"maps"
+
+	"github.com/nodetide/nodetide/apply"
+	"github.com/nodetide/nodetide/internal/op"
+)
+
+// noteResizes remembers which groups we may have resized. A size alone does not say who set it.
+func (r *Reconciler) noteResizes(finished []apply.Result) {
+	for _, result := range finished {
+		var group string
+		switch write := result.Task.Write().(type) {
+		case op.Resize:
+			if write.From.Desired != write.To.Desired {
+				group = write.Group
+			}
+		case op.LaunchInZone:
+			group = write.Group
+		}
+		if group != "" && (result.Err == nil || op.Classify(result.Err) == op.Unknown) {
+			// A World is never changed once built.
+			r.resizes.Last = maps.Clone(r.resizes.Last)
+			r.resizes.Last[group] = r.config.Now()
+		}
+	}
+}
