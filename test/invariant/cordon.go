@@ -3,6 +3,7 @@ package invariant
 import (
 	"fmt"
 	"slices"
+	"time"
 )
 
 // checkCordons judges each healthy node that nodetide has just taken out.
@@ -58,7 +59,7 @@ func (c *Checker) overBudget(limit Amount, group string, taken Node) string {
 	out := []string{taken.Name}
 	for _, n := range c.now.Nodes {
 		h := c.nodes[n.Name]
-		if h != nil && n.Name != taken.Name && (group == "" || h.group == group && !h.failed) && h.out(n) && (h.ours[cordonMark] || !c.recent(h.outAt)) {
+		if h != nil && n.Name != taken.Name && (group == "" || h.group == group && !h.failed) && h.out(n) && (h.ours[cordonMark] || !c.recent(h.outAt)) && !c.leftBehind(n) {
 			out = append(out, n.Name)
 		}
 	}
@@ -67,6 +68,12 @@ func (c *Checker) overBudget(limit Amount, group string, taken Node) string {
 		return fmt.Sprintf("cordoning %s makes %d nodes out where %d may be: %v", taken.Name, len(out), allowed, out)
 	}
 	return ""
+}
+
+// leftBehind reports whether a Node has outlived its instance for so long that nothing is missing for it any more.
+func (c *Checker) leftBehind(n Node) bool {
+	_, ended := c.endedAt[n.Instance]
+	return ended && !n.Ready && c.now.At.Sub(c.nodes[n.Name].silentAt) >= time.Hour-time.Second
 }
 
 // population is what a percentage is taken of. Nodes beyond a group's size do not widen it.

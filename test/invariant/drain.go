@@ -17,7 +17,8 @@ func (c *Checker) checkPodRemovals() {
 			c.checkPause(instance.Group, "removed pod "+old.Name)
 			c.checkSpared(old, node)
 		}
-		if node.Cordoned {
+		// A workload that is put to sleep stops wherever it runs, as if it were scaled down.
+		if stops := old.Unscalable && c.night(c.now.groupOf(node)); node.Cordoned && !stops {
 			c.checkUnfronted(node, "lost pod "+old.Name)
 		}
 		budget, covered := find(c.now.Budgets, func(b PodBudget) bool { return b.Name == old.Budget })

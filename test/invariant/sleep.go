@@ -2,6 +2,7 @@ package invariant
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 )
@@ -66,6 +67,9 @@ func (c *Checker) checkMorning() {
 
 // followWorkloads lets nodetide scale to zero at night, and back to what it found.
 func (c *Checker) followWorkloads(by Actor) {
+	maps.DeleteFunc(c.sleep.replicas, func(name string, _ int) bool {
+		return !slices.ContainsFunc(c.now.Workloads, func(w Workload) bool { return w.Name == name })
+	})
 	for _, w := range c.now.Workloads {
 		old, existed := find(c.before.Workloads, func(other Workload) bool { return other.Name == w.Name })
 		if !existed || old.Replicas == w.Replicas {
@@ -79,6 +83,9 @@ func (c *Checker) followWorkloads(by Actor) {
 			c.report(OnlyOurOwn, "scaled workload %s from %d to %d, which is not as it was found", w.Name, old.Replicas, w.Replicas)
 		case w.Replicas == 0:
 			c.sleep.replicas[w.Name] = old.Replicas
+			if pod, found := find(c.before.Pods, func(p Pod) bool { return p.Workload == w.Name && p.Protected && p.Ready && p.StopBy.IsZero() }); found {
+				c.report(DoNotDisrupt, "scaled workload %s down, though pod %s asks not to be disrupted", w.Name, pod.Name)
+			}
 			c.judge(StaysUp, func(l *Limits) string {
 				if !c.night("") || slices.Contains(l.Kept, w.Name) {
 					return fmt.Sprintf("scaled workload %s down", w.Name)
@@ -103,7 +110,10 @@ func (c *Checker) followNightResize(h *groupHistory, old, g Group, by Actor) boo
 		}
 	case by == Others:
 		// Nobody can know whether nodetide has stored the size yet, or put it back.
-		c.noteResize(h)
+		if c.noteResize(h); old.Rolling {
+			// The cloud gives back the room that it made for its roll.
+			h.max += g.Max - old.Max
+		}
 		h.least, h.most = max(h.min, min(h.least, h.least+g.Desired-old.Desired)), min(h.max, max(h.most, h.most+g.Desired-old.Desired))
 		h.touchedByUs, h.loweredByUs = false, false
 	}

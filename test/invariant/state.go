@@ -68,6 +68,8 @@ type Pod struct {
 	// Surges means that another like it could run beside it, and Zone is where its volume is.
 	Surges bool
 	Zone   string
+	// Unscalable means that deleting it is the only way to put its workload to sleep.
+	Unscalable bool
 }
 
 // Workload is a Deployment, a StatefulSet or a CronJob, which has no replicas while it is suspended.

@@ -106,6 +106,7 @@ func (s *Sim) truthOfPod(p *world.Pod) invariant.Pod {
 	return invariant.Pod{
 		Name: p.Name, Node: p.Node, Workload: w.Name, Budget: w.Name, Ready: p.Ready, StopBy: p.DeleteBy, Zone: zone, Protected: p.DoNotDisrupt != "",
 		Unique: (w.Kind == kubemodel.Bare || w.HostPath != "") && !p.Discard, Surges: w.Kind == kubemodel.Deployment && !w.Recreate && w.Storage == "",
+		Unscalable: w.DeletesClaims || w.ManagedBy != "",
 	}
 }
 
@@ -161,6 +162,10 @@ func (s *Sim) requireSound() {
 
 func (s *Sim) requireClean() {
 	s.t.Helper()
+	// A zone that was left without a node is watched for an hour.
+	if strings.Contains(s.Kube.RecordText(), `"vacated"`) {
+		s.Idle(s.now.Add(time.Hour))
+	}
 	require.Zero(s.t, s.Plan().Summary.Pending(), "changes left in the plan")
 	var kept []string
 	if strings.Contains(s.inForce.Lifecycle, "onNodeDelete: terminate") && !s.supervisor.dismantle {
@@ -173,6 +178,11 @@ func (s *Sim) requireClean() {
 		for _, g := range s.inForce.Owned {
 			delete(record.Owned, g.CloudName())
 			delete(record.Roles, nodeRole)
+		}
+		for key, owned := range record.Owned {
+			if strings.Contains(s.inForce.More, "kind: NodeGroup, metadata: {name: "+owned.Manifest+"}") {
+				delete(record.Owned, key)
+			}
 		}
 		for _, b := range s.inForce.Balancers {
 			delete(record.Balancers, "nginx/"+b.Name)

@@ -114,7 +114,7 @@ func (l *life) deleteNode(name string) bool {
 		l.Wait(l.upTo(time.Minute, 10*time.Minute))
 		restart()
 	})
-	l.lastChores = append(l.lastChores, restart)
+	l.restarts = append(l.restarts, restart)
 	return true
 }
 

@@ -13,7 +13,6 @@ import (
 
 	"github.com/nodetide/nodetide/internal/world"
 	"github.com/nodetide/nodetide/test/awssim"
-	"github.com/nodetide/nodetide/test/simulation/kubemodel"
 )
 
 const fewSeeds = 15
@@ -95,11 +94,10 @@ type life struct {
 	inGit   int
 	// chores are what people put right when a spell of trouble is over.
 	chores []func()
-	// lastChores wait for the end of the life.
-	lastChores []func()
-	cart       *kubemodel.Workload
-	visitors   int
-	faults     awssim.Faults
+	// lastChores wait for the end of the life, and restarts for the Nodes that a finalizer kept until then.
+	lastChores, restarts []func()
+	visitors             int
+	faults               awssim.Faults
 	// struck holds the stages that wrote, and the events that came while work was under way.
 	struck map[string]bool
 }
@@ -170,6 +168,8 @@ func (l *life) calm() {
 	})
 	l.Wait(6 * time.Minute)
 	l.Settle()
+	l.chores = l.restarts
+	l.doChores()
 	l.restoreVolumes()
 	// A person forgives what failed before the faults stopped.
 	l.Resume()

@@ -17,7 +17,7 @@ func (l *life) runShop() {
 		Name: "db", Kind: kubemodel.StatefulSet, Replicas: 1, Storage: kubemodel.Zonal, DeletesClaims: l.oneIn(2),
 		StartTime: pick(l, 10*time.Second, 2*time.Minute), DetachTime: 20 * time.Second,
 	})
-	l.cart = l.Run(kubemodel.Workload{Name: "cart", Replicas: 3, FailsOn: breaksPods, NodeSelector: pick(l, nil, map[string]string{"group": "pool"})})
+	l.Run(kubemodel.Workload{Name: "cart", Replicas: 3, FailsOn: breaksPods, NodeSelector: pick(l, nil, map[string]string{"group": "pool"})})
 }
 
 func (l *life) workloadEvents() []event {

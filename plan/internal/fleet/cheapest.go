@@ -62,10 +62,13 @@ func (a *arbiter) mustStay(g *group, m *scene.Machine, reason string) bool {
 	if a.LostNode(m) != nil || a.HoldsData(m) != nil {
 		return true
 	}
-	if reason == zonesReason {
+	switch {
+	case !m.Ready():
+		return false
+	case reason == zonesReason:
 		return a.boundToZone(m, a.cargo(m))
 	}
-	return m.Ready() && a.misfitNow(m, a.cargo(m)) != nil
+	return a.misfitNow(m, a.cargo(m)) != nil
 }
 
 func (a *arbiter) candidate(g *group, reason string, m *scene.Machine, place int) *candidate {

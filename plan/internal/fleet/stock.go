@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/nodetide/nodetide/internal/report"
@@ -12,8 +13,8 @@ type stock struct {
 	carried, base, shrinking, departing int
 	// trialRoom means that a trial can get its canary only by taking a node out.
 	trialRoom bool
-	// loaded means that some job that could start has pods to try a canary with, and undoing that a rollback has yet to.
-	loaded, undoing bool
+	// These say that some job which could start has pods to try a canary with, or is of a template that was given up.
+	loaded, abandoned bool
 	// replacement notes that the group is awaited, so it is worked out only for a job that does.
 	replacement func() *report.Outcome
 }
@@ -24,17 +25,18 @@ func (a *arbiter) stockOf(g *group) *stock {
 	}
 	g.stock = &stock{base: g.base(), shrinking: g.shrinking(), departing: a.departing(g)}
 	g.stock.replacement = sync.OnceValue(func() *report.Outcome { return a.awaitReplacement(g) })
-	if trial := a.wants.Pace(g.Pool).Trial; trial != nil {
+	trial := a.wants.Pace(g.Pool).Trial
+	if trial != nil {
 		g.stock.trialRoom = a.need(g, eligible, nil) <= g.record.Surge.Extra && a.launchesLeft(g, trial) > 0
 	}
-	for _, j := range g.jobs {
-		if j.standing == eligible && j.surges() {
-			// The daemon's own node goes after all others, so they cannot wait for it.
-			next := j.room.misfit == nil && j.Machine.Name() != a.World.Self.Node
-			g.stock.undoing = g.stock.undoing || (next && j.Undo)
-			g.stock.loaded = g.stock.loaded || (next && j.Machine.Loaded())
-		}
+	// The daemon's own node goes after all others, so they cannot wait for it.
+	next := func(j *job) bool {
+		return j.standing == eligible && j.surges() && j.room.misfit == nil && j.Machine.Name() != a.World.Self.Node
 	}
+	g.stock.abandoned = slices.ContainsFunc(g.jobs, func(j *job) bool { return next(j) && g.abandoned(j) })
+	g.stock.loaded = trial != nil && slices.ContainsFunc(g.jobs, func(j *job) bool {
+		return next(j) && g.abandoned(j) == g.stock.abandoned && j.Machine.Loaded()
+	})
 	for _, m := range g.Machines {
 		if a.carries(g, m) {
 			g.stock.carried += m.Instance.Weight

@@ -69,7 +69,7 @@ func (a *arbiter) recordEnding(g *group, j *job) bool {
 		return j.wait(report.Await(report.Progress, "group "+g.Name+" to launch its replacements", placed, "it terminates"))
 	}
 	j.claim.Ending = ending
-	a.vacate(g, j.Machine)
+	a.vacate(g, j)
 	return true
 }
 

@@ -31,8 +31,8 @@ func (a *arbiter) paced(g *group, j *job) *report.Outcome {
 		return pace.Freeze
 	case j.Lost:
 		return nil
-	case !j.Undo && a.stockOf(g).undoing:
-		return new(intent.AwaitTurn("the nodes of the failed template to go first"))
+	case !g.abandoned(j) && a.stockOf(g).abandoned:
+		return new(intent.AwaitTurn("the nodes of the abandoned template to go first"))
 	case pace.Trial == nil:
 		return nil
 	case pace.Trial.Load != "" && (j.Machine.Loaded() || !a.stockOf(g).loaded):
@@ -97,6 +97,11 @@ func (a *arbiter) awaitProof(j *job) report.Outcome {
 func (g *group) suspect(m *scene.Machine) bool {
 	rollout := g.record.Rollout
 	return rollout != nil && (rollout.Failed != nil || !rollout.Proven) && m.Instance.Behind == "" && g.added(m)
+}
+
+// abandoned reports whether the job's machine is of a template that was given up before its rollout ended. No pods are moved onto one.
+func (g *group) abandoned(j *job) bool {
+	return j.Undo || (g.added(j.Machine) && j.Machine.Instance.Behind != "")
 }
 
 // added reports whether the machine was launched during the group's surge.

@@ -86,8 +86,9 @@ func (a *arbiter) launchInZone(g *group, to world.Size) {
 }
 
 // vacate notes that a machine ends in a zone with volumes, where its group might not launch again.
-func (a *arbiter) vacate(g *group, m *scene.Machine) {
-	if len(g.Group.Zones) > 1 && len(a.ZonalVolumes(m)) > 0 {
+func (a *arbiter) vacate(g *group, j *job) {
+	m, unreplaced := j.Machine, j.Sleep || j.Lost || j.claim.NeedsRelaunch
+	if unreplaced && len(g.Group.Zones) > 1 && len(a.ZonalVolumes(m)) > 0 {
 		if g.record.Vacated == nil {
 			g.record.Vacated = map[string]time.Time{}
 		}

@@ -100,7 +100,7 @@ func (n *night) hold(m *scene.Machine, l *lodging) {
 		n.Reached(protected.Until)
 		n.wants.Note("Turndown %s keeps node %s up: %s", n.name, m.Name(), protected.Detail)
 	default:
-		change := n.change("sleep", report.Remove, m.Object(), n.times.why).With(*stop)
+		change := n.change("held", report.Remove, m.Object(), n.times.why).With(*stop)
 		change.Impact.Nodes = 1
 		n.wants.Add(change)
 	}
