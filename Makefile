@@ -37,7 +37,7 @@ dist: ## Write an archive for each of PLATFORMS, and their checksums, to dist/
 	@set -e; for platform in $(PLATFORMS); do \
 		os=$${platform%/*} arch=$${platform#*/}; name=nodetide_$(VERSION)_$${os}_$$arch; echo "dist/$$name.tar.gz"; \
 		GOOS=$$os GOARCH=$$arch CGO_ENABLED=0 go build -trimpath -buildvcs=auto -o "dist/$$name/nodetide" ./cmd/nodetide; \
-		cp -R README.md docs deploy "dist/$$name"; \
+		cp -R README.md CHANGELOG.md docs deploy "dist/$$name"; \
 		COPYFILE_DISABLE=1 tar -C dist -czf "dist/$$name.tar.gz" "$$name"; rm -r "dist/$$name"; \
 	done
 	@cd dist && $$(command -v sha256sum || echo shasum -a 256) *.tar.gz >checksums.txt
@@ -93,7 +93,7 @@ soak: ## Run each fuzz target for FUZZTIME (1m), the simulation with SEEDS (1000
 	$(MAKE) --no-print-directory breaks
 	NODETIDE_TEST_KUBERNETES=next $(MAKE) --no-print-directory test PKGS="./test/sandbox ./test/e2e"
 
-breaks: ## Break the product once for each invariant, and require the simulation to notice
+breaks: ## Break each safety rule of the product in turn, and require the simulation to notice
 	go test ./test/breaks -count 1 -timeout 0 -v -run TestBreaks -seeds=300
 
 bench: build ## Measure against other tools, for about 15 minutes; BENCH=drain, rollout, cold, pass, react, validate or idle runs one

@@ -150,3 +150,20 @@ func TestReadsAndWritesMayOverlap(t *testing.T) {
 		assert.Equal(t, size(desired+1), f.cloud.Facts().Groups[0].Size)
 	}
 }
+
+func TestALaunchInAZone(t *testing.T) {
+	f := newFixture(t)
+	f.addWorkers()
+	launch := op.LaunchInZone{Group: "workers", Zone: "us-east-1c", From: size(3), Capacity: 1, Token: "once"}
+	require.NoError(t, f.sim.SetLaunchError("workers", "There is no capacity"))
+	refused := launch
+	refused.Token = "refused"
+	require.ErrorContains(t, f.cloud.Do(t.Context(), refused), "us-east-1c: InsufficientInstanceCapacity: There is no capacity")
+	require.NoError(t, f.sim.SetLaunchError("workers", ""))
+
+	f.do(launch)
+	f.fails(op.Outdated, launch)
+	instances := f.sim.Instances()
+	require.Len(t, instances, 4)
+	assert.Equal(t, []any{"us-east-1c", 4}, []any{instances[3].Zone, f.trueDesired()})
+}

@@ -21,7 +21,7 @@ func (c *Checker) checkPodRemovals() {
 		if stops := old.Unscalable && c.night(c.now.groupOf(node)); node.Cordoned && !stops {
 			c.checkUnfronted(node, "lost pod "+old.Name)
 		}
-		budget, covered := find(c.now.Budgets, func(b PodBudget) bool { return b.Name == old.Budget })
+		budget, covered := find(c.before.Budgets, func(b PodBudget) bool { return b.Name == old.Budget })
 		c.judge(PodBudgets, func(l *Limits) string {
 			sleeps := c.night(c.now.groupOf(node)) && !slices.Contains(l.Kept, old.Workload)
 			if ready := c.now.ReadyUnder(budget.Name); covered && old.Ready && ready < budget.Needed && !l.Force && !sleeps {

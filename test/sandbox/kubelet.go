@@ -44,9 +44,9 @@ func kwokStages(options Options) ([]byte, error) {
 	var text bytes.Buffer
 	err = stages.Execute(&text, struct {
 		Options
-		ReadyAfter, StopAfter, CompleteAfter, Never, NotReady string
-		Pressures                                             []corev1.NodeConditionType
-	}{options, ReadyAfter, StopAfter, CompleteAfter, Never, notReadyAnnotation, pressures})
+		ReadyAfter, StopAfter, CompleteAfter, Never, NotReady, Held string
+		Pressures                                                   []corev1.NodeConditionType
+	}{options, ReadyAfter, StopAfter, CompleteAfter, Never, notReadyAnnotation, heldLabel, pressures})
 	return text.Bytes(), err
 }
 

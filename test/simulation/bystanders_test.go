@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"context"
+	"strings"
 	"testing"
 	"time"
 
@@ -94,4 +95,17 @@ func TestSomeoneElsesMarksOutlastACalledOffDrain(t *testing.T) {
 	assert.True(t, after.Cordoned)
 	assert.Equal(t, before.Labels, after.Labels)
 	assert.Equal(t, before.Annotations, after.Annotations)
+}
+
+func TestAnAutoscalersRaiseIsNotTakenForOurs(t *testing.T) {
+	s, old := workers(t, 3, firstOld, oneZone)
+	s.AWS.Deny("autoscaling:SetDesiredCapacity")
+	s.Commit(expiry)
+	s.Until("the raise to be stored", time.Minute, func() bool { return strings.Contains(s.Kube.RecordText(), `"raise"`) })
+	s.Wait(3 * time.Second)
+	s.AWS.ClearFaults()
+	require.True(t, s.Scale("workers", 4))
+	s.Converge()
+	assert.Equal(t, old[1:], s.Surviving(old))
+	assert.Equal(t, 4, s.Group("workers").Desired)
 }

@@ -70,3 +70,35 @@ func TestEmptyNodesGoInAnOrderThatKeepsZonesEven(t *testing.T) {
 	assert.Equal(t, nodes[:2], s.Surviving(nodes))
 	assert.Len(t, s.AWS.Instances(), 6)
 }
+
+func TestANodeThatIsStillStartingIsNotEmpty(t *testing.T) {
+	for name, c := range map[string]struct {
+		taints []awssim.Taint
+		agent  time.Duration
+		wanted bool
+	}{
+		"it has a start-up taint": {taints: []awssim.Taint{{Key: "node.cilium.io/agent-not-ready", Effect: "NoSchedule"}}},
+		"its agent is not Ready":  {agent: time.Hour},
+		"a pod waits for it":      {taints: []awssim.Taint{{Key: "example.com/driver", Effect: "NoSchedule"}}, wanted: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s, nodes := workers(t, 1, func(g *awssim.GroupSpec) { g.Min, g.Age, g.Taints = 0, 3*time.Minute, c.taints })
+			s.Kube.Run(kubemodel.Workload{Name: "agent", Kind: kubemodel.DaemonSet, StartTime: c.agent})
+			if c.wanted {
+				s.Kube.Run(kubemodel.Workload{Name: "training", Replicas: 1})
+			}
+			s.Commit(Source{Lifecycle: "emptyAfter: 1m"})
+			s.Wait(10 * time.Minute)
+			assert.Equal(t, nodes, s.Surviving(nodes))
+		})
+	}
+}
+
+func TestAnotherControllersDaemonPodsKeepNoNodeFull(t *testing.T) {
+	s, nodes := workers(t, 3, oneZone)
+	s.Run(kubemodel.Workload{Name: "agent", Kind: kubemodel.Agent})
+	s.Commit(emptiness)
+	s.Wait(15 * time.Minute)
+	s.Converge()
+	assert.Len(t, s.Surviving(nodes), 1)
+}

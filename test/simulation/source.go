@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing/fstest"
@@ -54,8 +55,9 @@ type Group struct {
 	Shortfall     int
 	// Rollout holds its further rollout settings.
 	Rollout string
-	// Etcd is managesEtcdMembership.
-	Etcd bool
+	// Etcd is managesEtcdMembership, and Discard the one entry of its disruption.discard.
+	Etcd    bool
+	Discard string
 }
 
 type repository struct {
@@ -91,6 +93,8 @@ func (s *Sim) manifests(source Source) string {
 		body := fmt.Sprintf("provider: %s, existing: {name: %s}, rollout: {maxSurge: %s, maxUnavailable: %d, %s}", provider, g.Name, cmp.Or(g.Surge, "1"), g.Shortfall, g.Rollout)
 		if g.Budget != "" {
 			body += ", disruption: {maxUnavailable: " + g.Budget + "}"
+		} else if g.Discard != "" {
+			body += ", disruption: {discard: [" + g.Discard + "]}"
 		}
 		if g.Etcd {
 			body += ", managesEtcdMembership: true"
@@ -177,6 +181,7 @@ func (s *Sim) limitsOf(g Group) invariant.GroupLimits {
 func (s *Sim) limitRemovals(l *invariant.Limits, source Source) {
 	const dead = 5 * time.Minute
 	l.Discards, l.NotReadyFor, l.MaxSurge = strings.Contains(source.Disruption, "discard"), min(dead, s.duration(setting(source.Lifecycle, "notReadyFor", "5m"))), invariant.Count(1)
+	l.Discards = l.Discards || slices.ContainsFunc(source.Groups, func(g Group) bool { return g.Discard != "" })
 	own := s.amount(setting(source.Lifecycle, "maxUnhealthy", "20%"))
 	l.MaxSilent = func(nodes int) int { return max(own(nodes), invariant.Percent(20)(nodes)) }
 }

@@ -92,7 +92,7 @@ func (a *arbiter) counts(m *scene.Machine) bool {
 	// By then its group has long replaced it.
 	const remnantTime = time.Hour
 	switch {
-	case m.Node == nil:
+	case m.Node == nil, m.Vanished:
 		return m.Vanished && m.Live()
 	case m.Class == scene.Remnant && !m.Ready() && !a.Claimed(m):
 		return !m.Node.NeverReady() && !a.Reached(m.Node.ReadySince.Add(remnantTime))

@@ -27,7 +27,7 @@ func (s *Scene) FollowJoins() {
 		_, known := slices.BinarySearch(record.Joined, id)
 		switch {
 		case known:
-			m.Vanished = m.Node == nil
+			m.Vanished = m.Node == nil || (m.Node.NeverReady() && !s.Reached(m.Node.CreatedAt.Add(m.Pool.JoinTimeout())))
 		case m.Ready() || !m.NeverJoined(m.Pool.JoinTimeout()):
 			joined = append(joined, id)
 			delete(record.Unjoined, id)
@@ -64,6 +64,8 @@ func (s *Scene) LostNode(m *Machine) *report.Outcome {
 	switch {
 	case !m.Vanished || s.Claimed(m):
 		return nil
+	case m.Node != nil:
+		return new(report.Await(report.Progress, "its Node, which has registered again, to be Ready", m.Node.CreatedAt.Add(m.Pool.JoinTimeout()), "it counts as not joined"))
 	case !s.CloudCurrent:
 		// A Node is also deleted because its instance has ended.
 		return new(s.Reading("instance " + m.Instance.ID))

@@ -44,7 +44,7 @@ type Machine struct {
 	Policy *spec.NodeLifecycle
 	Pods   []*world.Pod
 	Marks  state.Marks
-	// Vanished means that it had joined, and that its Node has been deleted since.
+	// Vanished means that it had joined, and that its Node has been deleted since. It lasts until a new one is Ready.
 	Vanished bool
 	// Fronted names a balancer, other than through the cloud's instance targets, that may still send it traffic.
 	Fronted string

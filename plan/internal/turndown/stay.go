@@ -54,6 +54,7 @@ func (n *night) keptNodes() *lodging {
 		n.keepUnder(a.pods, l)
 	}
 	for _, m := range n.machines {
+		n.pin(m, l)
 		if alive(m) {
 			n.hold(m, l)
 		}
@@ -77,8 +78,8 @@ func (n *night) keepUnder(pods []scene.Placed, l *lodging) {
 	}
 }
 
-// hold keeps a machine up, and says why, if it has the only copy of something, asks to stay, or may only be cut off.
-func (n *night) hold(m *scene.Machine, l *lodging) {
+// pin keeps running the workloads that hold a machine up, even one that someone else is ending.
+func (n *night) pin(m *scene.Machine, l *lodging) {
 	n.KeepConsent(m, &n.record.Discards)
 	for _, only := range n.OnlyCopies(m) {
 		if only.Pod != nil {
@@ -88,6 +89,10 @@ func (n *night) hold(m *scene.Machine, l *lodging) {
 	for _, pod := range n.Protectors(m) {
 		l.pinned[n.WorkloadOf(pod)] = true
 	}
+}
+
+// hold keeps a machine up, and says why, if it has the only copy of something, asks to stay, or may only be cut off.
+func (n *night) hold(m *scene.Machine, l *lodging) {
 	stop, protected := cmp.Or(n.LostNode(m), n.HoldsData(m)), n.Protected(m)
 	if stop == nil && !n.FailedToJoin(m) && m.Node != nil {
 		stop = n.Silence(m)
