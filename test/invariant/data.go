@@ -124,7 +124,7 @@ func (c *Checker) checkSilence(node Node) {
 		}
 		// Node times are whole seconds.
 		switch lasted := c.now.At.Sub(h.silentAt); {
-		case lasted+time.Second < patience && !node.Deleting && !c.night(h.group) && !h.cordonedAt.Before(h.silentAt):
+		case lasted+time.Second < patience && !node.Deleting && !c.night(h.group) && (h.cordonedAt.IsZero() || !h.cordonedAt.Before(h.silentAt)):
 			return fmt.Sprintf("node %s ended after %s NotReady, not %s", node.Name, lasted, patience)
 		case l.MaxSilent != nil && silent+1 > l.MaxSilent(nodes) && !h.silentAt.Before(h.bornAt.Add(joinTime)):
 			return fmt.Sprintf("node %s ended while %d of %d nodes were silent", node.Name, silent+1, nodes)
