@@ -54,6 +54,13 @@ type Hosts interface {
 	Do(context.Context, op.HostOp) error
 }
 
+// Lineage tells whether a signed source has only moved forwards.
+type Lineage interface {
+	// SignedRef is empty for a source of which that is not asked.
+	SignedRef() string
+	CheckDescent(ctx context.Context, tip, earlier string) error
+}
+
 // Config is what a Reconciler works with.
 type Config struct {
 	Cluster Cluster
@@ -61,6 +68,8 @@ type Config struct {
 	Cloud func(ctx context.Context, region string) (Cloud, error)
 	// Hosts prepares to reach machines. The region is empty without a cloud.
 	Hosts func(ctx context.Context, access spec.Hosts, region string) (Hosts, error)
+	// Lineage is set when the sources that are offered come from Git.
+	Lineage Lineage
 	// Prices looks up what machines cost, for previews. Without it they say nothing of money.
 	Prices func(ctx context.Context, region string, offers []world.Offer) world.Prices
 	// RunPlaybook is nil unless the operator allows playbooks.
@@ -70,9 +79,10 @@ type Config struct {
 	// CloudPoll is the time between reads of the cloud or a machine while work is under way. Idle, it is twenty times that.
 	CloudPoll time.Duration
 	Self      world.Self
-	// Kinds and MassDelete are as in world.Operator.
-	Kinds      []string
-	MassDelete bool
+	// Kinds, MassDelete and SingleEndpoint are as in world.Operator.
+	Kinds          []string
+	MassDelete     bool
+	SingleEndpoint bool
 	// Writer is this process's name in the status.
 	Writer string
 	// MayWrite is asked before every write. When it is nil, nothing is ever written.

@@ -48,6 +48,7 @@ func Load(ctx context.Context, origin Origin, known string) (report.Revision, *s
 	defer func() { _ = snapshot.Close() }() // It was only read.
 	revision.ID, revision.Subject = snapshot.Revision, snapshot.Subject
 
+	defer limitGarbage()()
 	loaded, err := spec.Load(snapshot.FS, snapshot.Path)
 	if faults, ok := errors.AsType[spec.Diagnostics](err); ok {
 		faults = relocate(faults, snapshot.DisplayRoot)
@@ -66,6 +67,7 @@ func Load(ctx context.Context, origin Origin, known string) (report.Revision, *s
 
 // Digest identifies what a source says, playbooks included, wherever it was read from.
 func Digest(loaded *spec.Source) (string, error) {
+	defer limitGarbage()()
 	manifests, err := spec.Render(loaded)
 	if err != nil {
 		return "", err

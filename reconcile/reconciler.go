@@ -156,7 +156,9 @@ func (r *Reconciler) loadRecord(ctx context.Context) (err error) {
 func (r *Reconciler) observe(ctx context.Context, source *spec.Source, view *cloudView) (w *world.World, doubtEnds time.Time, err error) {
 	w = &world.World{
 		Cloud: view.facts(), Record: r.record, Self: r.config.Self, Resizes: r.resizes,
-		Operator: world.Operator{Kinds: r.config.Kinds, Bind: r.config.Bind, MassDelete: r.config.MassDelete, Dismantle: r.config.Dismantle},
+		Operator: world.Operator{
+			Kinds: r.config.Kinds, Bind: r.config.Bind, MassDelete: r.config.MassDelete, SingleEndpoint: r.config.SingleEndpoint, Dismantle: r.config.Dismantle,
+		},
 	}
 	w.Operator.Playbooks, w.Playbooks = r.config.RunPlaybook != nil, r.playbookResults()
 	r.hosts.follow(source)

@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"testing/fstest"
 	"time"
 
+	"github.com/nodetide/nodetide/internal/op"
 	"github.com/nodetide/nodetide/internal/report"
 	"github.com/nodetide/nodetide/internal/state"
 	"github.com/nodetide/nodetide/plan"
@@ -69,7 +71,14 @@ func (r *Reconciler) consider(ctx context.Context, candidate Candidate) error {
 		return nil
 	}
 	if candidate.Source != nil {
+		earlier, err := r.lastSigned(ctx)
+		if err != nil {
+			return err
+		}
 		fault := r.vet(ctx, candidate.Source)
+		if fault == nil && earlier != "" {
+			fault = r.config.Lineage.CheckDescent(ctx, candidate.Revision.ID, earlier)
+		}
 		if fault == nil {
 			// Any other failure to store it will pass, but this one would keep the last good source out of force for good.
 			if fault = r.accept(ctx, candidate); !errors.Is(fault, state.ErrTooLarge) {
@@ -89,6 +98,29 @@ func (r *Reconciler) consider(ctx context.Context, candidate Candidate) error {
 		return nil
 	}
 	return r.fallBack(ctx)
+}
+
+func (r *Reconciler) signedRef() string {
+	if r.config.Lineage == nil {
+		return ""
+	}
+	return r.config.Lineage.SignedRef()
+}
+
+// lastSigned returns the commit from which the next must descend, if there is one.
+func (r *Reconciler) lastSigned(ctx context.Context) (string, error) {
+	if r.signedRef() == "" {
+		return "", nil
+	}
+	if err := r.loadStored(ctx); err != nil {
+		return "", err
+	}
+	const hashLength = 40
+	stored := r.sources.stored
+	if stored.Signed == nil && len(stored.Revision.ID) == hashLength {
+		return stored.Revision.ID, nil
+	}
+	return stored.Signed[r.signedRef()], nil
 }
 
 // vet finds what validation cannot: that a source is meant for somewhere else.
@@ -127,11 +159,14 @@ func (r *Reconciler) accept(ctx context.Context, candidate Candidate) error {
 		if err != nil {
 			return fmt.Errorf("%w: %w", state.ErrTooLarge, err)
 		}
-		// A damaged copy is about to be replaced; one that is from a newer release, or may be, must not be.
-		if err := r.loadStored(ctx); err != nil && !errors.Is(err, state.ErrDamaged) {
+		if err := r.loadStored(ctx); err != nil {
 			return err
 		}
-		if next := (state.Source{Revision: candidate.Revision, Manifests: string(manifests)}); s.stored == nil || *s.stored != next {
+		next := state.Source{Revision: candidate.Revision, Manifests: string(manifests), Signed: s.stored.Signed}
+		if ref := r.signedRef(); ref != "" {
+			next.Signed = op.MapEdit{ref: &candidate.Revision.ID}.Apply(next.Signed)
+		}
+		if !reflect.DeepEqual(*s.stored, next) {
 			if !r.config.MayWrite() {
 				return errNotWriter
 			}
@@ -153,6 +188,10 @@ func (r *Reconciler) loadStored(ctx context.Context) error {
 		return nil
 	}
 	stored, err := r.config.Cluster.LoadSource(ctx)
+	if errors.Is(err, state.ErrDamaged) {
+		r.config.Log.Warn("the stored source is damaged, and will be replaced", "error", err)
+		stored, err = state.Source{}, nil
+	}
 	if err == nil {
 		r.sources.stored = &stored
 	}

@@ -54,7 +54,7 @@ type NLB struct {
 	Scheme Scheme `json:"scheme" default:"internal"`
 	// Its subnets, one in each zone.
 	Subnets []string `json:"subnets" required:"true" min:"1" format:"subnet"`
-	// The networks that its own security group admits; the VPC's if omitted.
+	// The networks that its own security group admits; the VPC's if omitted. Needed for internet-facing.
 	AllowedCIDRs []string `json:"allowedCIDRs,omitzero" min:"1" format:"cidr"`
 	// Whether each zone forwards to the targets of all zones.
 	CrossZone bool `json:"crossZone" default:"true"`

@@ -35,12 +35,12 @@ type File struct {
 // LoadBundles reads the files of the source's playbooks. It is for the repository to keep links from leading outside it.
 func (s *Source) LoadBundles(repository fs.FS) {
 	s.Bundles = map[string]*Bundle{}
-	byFolder := map[string]*Bundle{}
+	byFolder, files := map[string]*Bundle{}, &bundleFiles{repository: repository, contents: map[string][]byte{}}
 	for i := range s.LoadBalancers {
 		for _, playbook := range s.LoadBalancers[i].Spec.Playbooks {
 			folder := path.Dir(playbook.Path)
 			if byFolder[folder] == nil {
-				byFolder[folder] = readBundle(repository, folder)
+				byFolder[folder] = readBundle(files, folder)
 			}
 			s.Bundles[playbook.Path] = byFolder[folder].holding(playbook.Path)
 		}
@@ -59,10 +59,10 @@ func (b *Bundle) holding(playbook string) *Bundle {
 	return &Bundle{Problem: playbook + " is not a file; write its path from the root of the repository"}
 }
 
-func readBundle(repository fs.FS, folder string) *Bundle {
-	reader := bundleReader{repository: repository, seen: map[string]bool{}}
+func readBundle(files *bundleFiles, folder string) *Bundle {
+	reader := bundleReader{bundleFiles: files, seen: map[string]bool{}}
 	for _, root := range []string{folder, RolesFolder} {
-		if _, err := fs.Stat(repository, root); errors.Is(err, fs.ErrNotExist) {
+		if _, err := fs.Stat(files.repository, root); errors.Is(err, fs.ErrNotExist) {
 			continue
 		}
 		if err := reader.read(root); err != nil {
@@ -76,11 +76,18 @@ func readBundle(repository fs.FS, folder string) *Bundle {
 	return &Bundle{Files: reader.files, Digest: fmt.Sprintf("%x", sum.Sum(nil))}
 }
 
-type bundleReader struct {
+// bundleFiles is shared by all bundles of a source, so that the limits hold for them together.
+type bundleFiles struct {
 	repository fs.FS
-	files      []File
-	seen       map[string]bool
+	contents   map[string][]byte
 	size       int64
+	entries    int
+}
+
+type bundleReader struct {
+	*bundleFiles
+	files []File
+	seen  map[string]bool
 }
 
 func (r *bundleReader) read(name string) error {
@@ -92,16 +99,22 @@ func (r *bundleReader) read(name string) error {
 	if err != nil {
 		return err
 	}
-	if !info.IsDir() {
+	content, known := r.contents[name]
+	if r.entries++; !info.IsDir() && !known {
 		r.size += info.Size()
 	}
-	if r.size > maxBundleBytes || len(r.seen) > maxBundleEntries {
+	if r.size > maxBundleBytes || len(r.seen) > maxBundleEntries || r.entries > maxEntries {
 		return fmt.Errorf("%s goes over the limit of %d MiB and %d files; give playbooks a folder of their own", name, maxBundleBytes>>20, maxBundleEntries)
 	}
 	if !info.IsDir() {
-		content, err := fs.ReadFile(r.repository, name)
+		if !known {
+			if content, err = fs.ReadFile(r.repository, name); err != nil {
+				return err
+			}
+			r.contents[name] = content
+		}
 		r.files = append(r.files, File{Path: name, Content: content, Executable: info.Mode()&0o100 != 0})
-		return err
+		return nil
 	}
 	entries, err := fs.ReadDir(r.repository, name)
 	for i := 0; err == nil && i < len(entries); i++ {

@@ -39,9 +39,9 @@ func (c *surroundings) needAWS(m *manifest, path string) {
 
 // complete decodes the manifest, fills in the defaults that depend on other
 // fields, and checks what it can without looking beyond the Cluster.
-func (m *manifest) complete(c *surroundings, counts *tally) {
+func (m *manifest) complete(c *surroundings) {
 	if m.value == nil {
-		m.inherit(c, counts)
+		m.inherit(c)
 		m.decode()
 	}
 	switch value := m.value.(type) {
@@ -70,8 +70,7 @@ func (s *ClusterSpec) complete(m *manifest, c *surroundings) {
 			m.fault("spec.hosts.jumpHost", "does not apply to transport ssm; remove it")
 		}
 	}
-	completeWindows(m, "spec.disruption.allow", s.Disruption.Allow, c)
-	completeWindows(m, "spec.disruption.deny", s.Disruption.Deny, c)
+	completeDisruptionWindows(m, s.Disruption.Allow, s.Disruption.Deny, c)
 	warnOfZeroBudget(m, &s.Disruption.MaxUnavailable)
 }
 
@@ -108,6 +107,7 @@ func (s *Selector) check(m *manifest, path string) {
 func (s *TurndownSpec) complete(m *manifest, c *surroundings) {
 	completeWindows(m, "spec.sleep", s.Sleep, c)
 	completeWindows(m, "spec.except", s.Except, c)
+	s.checkSchedule(m)
 	for i := range s.Keep.Selectors {
 		at := item("spec.keep.selectors", i)
 		s.Keep.Selectors[i].check(m, at)

@@ -19,6 +19,9 @@ func (s *LoadBalancerSpec) complete(m *manifest, c *surroundings) {
 	}
 	if s.Provider == BalancerNLB {
 		c.needAWS(m, "spec.provider")
+		if s.NLB != nil && s.NLB.Scheme == SchemeInternetFacing && len(s.NLB.AllowedCIDRs) == 0 {
+			m.fault("spec.nlb.allowedCIDRs", "is missing, so this public balancer would admit only the VPC; list the networks, or 0.0.0.0/0 for all")
+		}
 		if len(s.Roles) > maxListeners {
 			m.fault("spec.roles", "has %d items; a Network Load Balancer takes at most %d", len(s.Roles), maxListeners)
 		}

@@ -1,8 +1,6 @@
 package spec
 
 import (
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/nodetide/nodetide/internal/stencil"
@@ -10,8 +8,7 @@ import (
 
 func (s *NodeGroupSpec) complete(m *manifest, c *surroundings) {
 	if s.Disruption != nil {
-		completeWindows(m, "spec.disruption.allow", s.Disruption.Allow, c)
-		completeWindows(m, "spec.disruption.deny", s.Disruption.Deny, c)
+		completeDisruptionWindows(m, s.Disruption.Allow, s.Disruption.Deny, c)
 		warnOfZeroBudget(m, s.Disruption.MaxUnavailable)
 	}
 	if s.NodeSelector != nil {
@@ -30,6 +27,9 @@ func (s *NodeGroupSpec) complete(m *manifest, c *surroundings) {
 			m.fault("spec.existing", "needs exactly one of name and tags; give one")
 		}
 		return
+	}
+	if s.Provider == ProviderEKSManaged && strings.Contains(m.name, ".") {
+		m.fault("metadata.name", "has a dot, which EKS refuses in the name of a node group; use a hyphen")
 	}
 	s.Size.check(m, s.Provider)
 	s.Template.complete(m, s.Provider)
@@ -59,6 +59,9 @@ func (s *NodeGroupSpec) checkAutoScaling(m *manifest) {
 	for i, hook := range s.LifecycleHooks {
 		if (hook.NotificationARN == "") != (hook.RoleARN == "") {
 			m.fault(item("spec.lifecycleHooks", i), "has only one of notificationARN and roleARN; give both or neither")
+		}
+		if hook.Transition == HookLaunch && hook.DefaultResult == HookAbandon && hook.NotificationARN == "" && !m.has(item("spec.lifecycleHooks", i)+".defaultResult") {
+			m.warn(item("spec.lifecycleHooks", i), "ends every new machine after %s unless something completes it, which nodetide does not; set defaultResult", hook.HeartbeatTimeout)
 		}
 	}
 	for i, process := range s.SuspendedProcesses {
@@ -105,69 +108,6 @@ func (r *CustomResource) check(m *manifest, path string) {
 	}
 	if r.SuccessValue != "" && strings.EqualFold(r.SuccessValue, r.FailureValue) {
 		m.fault(path+".failureValue", "equals successValue; make them differ")
-	}
-}
-
-func (t *Template) complete(m *manifest, provider Provider) {
-	if !m.has("spec.template.bootstrap") {
-		t.Bootstrap = BootstrapAL2023
-		if strings.HasPrefix(t.AMIType, "BOTTLEROCKET") {
-			t.Bootstrap = BootstrapBottlerocket
-		}
-	}
-	if t.ImageUpdates == ImageUpdatesFollow && strings.HasPrefix(t.Image, "ami-") && !m.defaults.owns(m.place("spec.template.imageUpdates")) {
-		m.warn("spec.template.imageUpdates", "has nothing to follow, for the image is a fixed ID; use an ssm: parameter or remove it")
-	}
-	unique(m, "spec.template.taints", "key", t.Taints, func(t Taint) string { return t.Key + ":" + string(t.Effect) })
-	unique(m, "spec.template.volumes", "device", t.Volumes, func(v Volume) string { return v.Device })
-	for i, volume := range t.Volumes {
-		volume.check(m, item("spec.template.volumes", i))
-	}
-	if (t.Kubelet.EvictionSoft == Thresholds{}) != (t.Kubelet.EvictionSoftGracePeriod == 0) {
-		m.fault("spec.template.kubelet", "has only one of evictionSoft and evictionSoftGracePeriod; give both or neither")
-	}
-	if t.Bootstrap != BootstrapCustom {
-		t.warnOfReservedLabels(m)
-	}
-	if provider == ProviderEKSManaged {
-		t.checkManaged(m)
-	} else if t.InstanceProfile == "" && t.Bootstrap != BootstrapCustom {
-		m.warn("spec.template.instanceProfile", "is missing, so nodes have no identity to join with; add it")
-	}
-}
-
-func (t *Template) checkManaged(m *manifest) {
-	if t.Image != "" && t.AMIType+t.Version+t.ReleaseVersion != "" {
-		m.fault("spec.template.image", "cannot go with amiType, version or releaseVersion, which pick EKS's own image; remove one or the other")
-	}
-	if t.Image == "" && t.Bootstrap == BootstrapCustom {
-		m.fault("spec.template.image", "is missing, and EKS bootstraps its own images; add it, or change bootstrap")
-	}
-	if t.Spot != nil && t.Spot.Percent != 0 && t.Spot.Percent != 100 {
-		m.fault("spec.template.spot.percent", "is %d, but an EKS managed group is all spot or all on demand; write 0 or 100", t.Spot.Percent)
-	}
-}
-
-func (t *Template) warnOfReservedLabels(m *manifest) {
-	for _, key := range slices.Sorted(maps.Keys(t.Labels)) {
-		if strings.HasPrefix(key, "node-role.kubernetes.io/") || strings.HasPrefix(key, "node-restriction.kubernetes.io/") {
-			m.warn("spec.template.labels", "has %s, and a kubelet that is given such a label refuses to start; use a prefix of your own", key)
-		}
-	}
-}
-
-func (v Volume) check(m *manifest, at string) {
-	provisioned := v.Type == VolumeIO1 || v.Type == VolumeIO2
-	switch {
-	case !m.sound(at):
-	case provisioned && v.IOPS == 0:
-		m.fault(at+".iops", "is missing; type %s needs it", v.Type)
-	case !provisioned && v.Type != VolumeGP3 && v.IOPS != 0:
-		m.fault(at+".iops", "does not apply to type %s; remove it", v.Type)
-	case v.Type != VolumeGP3 && v.Throughput != 0:
-		m.fault(at+".throughput", "does not apply to type %s; remove it", v.Type)
-	case v.KMSKeyID != "" && !v.Encrypted:
-		m.fault(at+".kmsKeyID", "does not apply to a volume that is not encrypted; remove one or the other")
 	}
 }
 

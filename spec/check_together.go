@@ -3,16 +3,21 @@ package spec
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 )
 
 const controlPlaneLabel = "node-role.kubernetes.io/control-plane"
 
+var autoscalerOverlooks = regexp.MustCompile(`^(startup|ignore)-taint\.cluster-autoscaler\.kubernetes\.io/`)
+
 // A crossCheck looks at manifests in canonical order, and faults the later of two that clash.
 type crossCheck struct {
 	groups     map[string]*NodeGroupSpec
 	groupNames []string
+	// autoscaledTaints holds the keys of those that groups under cluster-autoscaler register with.
+	autoscaledTaints map[string]bool
 	// incomplete means that a group may have gone unread.
 	incomplete bool
 	claims     map[claim]*manifest
@@ -24,10 +29,13 @@ type crossCheck struct {
 type claim struct{ what, which string }
 
 func checkTogether(manifests []*manifest, incomplete bool) {
-	c := crossCheck{groups: map[string]*NodeGroupSpec{}, claims: map[claim]*manifest{}, incomplete: incomplete}
+	c := crossCheck{groups: map[string]*NodeGroupSpec{}, autoscaledTaints: map[string]bool{}, claims: map[claim]*manifest{}, incomplete: incomplete}
 	for _, m := range manifests {
 		if group, ok := m.value.(*NodeGroup); ok {
 			c.groups[m.name] = &group.Spec
+			for _, taint := range group.Spec.Template.Taints {
+				c.autoscaledTaints[taint.Key] = c.autoscaledTaints[taint.Key] || group.Spec.ClusterAutoscaler
+			}
 			c.incomplete = c.incomplete || m.name == ""
 		}
 	}
@@ -53,6 +61,7 @@ func checkTogether(manifests []*manifest, incomplete bool) {
 func (c *crossCheck) rival(m *manifest, what, which string) *manifest {
 	earlier := c.claims[claim{what, which}]
 	if earlier == nil {
+		m.tally.values.Add(1)
 		c.claims[claim{what, which}] = m
 	}
 	return earlier
@@ -86,6 +95,9 @@ func (c *crossCheck) checkGroup(m *manifest, s *NodeGroupSpec) {
 
 func (c *crossCheck) checkLifecycle(m *manifest, s *NodeLifecycleSpec) {
 	c.resolve(m, "spec.nodeGroups", s.NodeGroups)
+	if s.Readiness != nil && !autoscalerOverlooks.MatchString(s.Readiness.Taint) && c.autoscaledTaints[s.Readiness.Taint] {
+		m.warn("spec.readiness", "lifts %s, which cluster-autoscaler takes for permanent on a new node; have the template register %s instead, or give the autoscaler --startup-taint", s.Readiness.Taint, StartupTaint)
+	}
 	if !m.sound("spec.nodeSelector", "spec.nodeGroups") {
 		return
 	}
@@ -134,7 +146,7 @@ func (c *crossCheck) checkBalancer(m *manifest, s *LoadBalancerSpec) {
 	for i, role := range s.Roles {
 		at := item("spec.roles", i)
 		targets := c.resolve(m, at+".nodeGroups", role.NodeGroups)
-		if s.Nginx != nil && m.sound(at, "spec.nginx") {
+		if s.Nginx != nil && m.sound(at, "spec.nginx") && !m.tally.exceeded() {
 			c.checkListener(m, at, s.Nginx, role)
 		}
 		if !role.APIServer {

@@ -17,6 +17,10 @@ func (p *parsedFile) classify(root *yaml.Node) {
 	if isNull(root) {
 		return
 	}
+	if cause := standIn(root); cause != "" {
+		p.fault(root, "%s", cause+notOurs)
+		return
+	}
 	if items := listItems(root); slices.ContainsFunc(items, mightHoldOurs) {
 		p.tally.documents.Add(int64(len(items)))
 		for _, item := range items {
@@ -31,7 +35,7 @@ func (p *parsedFile) classify(root *yaml.Node) {
 	case version != nil && version.Value == APIVersion:
 		p.accept(root)
 	case version != nil:
-		p.misspelt(version, "apiVersion "+describe(version)+" is not nodetide's; write "+APIVersion+notOurs)
+		p.misspelt(version, "apiVersion "+excerpt(version.Value)+" is not nodetide's; write "+APIVersion+notOurs)
 	case textAt(root, "apiVersion") != "":
 		p.skipped++
 	case lacksOnlyVersion(root):
@@ -51,10 +55,11 @@ func (p *parsedFile) accept(root *yaml.Node) {
 	}
 	kind := canonical(value.Value, kinds)
 	if kind == "" {
-		p.misspelt(place, "unknown kind "+describe(value)+"; "+suggest(value.Value, kinds))
+		p.misspelt(place, "unknown kind "+excerpt(value.Value)+"; "+suggest(value.Value, kinds))
 		return
 	}
-	p.manifests = append(p.manifests, &manifest{file: p.name, root: root, kind: Kind(kind), name: textAt(root, "metadata.name")})
+	p.tally.values.Add(int64(countValues(root)))
+	p.manifests = append(p.manifests, &manifest{tally: p.tally, file: p.name, root: root, kind: Kind(kind), name: textAt(root, "metadata.name")})
 }
 
 // misspelt reports message, unless a stray character explains the trouble better.

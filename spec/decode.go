@@ -45,7 +45,7 @@ func (m *manifest) decode() {
 func (d *decoder) value(key, node *yaml.Node, out reflect.Value, f *field) {
 	switch {
 	case node.Style&yaml.TaggedStyle != 0 && !slices.Contains(plainTags, node.Tag):
-		d.fault(node, "has the tag %s, which nodetide does not read; write the value itself, in quotes if it begins with !", quote(node.Tag))
+		d.fault(node, "has the tag %s, which nodetide does not read; write the value itself, in quotes if it begins with !", excerpt(node.Tag))
 	case out.Kind() == reflect.Pointer:
 		if !f.never || !strings.EqualFold(node.Value, "never") {
 			out.Set(reflect.New(out.Type().Elem()))
@@ -138,7 +138,7 @@ func (d *decoder) textMap(node *yaml.Node, out reflect.Value, f *field) {
 		case lines[key.Value] != 0:
 			d.fault(key, "repeats the key %s from line %d; keep one", quote(key.Value), lines[key.Value])
 		case !f.keys.accepts(key.Value):
-			d.fault(key, "has the key %s, which is not %s; %s", quote(key.Value), f.keys.noun, f.keys.cure)
+			d.fault(key, "has the key %s, which is not %s; %s", excerpt(key.Value), f.keys.noun, f.keys.cure)
 		case isNull(value) && value.Value != "":
 			d.fault(value, "has null for %s; quote it if it is text, or remove the key", quote(key.Value))
 		default:

@@ -36,7 +36,7 @@ func (d *decoder) scalar(node *yaml.Node, out reflect.Value, f *field) {
 		}
 	}
 	if problem != "" {
-		d.fault(node, "%s %s", quote(node.Value), problem)
+		d.fault(node, "%s %s", excerpt(node.Value), problem)
 	}
 }
 

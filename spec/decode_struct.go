@@ -89,7 +89,7 @@ func (d *decoder) unknown(key *yaml.Node, s *structure, found []given) {
 	if specific, ok := strayFields[key.Value]; ok {
 		cure = specific
 	}
-	d.report(key, fmt.Sprintf("unknown field %s%s; %s", quote(key.Value), d.inside(), cure))
+	d.report(key, fmt.Sprintf("unknown field %s%s; %s", excerpt(key.Value), d.inside(), cure))
 }
 
 // strayFields are what people bring along from Kubernetes.

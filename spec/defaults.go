@@ -43,13 +43,14 @@ func (g *groupDefaults) clone(node *yaml.Node) *yaml.Node {
 func (g *groupDefaults) owns(node *yaml.Node) bool { return g != nil && g.nodes[node] }
 
 // inherit puts the Cluster's defaults under the manifest, if it is a group that nodetide creates.
-func (m *manifest) inherit(c *surroundings, counts *tally) {
+func (m *manifest) inherit(c *surroundings) {
 	if variant := Provider(m.variant()); variant != ProviderAutoScaling && variant != ProviderEKSManaged {
 		return
 	}
 	m.defaults, m.defaultsUnread = c.defaults, !c.defaultsKnown
 	if m.defaults != nil {
-		counts.expansion.Add(int64(m.defaults.weight))
+		m.tally.expansion.Add(int64(m.defaults.weight))
+		m.tally.values.Add(int64(len(m.defaults.nodes)))
 		m.root = merge(m.root, &yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{{Value: "spec"}, m.defaults.root}})
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/nodetide/nodetide/internal/printable"
 )
 
 // A Diagnostic is a fault or a warning, at a place in a file.
@@ -18,9 +20,9 @@ type Diagnostic struct {
 	Message string `json:"message"`
 }
 
-// String returns "file:line:column: message".
+// String returns "file:line:column: message" as one line, with any control character escaped.
 func (d Diagnostic) String() string {
-	return fmt.Sprintf("%s:%d:%d: %s", d.File, d.Line, d.Column, d.Message)
+	return printable.Line(fmt.Sprintf("%s:%d:%d: %s", d.File, d.Line, d.Column, d.Message))
 }
 
 // Diagnostics is a list of faults or warnings, sorted by place.

@@ -60,7 +60,7 @@ func TestOneMistakeGivesOneFault(t *testing.T) {
 	const api, web = "name: api, apiServer: true, port: 6443, nodeGroups: [control]", "name: web, port: 80, nodeGroups: [workers]"
 	existing := doc(KindNodeGroup, "g", "provider: autoScaling, existing: {name: a}")
 	for _, c := range [][2]string{
-		{"", ".:1:1: the source has no Cluster"},
+		{"# nothing", ".:1:1: the source has no Cluster"},
 		{eksCluster + ownCluster, "8:7: Cluster c: a source has only one Cluster, and Cluster c is at a.yaml:2"},
 		{doc(KindCluster, "My_Cluster", "platform: eks"), `4:18: Cluster "My_Cluster": metadata.name "My_Cluster" is not a name`},
 		{doc(KindCluster, "c", ""), "5:1: Cluster c: spec.platform is missing; set it to eks, kubeadm, openshift or generic"},
@@ -106,7 +106,7 @@ func TestOneMistakeGivesOneFault(t *testing.T) {
 		{group(withTemplate("version: 1.34")), "does not apply to provider autoScaling"},
 		{group(withTemplate("labels: {a: b, a: c}")), `repeats the key "a"`},
 		{group(withTemplate("labels: {a: null}")), `has null for "a"`},
-		{group(withTemplate("labels: {a: b c}")), `spec.template.labels["a"] "b c" is not a label value`},
+		{group(withTemplate("labels: {a: b c}")), `spec.template.labels["a"] "…" is not a label value`},
 		{group(withTemplate("volumes: [{sizeGiB: 1}, {sizeGiB: 2}]")), `volumes[1].device repeats "/dev/xvda"`},
 		{group(withTemplate("volumes: [{sizeGiB: 1, type: io2}]")), "iops is missing"},
 		{group(withTemplate("kubelet: {evictionSoft: {pid.available: 5%}}")), "only one of evictionSoft and evictionSoftGracePeriod"},
@@ -115,6 +115,14 @@ func TestOneMistakeGivesOneFault(t *testing.T) {
 		{group(managedTemplate("image: ami-1, version: 1.34")), "cannot go with amiType"},
 		{strings.Replace(group(managedTemplate("")), "platform: eks", "platform: generic", 1), "eksManaged needs platform eks"},
 
+		{group(managedTemplate("amiType: AL2_x86_64, kubelet: {maxPods: 9}")), "read no NodeConfig"},
+		{group(managedTemplate("labels: {kubernetes.io/role: a}")), "whose prefix EKS refuses"},
+		{eksCluster + doc(KindNodeGroup, "v1.2", managedTemplate("")), "has a dot"},
+		{strings.Replace(nlb("{"+web+"}"), "nlb: {", "nlb: {scheme: internet-facing, ", 1), "would admit only the VPC"},
+		{window("from: 19:00, to: 19:00"), "24 hours of every day, so the groups would never wake"},
+		{window("cron: '0 19 * * *', duration: 24h, timeZone: Europe/Berlin"), "until its cron fires again, so the groups would never wake"},
+		{eksCluster + turndown("t", "nodeGroups: all, wakeAhead: 1d"), "would never sleep"},
+		{eksCluster + doc(KindTurndown, "t", "nodeGroups: all, wakeAhead: 2h, sleep: [{start: 2031-01-01T10:00, end: 2031-01-01T11:00}]"), "the longest sleep, 1h"},
 		{lifecycle("expireAfter: 0s"), "is not positive; write a longer time, or never"},
 		{lifecycle("emptyAfter: -1m"), "is not a duration"},
 		{lifecycle("nodeGroups: [workrs]") + staticGroups, `"workrs" is not a NodeGroup of this source; did you mean "workers"?`},
@@ -179,14 +187,24 @@ func TestOneMistakeGivesOneFault(t *testing.T) {
 
 func TestWarningsDoNotStopLoading(t *testing.T) {
 	for text, want := range map[string]string{
-		custom("nodeMonitorGracePeriod: 40s"):                              "notice a dead connection",
-		existingGroup("disruption: {maxUnavailable: 0}"):                   "no healthy node is ever replaced",
-		lifecycle("repair: {maxUnhealthy: 0%}"):                            "no node is ever repaired",
-		group(withTemplate("imageUpdates: follow")):                        "has nothing to follow",
-		group(withTemplate("labels: {node-role.kubernetes.io/worker: a}")): "refuses to start",
-		group(withTemplate("") + ", suspendedProcesses: [Launch]"):         "cannot replace nodes or sleep",
-		strings.Replace(group(withTemplate("")), "eks", "kubeadm", 1):      "joins only EKS by itself",
-		ownCluster + staticGroups + turndown("t", "nodeGroups: [workers]"): "its machines stay on",
+		custom("nodeMonitorGracePeriod: 40s"):                                       "notice a dead connection",
+		existingGroup("disruption: {maxUnavailable: 0}"):                            "no healthy node is ever replaced",
+		window("days: [Mon], from: 19:00, to: 19:00"):                               "it lasts 24 hours",
+		window("from: 00:00, to: 24:00"):                                            "wake only for `nodetide wake`",
+		eksCluster + turndown("t", "nodeGroups: all, except: [{days: [Sat, Sun]}]"): "the groups never sleep",
+		eksCluster + doc(KindTurndown, "t", "nodeGroups: all, wakeAhead: 2h, sleep: [{days: [Sun]}, {from: 03:00, to: 04:00}]"):                                       "the shortest sleep, 1h",
+		existingGroup("disruption: {deny: [{cron: '@daily', duration: 24h}]}"):                                                                                        "it never closes",
+		existingGroup("disruption: {allow: [{days: [Sun]}], deny: [{days: [Sat, Sun]}]}"):                                                                             "leaves no time at all",
+		group(withTemplate("labels: {kubernetes.io/role: a, node.kubernetes.io/pool: b}")):                                                                            "has kubernetes.io/role",
+		group(managedTemplate("amiType: AL2023_ARM_64_STANDARD")):                                                                                                     "another processor",
+		group(withTemplate("") + ", lifecycleHooks: [{name: a, transition: launch}]"):                                                                                 "ends every new machine after 5m",
+		group(withTemplate("taints: [{key: nodetide.dev/not-ready, effect: NoSchedule}]")+", clusterAutoscaler: true") + doc(KindNodeLifecycle, "l", "readiness: {}"): "takes for permanent",
+		lifecycle("repair: {maxUnhealthy: 0%}"):                                                                                                                       "no node is ever repaired",
+		group(withTemplate("imageUpdates: follow")):                                                                                                                   "has nothing to follow",
+		group(withTemplate("labels: {node-role.kubernetes.io/worker: a}")):                                                                                            "refuses to start",
+		group(withTemplate("") + ", suspendedProcesses: [Launch]"):                                                                                                    "cannot replace nodes or sleep",
+		strings.Replace(group(withTemplate("")), "eks", "kubeadm", 1):                                                                                                 "joins only EKS by itself",
+		ownCluster + staticGroups + turndown("t", "nodeGroups: [workers]"):                                                                                            "its machines stay on",
 	} {
 		warnings := mustLoad(t, oneFile(text), ".").Warnings
 		require.Len(t, warnings, 1, want)

@@ -1,9 +1,7 @@
 package spec
 
 import (
-	"bytes"
 	"encoding/json"
-	"errors"
 	"io"
 
 	"go.yaml.in/yaml/v3"
@@ -27,21 +25,20 @@ func ParseFile(name string, content io.Reader) ([]*yaml.Node, error) {
 		text = jsonAsYAML(text)
 	}
 	var roots []*yaml.Node
-	var aliases expander
-	for decoder, repeated := yaml.NewDecoder(bytes.NewReader(text)), 0; ; {
-		var document yaml.Node
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+	for documents, repeated, values := newStream(text, 0), 0, 0; ; {
+		root, fault := documents.next()
+		if fault != nil {
+			return nil, Diagnostics{{File: name, Line: fault.line, Column: fault.column, Message: fault.message}}
+		}
+		if root == nil {
 			return roots, nil
-		} else if err != nil {
-			at, message := explainSyntax(decoder, err, text)
-			return nil, Diagnostics{{File: name, Line: at.line, Column: at.column, Message: message}}
 		}
-		root, ok := aliases.document(&document)
-		if !ok {
-			return nil, Diagnostics{{File: name, Line: aliases.faultAt.Line, Column: aliases.faultAt.Column, Message: aliases.problem}}
-		}
-		if repeated += aliases.repeated; repeated > maxFileBytes {
+		repeated, values = repeated+documents.aliases.repeated, values+countValues(root)
+		if repeated > maxFileBytes {
 			return nil, Diagnostics{{File: name, Line: root.Line, Column: root.Column, Message: "the aliases of this file repeat too much; write the values out"}}
+		}
+		if values > maxValues {
+			return nil, Diagnostics{fileFault(name, "the file holds more than the limit of %d values; split it", maxValues)}
 		}
 		roots = append(roots, root)
 	}

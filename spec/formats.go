@@ -25,11 +25,11 @@ const (
 	userName  = `[A-Za-z0-9_][-A-Za-z0-9_.]*`
 	iamName   = `[-A-Za-z0-9_+=,.@/]+`
 	iamARN    = `arn:aws[-a-z]*:iam::[0-9]{12}:`
-	printable = `[^\x00-\x1f\x7f]`
+	noControl = `[^\x00-\x1f\x7f]`
 )
 
 var formats = map[string]*format{
-	"line":           newFormat("one line of text", "write some text with no line break", printable+`+`, nil),
+	"line":           newFormat("one line of text", "write some text with no line break", noControl+`+`, nil),
 	"name":           newFormat("a name", "use up to 63 lower-case letters, digits, hyphens and dots, with a letter or digit at each end", dnsName, atMost(63)),
 	"namespace":      newFormat("a namespace", "use up to 63 lower-case letters, digits and hyphens", dnsLabel, atMost(63)),
 	"namespacedName": newFormat("a namespace and a name", "write it like kube-system/aws-node", dnsLabel+`/`+dnsName, nil),
@@ -68,8 +68,8 @@ var formats = map[string]*format{
 	"device":          newFormat("a device name", "write it like /dev/xvda", `(/dev/)?[a-z][a-z0-9]+`, nil),
 	"price":           newFormat("a price", "write dollars an hour, like 0.12", `[0-9]+(\.[0-9]+)?`, nil),
 	"zoneID":          newFormat("a hosted zone ID", "write it like Z0123456789ABC", `[A-Z0-9]+`, atMost(32)),
-	"tagKey":          newFormat("a tag key of your own", "use up to 128 characters, and begin with neither aws: nor "+apiGroup+"/", printable+`+`, validTagKey),
-	"tagValue":        newFormat("a tag value", "use up to 256 characters on one line", printable+`*`, atMost(256)),
+	"tagKey":          newFormat("a tag key of your own", "use up to 128 characters, and begin with neither aws: nor "+apiGroup+"/", noControl+`+`, validTagKey),
+	"tagValue":        newFormat("a tag value", "use up to 256 characters on one line", noControl+`*`, atMost(256)),
 }
 
 func newFormat(noun, cure, pattern string, valid func(string) bool) *format {

@@ -52,7 +52,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"UTF-16LE without BOM":    {asUTF16(clean, binary.LittleEndian)},
 		"UTF-16BE without BOM":    {asUTF16(clean, binary.BigEndian)},
 		"comment after separator": {edit("---\n", "--- # note\n")},
-		"empty documents":         {"---\n---\n# nothing\n---\n" + clean + "---\n", "", "# only a comment"},
+		"empty documents":         {"---\n---\n# nothing\n---\n" + clean + "---\n", "---\n", "# only a comment"},
 		"end markers":             {edit("---\n", "...\n---\n") + "...\n"},
 		"no final line feed":      {strings.TrimSpace(clean)},
 		"unquoted times":          {edit(`"09:00"`, "9:00", `"19:00"`, "19:00:00", `"2027-03-06"`, "2027-03-06", `"2027-03-08T08:00:00+01:00"`, "2027-03-08 08:00+01")},
@@ -86,7 +86,7 @@ func TestOtherToolsDocumentsAreSkippedAndCounted(t *testing.T) {
 		"manifests: |\n  apiVersion: nodetide.dev/v1alpha1",
 		"- hosts: all\n- hosts: none",
 		"Resources: {A: !Ref B, A: 2}",
-		"just text",
+		"apiVersion: v1\nkind: Secret\ndata: {a: 'ENC[AES256_GCM,data:x]'}\nsops: {version: 3.9.0}",
 	}
 	source := mustLoad(t, oneFile(eksCluster+"---\n"+strings.Join(foreign, "\n---\n")), ".")
 	assert.Equal(t, len(foreign), source.Skipped)

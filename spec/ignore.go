@@ -51,9 +51,14 @@ func (w *walker) addRules(rules ignoreRules, folder string) ignoreRules {
 	}
 	rules = slices.Clone(rules)
 	for line := range strings.SplitSeq(string(text), "\n") {
-		if strings.TrimSpace(line) != "" && !strings.HasPrefix(line, "#") {
-			rules = append(rules, gitignore.ParsePattern(line, segments(folder)))
+		if strings.TrimSpace(line) == "" || strings.HasPrefix(line, "#") {
+			continue
 		}
+		if w.rules += 1 + strings.Count(line, "/"); w.rules > maxIgnoreRules {
+			w.stop(name, "the patterns have more than the limit of %d parts; use fewer and wider ones", maxIgnoreRules)
+			break
+		}
+		rules = append(rules, gitignore.ParsePattern(line, segments(folder)))
 	}
 	return rules
 }

@@ -19,6 +19,8 @@ type NodeLifecycleSpec struct {
 	MaxJoinFailures int `json:"maxJoinFailures" default:"3" min:"1"`
 	// A node of this age is replaced. Off if omitted.
 	ExpireAfter *Duration `json:"expireAfter,omitzero" min:"1ms" never:"true"`
+	// From this age of a node on, the do-not-disrupt annotations of its pods no longer keep it. They always do if omitted.
+	PodProtectionEndsAfter *Duration `json:"podProtectionEndsAfter,omitzero" min:"1ms" never:"true"`
 	// A node that has been empty this long is removed; at once with 0s. Off if omitted.
 	EmptyAfter *Duration `json:"emptyAfter,omitzero" never:"true"`
 	// Whether deleting a Node drains and terminates its instance.
@@ -50,8 +52,16 @@ type Repair struct {
 
 // Readiness lifts a start-up taint.
 type Readiness struct {
-	// The key of the taint that nodes register with.
+	// The key of the taint that nodes register with. startup-taint.cluster-autoscaler.kubernetes.io/nodetide is always lifted too.
 	Taint string `json:"taint" default:"nodetide.dev/not-ready" format:"labelKey"`
 	// DaemonSets, as namespace/name, whose pods on the node must be Ready first.
 	DaemonSets []string `json:"daemonSets,omitzero" format:"namespacedName"`
+}
+
+// StartupTaint is a key that cluster-autoscaler knows to be lifted soon.
+const StartupTaint = "startup-taint.cluster-autoscaler.kubernetes.io/nodetide"
+
+// Lifts reports whether the taint with that key is the policy's to lift.
+func (r *Readiness) Lifts(key string) bool {
+	return r != nil && (key == r.Taint || key == StartupTaint)
 }

@@ -2,12 +2,15 @@ package spec
 
 import (
 	"cmp"
+	"context"
 	"io/fs"
 	"path"
 	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
+
+	"golang.org/x/sync/semaphore"
 )
 
 // Load reads the source at name, a folder or one file in fsys; "." is the root.
@@ -31,6 +34,9 @@ func Load(fsys fs.FS, name string) (*Source, error) {
 	}
 	for _, m := range l.manifests {
 		placeholders = append(placeholders, m.placeholders(m.root)...)
+	}
+	if l.tally.exceeded() {
+		return nil, Diagnostics{l.tally.fault(l.root)}
 	}
 	source.Skipped, source.Warnings, source.placeholders = l.skipped, append(warnings, placeholders...).sorted(), len(placeholders)
 	return source, nil
@@ -68,7 +74,7 @@ func (l *loader) load() *Source {
 	})
 	inParallel(len(l.manifests), func(i int) {
 		if !l.tally.exceeded() {
-			l.manifests[i].complete(shared, &l.tally)
+			l.manifests[i].complete(shared)
 		}
 	})
 	if l.tally.exceeded() {
@@ -81,19 +87,44 @@ func (l *loader) load() *Source {
 // read returns the manifests at root. Its error is about root alone; other faults are recorded.
 func (l *loader) read(root string) ([]*manifest, error) {
 	files, err := l.walker.collect(root)
+	parsed := l.parse(files)
 	l.incomplete = l.incomplete || err != nil || len(l.walker.faults) > 0
 	if err != nil || l.walker.stopped {
 		return nil, err
 	}
-	parsed := make([]*parsedFile, len(files))
-	inParallel(len(files), func(i int) { parsed[i] = parseFile(files[i], &l.tally) })
 	var manifests []*manifest
 	for _, p := range parsed {
+		if p == nil {
+			continue
+		}
 		manifests, l.faults = append(manifests, p.manifests...), append(l.faults, p.faults...)
 		l.skipped += p.skipped
 		l.incomplete = l.incomplete || len(p.faults) > 0
 	}
 	return manifests, nil
+}
+
+// parse reads each file only when there is room to parse it: small ones side by side, and a large one alone.
+func (l *loader) parse(files []listed) []*parsedFile {
+	parsed, room := make([]*parsedFile, len(files)), semaphore.NewWeighted(maxPunctuation)
+	var workers sync.WaitGroup
+	for i, f := range files {
+		if l.walker.stopped || l.tally.exceeded() {
+			break
+		}
+		const parserSize = 4096
+		weight := min(f.info.Size()+parserSize, maxPunctuation)
+		_ = room.Acquire(context.Background(), weight) // Only the end of its context makes it fail.
+		data, ok := l.walker.read(f.name, f.info)
+		workers.Go(func() {
+			defer room.Release(weight)
+			if ok {
+				parsed[i] = parseFile(file{name: f.name, data: data}, &l.tally)
+			}
+		})
+	}
+	workers.Wait()
+	return parsed
 }
 
 // include adds the manifests of the cluster's includes, less those that a local one replaces.

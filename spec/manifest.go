@@ -9,10 +9,11 @@ import (
 
 // A manifest is one of our documents on its way from nodes to a typed value.
 type manifest struct {
-	file string
-	root *yaml.Node
-	kind Kind
-	name string
+	tally *tally
+	file  string
+	root  *yaml.Node
+	kind  Kind
+	name  string
 	// defaults is what was merged under it, if anything.
 	defaults *groupDefaults
 	// defaultsUnread means that a missing field may be in defaults that a fault elsewhere has hidden.
@@ -54,11 +55,13 @@ func (m *manifest) fault(path, format string, args ...any) {
 }
 
 func (m *manifest) warn(path, format string, args ...any) {
-	m.warnings = append(m.warnings, m.diagnostic(m.place(path), path+" "+fmt.Sprintf(format, args...)))
+	if len(m.warnings) < maxFaultsPerManifest {
+		m.warnings = append(m.warnings, m.diagnostic(m.place(path), path+" "+fmt.Sprintf(format, args...)))
+	}
 }
 
 func (m *manifest) report(at *yaml.Node, message string) {
-	if len(m.faults) < maxFaultsPerManifest {
+	if len(m.faults) < maxFaultsPerManifest && !m.tally.exceeded() {
 		m.faults = append(m.faults, m.diagnostic(at, message))
 	}
 }
@@ -69,6 +72,7 @@ func (m *manifest) place(path string) *yaml.Node {
 }
 
 func (m *manifest) diagnostic(at *yaml.Node, message string) Diagnostic {
+	m.tally.diagnostics.Add(1)
 	d := Diagnostic{File: m.file, Line: at.Line, Column: at.Column, Message: m.title() + ": " + message}
 	if m.defaults.owns(at) {
 		d.File = m.defaults.file
@@ -80,10 +84,10 @@ func (m *manifest) title() string {
 	switch {
 	case m.name == "":
 		return string(m.kind)
-	case formats["name"].pattern.MatchString(m.name):
+	case len(m.name) <= 63 && formats["name"].pattern.MatchString(m.name):
 		return string(m.kind) + " " + m.name
 	default:
-		return string(m.kind) + " " + quote(m.name)
+		return string(m.kind) + " " + excerpt(m.name)
 	}
 }
 

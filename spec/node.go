@@ -64,24 +64,11 @@ func isNull(node *yaml.Node) bool {
 	return node == nil || (node.Kind == yaml.ScalarNode && node.Tag == "!!null")
 }
 
-// describe names what a node is, for a message.
-func describe(node *yaml.Node) string {
-	switch {
-	case node.Kind == yaml.MappingNode:
-		return "a mapping"
-	case node.Kind == yaml.SequenceNode:
-		return "a list"
-	case isNull(node):
-		return "empty"
+// countValues counts a node and all below it, each as often as aliases repeat it.
+func countValues(node *yaml.Node) int {
+	count := 1
+	for _, child := range node.Content {
+		count += countValues(child)
 	}
-	return quote(node.Value)
-}
-
-// quote makes text from a file safe and short enough for a one-line message.
-func quote(text string) string {
-	const longest = 80
-	if len(text) > longest {
-		text = strings.ToValidUTF8(text[:longest], "") + "…"
-	}
-	return strconv.Quote(text)
+	return count
 }

@@ -3,9 +3,7 @@ package spec
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -26,6 +24,9 @@ func parseFile(f file, counts *tally) *parsedFile {
 		p.faults = append(p.faults, *fault)
 		return p
 	}
+	if len(bytes.TrimSpace(text)) == 0 {
+		p.faults = append(p.faults, fileFault(f.name, "the file is empty, as after a write that failed; restore it, delete it, or put a comment in it"))
+	}
 	if json.Valid(text) {
 		text = jsonAsYAML(text)
 	}
@@ -44,24 +45,19 @@ func parseFile(f file, counts *tally) *parsedFile {
 
 // parseStream returns the line of text at which a syntax error stopped it, or zero.
 func (p *parsedFile) parseStream(text []byte, linesBefore int) int {
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	aliases := expander{linesBefore: linesBefore}
-	for !p.tally.exceeded() {
-		var document yaml.Node
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+	for documents := newStream(text, linesBefore); !p.tally.exceeded(); {
+		root, fault := documents.next()
+		if fault != nil {
+			p.fault(&yaml.Node{Line: fault.line, Column: fault.column}, "%s", fault.message)
+			if fault.syntax {
+				return fault.line - linesBefore
+			}
+		}
+		if root == nil {
 			break
-		} else if err != nil {
-			at, message := explainSyntax(decoder, err, text)
-			p.faults = append(p.faults, Diagnostic{File: p.name, Line: at.line + linesBefore, Column: at.column, Message: message})
-			return at.line
 		}
 		p.tally.documents.Add(1)
-		root, ok := aliases.document(&document)
-		if !ok {
-			p.fault(aliases.faultAt, "%s", aliases.problem)
-			break
-		}
-		p.tally.expansion.Add(int64(aliases.repeated))
+		p.tally.expansion.Add(int64(documents.aliases.repeated))
 		p.classify(root)
 	}
 	return 0
@@ -80,5 +76,6 @@ func nextDocument(text []byte, from int) (rest []byte, skipped int) {
 }
 
 func (p *parsedFile) fault(at *yaml.Node, format string, args ...any) {
+	p.tally.diagnostics.Add(1)
 	p.faults = append(p.faults, Diagnostic{File: p.name, Line: at.Line, Column: at.Column, Message: fmt.Sprintf(format, args...)})
 }

@@ -13,10 +13,12 @@ const Placeholder = "fill-me-in"
 // placeholders returns a warning for each value at or below node that holds the mark.
 func (m *manifest) placeholders(node *yaml.Node) (found Diagnostics) {
 	if node.Kind == yaml.ScalarNode && marked(node.Value) {
-		return Diagnostics{m.diagnostic(node, quote(node.Value)+" is a placeholder; fill it in before you plan or apply")}
+		return Diagnostics{m.diagnostic(node, excerpt(node.Value)+" is a placeholder; fill it in before you plan or apply")}
 	}
 	for _, child := range node.Content {
-		found = append(found, m.placeholders(child)...)
+		if !m.tally.exceeded() {
+			found = append(found, m.placeholders(child)...)
+		}
 	}
 	return found
 }

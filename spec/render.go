@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"sync/atomic"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -17,7 +18,13 @@ import (
 func Render(source *Source) ([]byte, error) {
 	documents := source.Documents()
 	parts, errs := make([][]byte, len(documents)), make([]error, len(documents))
-	inParallel(len(documents), func(i int) { parts[i], errs[i] = renderDocument(documents[i]) })
+	var size atomic.Int64
+	inParallel(len(documents), func(i int) {
+		if size.Load() <= maxFileBytes {
+			parts[i], errs[i] = renderDocument(documents[i])
+			size.Add(int64(len(parts[i])))
+		}
+	})
 	text := bytes.Join(parts, []byte("---\n"))
 	if len(text) > maxFileBytes {
 		errs = append(errs, errTooLarge)

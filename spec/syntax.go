@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"bytes"
 	"fmt"
 	"reflect"
 	"regexp"
@@ -52,25 +53,36 @@ func explainSyntax(decoder *yaml.Decoder, err error, text []byte) (position, str
 	if strings.HasPrefix(problem, "unknown anchor") {
 		at = parserMark(decoder, "event", "start_mark")
 	}
-	lines := strings.SplitN(string(text), "\n", at.line+1)
-	at.line, opening.line = min(at.line, len(lines)), min(opening.line, len(lines))
+	count := bytes.Count(text, []byte("\n")) + 1
+	at.line, opening.line = min(at.line, count), min(opening.line, count)
+
 	// The parser often notices a stray character one line late.
 	suspects := []int{at.line, max(at.line-1, 1)}
-	if strings.HasPrefix(lines[0], "//") {
+	if bytes.HasPrefix(text, []byte("//")) {
 		suspects = []int{1}
 	}
 	// A bracket that ends its line opens a long stretch, as in JSON, and says little about where the slip is.
-	if known.atOpening && utf8.RuneCountInString(lines[opening.line-1]) > opening.column {
+	if known.atOpening && utf8.RuneCountInString(lineOf(text, opening.line)) > opening.column {
 		at, suspects = opening, append(suspects, opening.line)
 	}
 	// Between brackets, tabs are fine.
 	blamesTabs := strings.Contains(problem, "tab character") || strings.Contains(problem, "cannot start any token")
 	for _, number := range suspects {
-		if offset, cause := strayText(lines[number-1], blamesTabs); cause != "" && known.message != tooDeep {
-			return position{number, utf8.RuneCountInString(lines[number-1][:offset]) + 1}, cause
+		line := lineOf(text, number)
+		if offset, cause := strayText(line, blamesTabs); cause != "" && known.message != tooDeep {
+			return position{number, utf8.RuneCountInString(line[:offset]) + 1}, cause
 		}
 	}
 	return at, known.message
+}
+
+func lineOf(text []byte, number int) string {
+	for line := range bytes.Lines(text) {
+		if number--; number == 0 {
+			return string(bytes.TrimSuffix(line, []byte("\n")))
+		}
+	}
+	return ""
 }
 
 // parserMark reads a position from the parser's private state, since its errors

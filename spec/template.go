@@ -8,9 +8,9 @@ type Template struct {
 	ImageUpdates ImageUpdates `json:"imageUpdates" default:"hold"`
 	// The instance types, most preferred first.
 	InstanceTypes []string `json:"instanceTypes,omitzero" required:"true" min:"1" max:"40" format:"instanceType"`
-	// The kind of user data that makes the image join the cluster. If omitted it is al2023, or bottlerocket for such an amiType.
+	// The kind of user data that makes the image join the cluster. If omitted it is al2023, or bottlerocket for such an amiType or image parameter.
 	Bootstrap Bootstrap `json:"bootstrap,omitzero"`
-	// A script to add under al2023, TOML to add under bottlerocket, or all of the user data under custom.
+	// A script or a MIME document to add under al2023, TOML to add under bottlerocket, or all of the user data under custom.
 	UserData string `json:"userData,omitzero" max:"16384"`
 	// Labels that each node registers with.
 	Labels map[string]string `json:"labels,omitzero" keys:"labelKey" format:"labelValue"`
@@ -20,7 +20,7 @@ type Template struct {
 	Kubelet Kubelet `json:"kubelet,omitzero"`
 	// The EBS volumes; the image's own if omitted.
 	Volumes []Volume `json:"volumes,omitzero"`
-	// The IDs of the security groups.
+	// The IDs of the security groups. On EKS it is the cluster's own if omitted.
 	SecurityGroups []string `json:"securityGroups,omitzero" format:"securityGroup"`
 	// The name or ARN of the instance profile.
 	InstanceProfile string `json:"instanceProfile,omitzero" format:"instanceProfile" for:"autoScaling"`
@@ -32,7 +32,7 @@ type Template struct {
 	Metadata InstanceMetadata `json:"metadata"`
 	// The use of spot instances; none if omitted.
 	Spot *Spot `json:"spot,omitzero"`
-	// The family of EKS's own images, such as AL2023_x86_64_STANDARD. Not with image.
+	// The family of EKS's own images, such as AL2023_x86_64_STANDARD. If omitted it is the one that suits instanceTypes. Not with image.
 	AMIType string `json:"amiType,omitzero" format:"amiType" for:"eksManaged"`
 	// The Kubernetes version, such as 1.34; the cluster's if omitted. Not with image.
 	Version string `json:"version,omitzero" format:"version" for:"eksManaged"`
@@ -131,8 +131,8 @@ type Thresholds struct {
 
 // A Volume is an EBS volume of each machine.
 type Volume struct {
-	// The device name.
-	Device string `json:"device" default:"/dev/xvda" format:"device"`
+	// The device name. If omitted it is /dev/xvda or, under bottlerocket, the data disk /dev/xvdb.
+	Device string `json:"device" format:"device"`
 	// The size in GiB.
 	SizeGiB int `json:"sizeGiB" required:"true" min:"1" max:"65536"`
 	// The volume type.
@@ -193,7 +193,7 @@ type Spot struct {
 	Percent int `json:"percent" default:"100" min:"0" max:"100"`
 	// How many machines are always on demand.
 	OnDemandBase int `json:"onDemandBase,omitzero" min:"0" for:"autoScaling"`
-	// The highest price, in dollars an hour; the on-demand price if omitted.
+	// The highest price, in dollars an hour, whatever a recommendation says; the on-demand price if omitted.
 	MaxPrice string `json:"maxPrice,omitzero" format:"price" for:"autoScaling"`
 	// Whether SpotRecommendationGiven Events switch the group between spot and on demand.
 	FollowRecommendations bool `json:"followRecommendations,omitzero" for:"autoScaling"`

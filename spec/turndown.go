@@ -60,7 +60,7 @@ func (TurndownStrategy) values() []string {
 
 // TurndownHost describes the node that stays up under the masterless strategy.
 type TurndownHost struct {
-	// The instance type of a host that nodetide creates.
+	// The instance type of a host that nodetide creates. For an ARM image, t3.small stands for t4g.small.
 	InstanceType string `json:"instanceType" default:"t3.small" format:"instanceType"`
 	// Labels of the host.
 	Labels map[string]string `json:"labels,omitzero" keys:"labelKey" format:"labelValue"`

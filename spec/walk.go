@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -14,20 +15,28 @@ type file struct {
 	data []byte
 }
 
-// A walker reads the manifest files of a source, each path once.
+// A listed file has been found, and is yet to be read.
+type listed struct {
+	name string
+	info fs.FileInfo
+}
+
+// A walker finds and reads the manifest files of a source, each path once.
 type walker struct {
-	fsys    fs.FS
-	seen    map[string]bool
-	files   []file
-	faults  Diagnostics
-	entries int
-	bytes   int
+	fsys       fs.FS
+	seen       map[string]bool
+	files      []listed
+	faults     Diagnostics
+	entries    int
+	bytes      int
+	rules      int
+	submodules map[string]bool
 	// stopped is set once a limit is passed.
 	stopped bool
 }
 
 // collect returns the files at root, a file or a folder, that it has not returned before.
-func (w *walker) collect(root string) ([]file, error) {
+func (w *walker) collect(root string) ([]listed, error) {
 	info, err := fs.Stat(w.fsys, root)
 	if err != nil {
 		return nil, bare(err)
@@ -54,6 +63,9 @@ func (w *walker) walk(folder string, rules ignoreRules, depth, links int) {
 	if err != nil {
 		w.fault(folder, "cannot list the folder: %v; make it readable or list it in %s", bare(err), ignoreFile)
 		return
+	}
+	if len(entries) == 0 && w.isSubmodule(folder) {
+		w.fault(folder, "this submodule is not checked out; run git submodule update --init, or list it in %s", ignoreFile)
 	}
 	if w.entries += len(entries); w.entries > maxEntries {
 		w.stop(folder, "the source has more than the limit of %d files and folders; name a smaller folder or use %s", maxEntries, ignoreFile)
@@ -111,9 +123,7 @@ func (w *walker) add(name string, info fs.FileInfo) {
 		w.stop(name, "the source has more than the limit of %d manifest files; list other tools' files in %s", maxFiles, ignoreFile)
 		return
 	}
-	if data, ok := w.read(name, info); ok {
-		w.files = append(w.files, file{name: name, data: data})
-	}
+	w.files = append(w.files, listed{name, info})
 }
 
 func (w *walker) read(name string, info fs.FileInfo) ([]byte, bool) {
@@ -148,15 +158,16 @@ func readLimited(fsys fs.FS, name string, size int64) ([]byte, error) {
 		return nil, err
 	}
 	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(f, maxFileBytes+1))
-	if len(data) > maxFileBytes {
+	data := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
+	if _, err = data.ReadFrom(io.LimitReader(f, maxFileBytes+1)); data.Len() > maxFileBytes {
 		return nil, errTooLarge
 	}
-	return data, err
+	return data.Bytes(), err
 }
 
 func (w *walker) fault(name, format string, args ...any) {
 	w.faults = append(w.faults, fileFault(name, format, args...))
+	w.stopped = w.stopped || len(w.faults) >= maxDiagnostics
 }
 
 func (w *walker) unreadable(name string, err error) {

@@ -41,6 +41,12 @@ consent:
   # Accept that this cluster is the one meant, when the Cluster has no spec.id.
   bind: false
   massDelete: false
+  # Let the API endpoint move to one control node when its LoadBalancer is removed.
+  endpointOnNode: false
+  # Accept http:// URLs for the source and for notifications.
+  plainHTTP: false
+  # A signed commit to accept although it does not descend from the one in force.
+  rewindTo: ""
   # Needs an image of your own, with Ansible in it.
   playbooks: false
   # Each Kind.group that rollouts may create.
@@ -137,23 +143,25 @@ serviceAccount:
   name: ""
   annotations: {}
 
-# Rights in the cluster; docs/access.md says how far each reaches. Turn off what your manifests do not use.
+# Rights in the cluster; docs/access.md says how far each reaches. Turn on what your manifests use; the plan names a right that is missing.
 rbac:
   create: true
   # Move a lone replica with no gap: patch any pod, which confineCreates holds to its metadata.
   releasePods: true
   # A Turndown: patch any Deployment, StatefulSet and CronJob.
-  turndown: true
+  turndown: false
   # Platform kubeadm: edit kubeadm's ConfigMaps, kube-proxy and Cilium.
-  kubeadm: true
+  kubeadm: false
   # Groups that nodetide creates, on an EKS cluster without access entries: edit aws-auth.
-  awsAuth: true
+  awsAuth: false
   # A LatencyProfile on EKS: keep a MutatingAdmissionPolicy.
-  admissionPolicy: true
+  admissionPolicy: false
   # A LatencyProfile that edits the tolerations of pods: patch any pod.
-  patchPods: true
+  patchPods: false
   # A LatencyProfile on OpenShift.
   openshift: false
+  # Groups that follow spot recommendations: the namespace whose Events are read and trusted.
+  spotAdviceNamespace: ""
   # The names of the NodePools that Turndowns put to sleep.
   karpenterNodePools: []
   # The kinds that rollouts hand over to, each as {group: upgrademgr.keikoproj.io, resource: rollingupgrades}.

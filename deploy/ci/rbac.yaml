@@ -5,7 +5,7 @@ kind: ClusterRole
 metadata: {name: nodetide-plan}
 rules:
   - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get]}
-  - {apiGroups: [""], resources: [nodes, pods, services, events], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [nodes, pods, services], verbs: [list, watch]}
   - {apiGroups: [""], resources: [persistentvolumes, persistentvolumeclaims], verbs: [list, watch]}
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
   - {apiGroups: [apps], resources: [daemonsets, deployments, statefulsets], verbs: [list, watch]}
@@ -34,6 +34,8 @@ rules:
     resources: [configmaps]
     resourceNames: [nodetide-state, nodetide-overrides, nodetide-status, aws-auth, kubeadm-config, kubelet-config, kube-proxy]
     verbs: [get, list, watch]
+  # Spot recommendations. Move this if --spot-advice-namespace names another.
+  - {apiGroups: [""], resources: [events], verbs: [list, watch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

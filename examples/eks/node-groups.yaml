@@ -12,7 +12,7 @@ spec:
     instanceTypes: [m7i.xlarge, m6i.xlarge, m6a.xlarge]
     labels: {pool: apps}
     taints:                         # lifted by the NodeLifecycle
-      - {key: nodetide.dev/not-ready, effect: NoSchedule}
+      - {key: startup-taint.cluster-autoscaler.kubernetes.io/nodetide, effect: NoSchedule}
     spot: {percent: 75, onDemandBase: 1}
   rollout:
     maxSurge: 25%

@@ -6,6 +6,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/nodetide/nodetide/internal/printable"
 	"github.com/nodetide/nodetide/spec"
 )
 
@@ -31,7 +32,7 @@ var (
 func GitHub(out io.Writer, findings []Finding) error {
 	for _, f := range findings {
 		_, err := fmt.Fprintf(out, "::%s file=%s,line=%d,col=%d,title=nodetide::%s\n",
-			f.level(), escapeProperty.Replace(f.File), f.Line, f.Column, escapeMessage.Replace(f.Message))
+			f.level(), printable.Line(escapeProperty.Replace(f.File)), f.Line, f.Column, printable.Line(escapeMessage.Replace(f.Message)))
 		if err != nil {
 			return err
 		}

@@ -31,9 +31,11 @@ const (
 type Runner struct {
 	// KeyFile and KnownHostsFile are for SSH. Where they are empty, ssh's own defaults apply.
 	KeyFile, KnownHostsFile string
+	// Keep stores the end of a failed run's output, which may hold secrets, and says how to read it.
+	Keep func(ctx context.Context, output []byte) (how string, err error)
 }
 
-// Run runs a playbook once, in a temporary folder. Its error has the tail of the output.
+// Run runs a playbook once, in a temporary folder. Its error quotes none of the output.
 func (r Runner) Run(ctx context.Context, o op.RunPlaybook) (err error) {
 	path, err := exec.LookPath(program)
 	if err != nil {
@@ -60,9 +62,15 @@ func (r Runner) Run(ctx context.Context, o op.RunPlaybook) (err error) {
 	case err == nil, errors.Is(err, exec.ErrWaitDelay):
 		return nil
 	case limited.Err() != nil && ctx.Err() == nil:
-		return fmt.Errorf("%s was stopped at its timeout of %s: %s", program, o.Playbook.Timeout, output)
+		err = fmt.Errorf("%s was stopped at its timeout of %s", program, o.Playbook.Timeout)
+	default:
+		err = fmt.Errorf("%s ended with %w", program, err)
 	}
-	return fmt.Errorf("%s ended with %w: %s", program, err, output)
+	how, keepErr := r.Keep(ctx, output.kept)
+	if keepErr != nil {
+		return fmt.Errorf("%w, and its output is lost: %w", err, keepErr)
+	}
+	return fmt.Errorf("%w; %s", err, how)
 }
 
 func arguments(playbook spec.Playbook) []string {

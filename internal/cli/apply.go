@@ -96,6 +96,7 @@ func (a *app) runApply(ctx context.Context, flags *applyFlags, args []string) er
 		defer fmt.Fprintln(a.stderr, "Daemons stand by until you run `nodetide resume`.")
 	}
 	s.config.Bind = true
+	s.config.Lineage, _ = flags.source.loaded.(reconcile.Lineage)
 	last, err := a.converge(ctx, s, &flags.oneShotFlags, reconcile.Candidate{Revision: revision, Source: source}, nil)
 	return a.conclude(&last, err, flags.detailed)
 }

@@ -108,7 +108,7 @@ func (a *app) reviewed(command *cobra.Command, source *sourceFlags, r *review) {
 		case err != nil && outcome.State == forge.Success:
 			return err
 		case err != nil:
-			fmt.Fprintln(a.stderr, "nodetide:", err)
+			a.complain(err.Error())
 		case overtaken:
 			fmt.Fprintf(a.stderr, "The head of request %d is no longer %.12s, so its comment was left alone.\n", request.Number, request.Commit)
 		default:

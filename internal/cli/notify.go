@@ -17,15 +17,15 @@ func (f *notifyFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&f.webhook, "notify-webhook-file", "", "a file with a URL that gets events as JSON")
 }
 
-func (f *notifyFlags) channels() (map[string]reconcile.Channel, error) {
-	slack, webhook := notify.Hook(f.slack), notify.Hook(f.webhook)
+func (f *notifyFlags) channels(plainHTTP bool) (map[string]reconcile.Channel, error) {
+	slack, webhook := notify.Hook{File: f.slack, PlainHTTP: plainHTTP}, notify.Hook{File: f.webhook, PlainHTTP: plainHTTP}
 	channels := map[string]reconcile.Channel{}
 	for _, channel := range []struct {
 		name    string
 		hook    notify.Hook
 		deliver reconcile.Channel
 	}{{"slack", slack, slack.Slack}, {"webhook", webhook, webhook.JSON}} {
-		if channel.hook == "" {
+		if channel.hook.File == "" {
 			continue
 		}
 		if err := channel.hook.Check(); err != nil {

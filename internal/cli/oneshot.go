@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
+	"github.com/nodetide/nodetide/internal/printable"
 	"github.com/nodetide/nodetide/internal/render"
 	"github.com/nodetide/nodetide/internal/report"
 	"github.com/nodetide/nodetide/internal/state"
@@ -80,7 +81,7 @@ func (a *app) converge(ctx context.Context, s *session, flags *oneShotFlags, can
 		defer cancel()
 	}
 	if holder, err := s.cluster.Holder(ctx); err == nil && holder.Identity != "" {
-		fmt.Fprintf(a.stderr, "Waiting for the Lease, which %s held last.\n", holder.Identity)
+		fmt.Fprintf(a.stderr, "Waiting for the Lease, which %s held last.\n", printable.Line(holder.Identity))
 	}
 	progress := render.NewProgress(a.stderr, time.Now())
 	defer progress.Close()

@@ -19,6 +19,8 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/nodetide/nodetide/internal/host"
+	"github.com/nodetide/nodetide/internal/kube"
+	"github.com/nodetide/nodetide/internal/printable"
 	"github.com/nodetide/nodetide/spec"
 )
 
@@ -48,10 +50,12 @@ type app struct {
 	// log is set by the daemon.
 	log *slog.Logger
 	// allowedKinds, massDelete and playbooks are the operator's to grant, and never Git's.
-	allowedKinds []string
-	massDelete   bool
-	playbooks    bool
-	hostLogin    host.Credentials
+	allowedKinds    []string
+	massDelete      bool
+	playbooks       bool
+	singleEndpoint  bool
+	adviceNamespace string
+	hostLogin       host.Credentials
 }
 
 // Main runs the command line and returns its exit status.
@@ -80,10 +84,17 @@ func Main() int {
 	default:
 		ending = exit{exitError, err.Error()}
 	}
-	if ending.message != "" {
-		fmt.Fprintln(a.stderr, "nodetide:", ending.message)
-	}
+	a.complain(ending.message)
 	return ending.status
+}
+
+// complain begins every line with our name, so that no line of a name in the message can pass for a command to a CI runner.
+func (a *app) complain(message string) {
+	for line := range strings.Lines(message) {
+		if line = strings.TrimSpace(line); line != "" {
+			fmt.Fprintln(a.stderr, "nodetide:", printable.Line(line))
+		}
+	}
 }
 
 func (a *app) root() *cobra.Command {
@@ -138,7 +149,9 @@ func consentFlag(flags *pflag.FlagSet, value *bool, name, usage string) {
 func (a *app) grantFlags(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&a.allowedKinds, "allow-kind", nil, "a `Kind.group` that rollouts may create; may be repeated")
 	flags.Lookup("allow-kind").Annotations = map[string][]string{deliberate: nil}
-	consentFlag(flags, &a.massDelete, "allow-mass-delete", "let the source delete most of the groups that nodetide owns")
+	consentFlag(flags, &a.massDelete, "allow-mass-delete", "let the source delete most of the groups that nodetide owns, or half of their machines")
+	consentFlag(flags, &a.singleEndpoint, "allow-endpoint-on-node", "let the API endpoint move to one control node when its LoadBalancer is removed")
+	flags.StringVar(&a.adviceNamespace, "spot-advice-namespace", kube.Namespace, "the namespace whose Events may recommend spot instances")
 	consentFlag(flags, &a.playbooks, "allow-playbooks", "let the source run Ansible playbooks, and so any command")
 }
 
@@ -172,6 +185,6 @@ func (a *app) say(format string, args ...any) error {
 			Message string `json:"message"`
 		}{message})
 	}
-	_, err := fmt.Fprintln(a.stdout, message)
+	_, err := fmt.Fprintln(a.stdout, printable.Line(message))
 	return err
 }

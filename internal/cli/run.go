@@ -65,7 +65,7 @@ func (a *app) runDaemon(ctx context.Context, flags *runFlags, args []string) err
 	if err != nil {
 		return err
 	}
-	channels, err := flags.notify.channels()
+	channels, err := flags.notify.channels(flags.source.git.PlainHTTP)
 	if err != nil {
 		return err
 	}
@@ -90,6 +90,7 @@ func (a *app) runDaemon(ctx context.Context, flags *runFlags, args []string) err
 	daemon := &reconcile.Daemon{Config: s.config, Signal: s.signal, Refetch: nudge}
 	daemon.Config.Log, daemon.Config.Self, daemon.Config.Bind, daemon.Config.CloudPoll = log, flags.self, flags.bind, flags.cloudPoll.std()
 	daemon.Config.Channels = channels
+	daemon.Config.Lineage, _ = origin.(reconcile.Lineage)
 	if !flags.dryRun {
 		daemon.Lead = func(ctx context.Context, work func(context.Context, func() bool) error) error {
 			return s.cluster.Lead(ctx, s.config.Writer, flags.leaseDuration.std(), work)

@@ -52,7 +52,8 @@ type session struct {
 
 func (a *app) connect(ctx context.Context) (*kube.Client, error) {
 	return kube.Connect(ctx, kube.Options{
-		Kubeconfig: a.kubeconfig, Context: a.context, UserAgent: "nodetide/" + describeBuild().Version, Log: cmp.Or(a.log, warningsTo(a.stderr)),
+		Kubeconfig: a.kubeconfig, Context: a.context, AdviceNamespace: a.adviceNamespace,
+		UserAgent: "nodetide/" + describeBuild().Version, Log: cmp.Or(a.log, warningsTo(a.stderr)),
 	})
 }
 
@@ -67,21 +68,22 @@ func (a *app) open(ctx context.Context, role state.Role) (*session, error) {
 	}
 	host, _ := os.Hostname()
 	s.config = reconcile.Config{
-		Cluster:    s.cluster,
-		Cloud:      func(ctx context.Context, region string) (reconcile.Cloud, error) { return aws.Connect(ctx, region) },
-		Hosts:      a.hosts,
-		Prices:     readPrices,
-		CloudPoll:  defaultCloudPoll,
-		Writer:     role.Identity(cmp.Or(host, "unknown"), strings.ToLower(rand.Text()[:8])),
-		Kinds:      a.allowedKinds,
-		MassDelete: a.massDelete,
-		Now:        time.Now,
-		Spawn:      func(work func()) { go work() },
-		Wake:       s.signal.Raise,
-		Log:        warningsTo(a.stderr),
+		Cluster:        s.cluster,
+		Cloud:          func(ctx context.Context, region string) (reconcile.Cloud, error) { return aws.Connect(ctx, region) },
+		Hosts:          a.hosts,
+		Prices:         readPrices,
+		CloudPoll:      defaultCloudPoll,
+		Writer:         role.Identity(cmp.Or(host, "unknown"), strings.ToLower(rand.Text()[:8])),
+		Kinds:          a.allowedKinds,
+		MassDelete:     a.massDelete,
+		SingleEndpoint: a.singleEndpoint,
+		Now:            time.Now,
+		Spawn:          func(work func()) { go work() },
+		Wake:           s.signal.Raise,
+		Log:            warningsTo(a.stderr),
 	}
 	if a.playbooks {
-		s.config.RunPlaybook = ansible.Runner{KeyFile: a.hostLogin.KeyFile, KnownHostsFile: a.hostLogin.KnownHostsFile}.Run
+		s.config.RunPlaybook = ansible.Runner{KeyFile: a.hostLogin.KeyFile, KnownHostsFile: a.hostLogin.KnownHostsFile, Keep: client.KeepOutput}.Run
 	}
 	return s, nil
 }

@@ -19,6 +19,8 @@ import (
 type sourceFlags struct {
 	git     git.Options
 	timeout span
+	// loaded is where the source was last read from.
+	loaded reconcile.Origin
 }
 
 func (s *sourceFlags) register(flags *pflag.FlagSet) {
@@ -35,6 +37,9 @@ func (s *sourceFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&s.git.App.InstallationID, "github-app-installation-id", "", "the number of that App's installation")
 	flags.StringVar(&s.git.App.KeyFile, "github-app-key-file", "", "a file with that App's private key")
 	flags.StringVar(&s.git.App.APIURL, "github-api-url", "", "the root of the API that issues the App's tokens (default: that of SOURCE's host)")
+	flags.StringVar(&s.git.RewindTo, "allow-rewind", "", "a signed `commit` to accept although it does not descend from the one in force")
+	flags.Lookup("allow-rewind").Annotations = map[string][]string{deliberate: nil}
+	consentFlag(flags, &s.git.PlainHTTP, "allow-plain-http", "accept http:// URLs of other machines for SOURCE and for notifications")
 	flags.Var(&s.timeout, "git-timeout", "how long one fetch may take")
 }
 
@@ -80,12 +85,14 @@ func (a *app) loadWith(ctx context.Context, read reader, flags *sourceFlags, arg
 	if err != nil {
 		return report.Revision{}, nil, err
 	}
+	flags.loaded = origin
 	revision, source, err := read(ctx, origin, "")
 	if err != nil {
 		return revision, nil, err
 	}
 	for _, warning := range source.Warnings {
-		fmt.Fprintf(a.stderr, "%s:%d:%d: warning: %s\n", warning.File, warning.Line, warning.Column, warning.Message)
+		warning.Message = "warning: " + warning.Message
+		fmt.Fprintln(a.stderr, warning)
 	}
 	return revision, source, nil
 }

@@ -7,11 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"os"
 	"strings"
 	"time"
+
+	"github.com/nodetide/nodetide/internal/cleartext"
 )
 
 // Kind names a forge's API.
@@ -129,8 +130,7 @@ func apiRoot(raw string) (string, error) {
 	if err != nil || u.Hostname() == "" || u.User != nil || u.RawQuery != "" || u.Fragment != "" {
 		return "", errors.New("--forge-url must be the root of the API, such as https://git.example/api/v1, with no login in it")
 	}
-	ip, _ := netip.ParseAddr(u.Hostname())
-	if local := u.Hostname() == "localhost" || ip.IsLoopback(); u.Scheme != "https" && (u.Scheme != "http" || !local) {
+	if (u.Scheme != "https" && u.Scheme != "http") || cleartext.Exposed(u) {
 		return "", errors.New("--forge-url must begin with https://, since a token is sent to it")
 	}
 	return strings.TrimRight(u.String(), "/"), nil

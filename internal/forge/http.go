@@ -68,6 +68,8 @@ func (c *Client) do(ctx context.Context, call call) (http.Header, error) {
 			return header, nil
 		case answered && refused.limited > 0:
 			pause = refused.limited
+		case answered && refused.status == http.StatusConflict && c.options.Kind == GitLab:
+			// Another status of the commit is being set.
 		case call.once, answered && refused.status < http.StatusInternalServerError:
 			return nil, err
 		}

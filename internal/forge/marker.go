@@ -46,8 +46,15 @@ func (m *Marker) Observe(r *report.Report, settled bool) {
 			return
 		}
 	}
+	for _, earlier := range m.standing(Pending) {
+		if earlier != r.Revision.ID && r.Revision.ID != "" {
+			m.want(report.Revision{ID: earlier, Origin: m.origin}, superseded, "Superseded by "+r.Revision.Short()+" before it had settled.")
+		}
+	}
 	// A pass that finds nothing to do, but has yet to read everything, changes no status.
 	switch s := r.Summary; {
+	case slices.Contains(m.standing(Success), r.Revision.ID):
+		// Later work is routine, and not the commit's. GitHub takes only so many statuses, and GitLab would fail the pipeline.
 	case s.Blocked+s.Refused > 0:
 		m.want(r.Revision, Failure, fmt.Sprintf("Blocked on cluster %s; `nodetide status` says why.", r.Cluster))
 	case s.Pending() > 0:
@@ -55,6 +62,18 @@ func (m *Marker) Observe(r *report.Report, settled bool) {
 	case settled:
 		m.want(r.Revision, Success, fmt.Sprintf("In force on cluster %s, and settled.", r.Cluster))
 	}
+}
+
+// standing lists the commits that are in that state.
+func (m *Marker) standing(state State) (commits []string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, status := range m.wanted {
+		if status.State == state {
+			commits = append(commits, status.Commit)
+		}
+	}
+	return commits
 }
 
 func (m *Marker) want(revision report.Revision, state State, description string) {

@@ -17,6 +17,8 @@ const (
 	Pending State = "pending"
 	Success State = "success"
 	Failure State = "failure"
+	// superseded ends the status of a commit whose changes a later one has taken over.
+	superseded State = "superseded"
 )
 
 // Status is a mark on a commit. A later one of the same Name replaces it.
@@ -41,7 +43,10 @@ func (c *Client) SetStatus(ctx context.Context, status Status) error {
 		status.State, status.Name, fmt.Sprintf("%.140s", status.Description), status.Link, status.pipeline,
 	}
 	if c.options.Kind == GitLab {
-		body.State = map[State]State{Pending: "running", Success: "success", Failure: "failed"}[status.State]
+		body.State = map[State]State{Pending: "running", Success: "success", Failure: "failed", superseded: "canceled"}[status.State]
+	} else if status.State == superseded {
+		// The others have no state that is neither good nor bad.
+		body.State = Success
 	}
 	_, err := c.do(ctx, call{method: http.MethodPost, path: c.repository + "/statuses/" + url.PathEscape(status.Commit), body: body})
 	// GitLab refuses to be told that a running status is running.

@@ -17,6 +17,8 @@ import (
 	"time"
 
 	"github.com/golang-jwt/jwt/v5"
+
+	"github.com/nodetide/nodetide/internal/cleartext"
 )
 
 const (
@@ -75,7 +77,7 @@ func newApp(options Options, repository address) (*App, error) {
 }
 
 func isPrivate(u *url.URL) bool {
-	return u.Scheme == "https" || (u.Scheme == "http" && isLoopback(u.Hostname()))
+	return u.Scheme == "https" || (u.Scheme == "http" && !cleartext.Exposed(u))
 }
 
 func apiOf(repository *url.URL) string {

@@ -55,7 +55,8 @@ func dial(ctx context.Context, network, address string) (net.Conn, error) {
 }
 
 // clone starts from nothing each time, so that no force-push can leave it with a stale or partial history.
-func (r *Repository) clone(ctx context.Context, known string) (_ checkout, err error) {
+// A depth of zero is the whole history.
+func (r *Repository) clone(ctx context.Context, known string, depth int) (_ checkout, err error) {
 	server, err := r.connect(ctx)
 	if err != nil {
 		return checkout{}, err
@@ -83,7 +84,7 @@ func (r *Repository) clone(ctx context.Context, known string) (_ checkout, err e
 		return checkout{}, fmt.Errorf("making a folder for the clone: %w; point TMPDIR at a writable folder", err)
 	}
 	found := checkout{store: newStore(osfs.New(dir)), close: func() error { return os.RemoveAll(dir) }}
-	err = download(ctx, server, newRequest(offer, name, r.options.Ref), filepath.Join(dir, "objects", "pack"))
+	err = download(ctx, server, newRequest(offer, name, r.options.Ref, depth), filepath.Join(dir, "objects", "pack"))
 	switch {
 	case err != nil:
 	case name == "":
@@ -127,7 +128,7 @@ func isKnown(offer *packp.AdvRefs, name, ref, known string) bool {
 }
 
 // newRequest asks for one commit where the server allows that, and otherwise for the history to search.
-func newRequest(offer *packp.AdvRefs, name, ref string) *packp.UploadPackRequest {
+func newRequest(offer *packp.AdvRefs, name, ref string, depth int) *packp.UploadPackRequest {
 	request := packp.NewUploadPackRequestFromCapabilities(offer.Capabilities)
 	request.Capabilities.Delete(capability.ThinPack)
 	enable := func(c capability.Capability) bool {
@@ -150,8 +151,8 @@ func newRequest(offer *packp.AdvRefs, name, ref string) *packp.UploadPackRequest
 		return request
 	}
 	request.Wants = []plumbing.Hash{want}
-	if enable(capability.Shallow) {
-		request.Depth = packp.DepthCommits(1)
+	if depth > 0 && enable(capability.Shallow) {
+		request.Depth = packp.DepthCommits(depth)
 	}
 	return request
 }

@@ -31,7 +31,7 @@ func isDir(path string) bool {
 }
 
 // openLocal reads the repository in place: objects never change, so a copy would gain nothing.
-func (r *Repository) openLocal(ctx context.Context, _ string) (checkout, error) {
+func (r *Repository) openLocal(ctx context.Context) (checkout, error) {
 	if err := ctx.Err(); err != nil {
 		return checkout{}, err
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/object"
 	"github.com/go-git/go-git/v5/storage/filesystem"
 
+	"github.com/nodetide/nodetide/internal/cleartext"
 	"github.com/nodetide/nodetide/internal/source"
 )
 
@@ -46,6 +47,10 @@ type Options struct {
 	CAFile string
 	// TrustedKeyFiles, if there are any, hold the keys of which one must have signed the commit.
 	TrustedKeyFiles []string
+	// RewindTo is a signed commit that may be put in force although it does not descend from the last.
+	RewindTo string
+	// PlainHTTP allows a URL that is neither encrypted nor on loopback.
+	PlainHTTP bool
 	// Timeout bounds one whole fetch.
 	Timeout time.Duration
 }
@@ -57,6 +62,8 @@ type Repository struct {
 	app     *App
 	// judged is the last commit whose signature was checked.
 	judged atomic.Pointer[seal]
+	// rewound is the last step that was found to go back or aside.
+	rewound atomic.Pointer[step]
 }
 
 // checkout is a commit and the store that holds its files.
@@ -80,8 +87,12 @@ func New(options Options) (*Repository, error) {
 		return nil, fmt.Errorf("--git-timeout is %s; give a positive duration, such as %s", options.Timeout, DefaultTimeout)
 	}
 	hasToken := options.TokenFile != "" || options.Token != "" || address.user != "" || address.password != ""
-	if address.scheme == "http" && hasToken && !isLoopback(address.url.Hostname()) {
+	switch {
+	case address.scheme != "http" || !cleartext.Exposed(address.url):
+	case hasToken:
 		return nil, fmt.Errorf("%s would get the token unencrypted; use an https:// URL", address.display)
+	case len(options.TrustedKeyFiles) == 0 && !options.PlainHTTP:
+		return nil, fmt.Errorf("anyone on the way to %s could change the manifests; use an https:// URL or --git-trusted-keys, or pass --allow-plain-http", address.display)
 	}
 	options.Path = inside
 	options.Timeout = cmp.Or(options.Timeout, DefaultTimeout)
@@ -120,13 +131,16 @@ func (r *Repository) Fetch(ctx context.Context, known string) (snapshot source.S
 	return source.Snapshot{}, fmt.Errorf("fetching %s: %w", r, cmp.Or(context.Cause(ctx), err))
 }
 
+func (r *Repository) open(ctx context.Context, known string, depth int) (checkout, error) {
+	if r.address.scheme == "file" {
+		return r.openLocal(ctx)
+	}
+	return r.clone(ctx, known, depth)
+}
+
 // fetch shows a new commit to admit before it looks at any file.
 func (r *Repository) fetch(ctx context.Context, known string, admit func(*object.Commit) error) (source.Snapshot, error) {
-	open := r.clone
-	if r.address.scheme == "file" {
-		open = r.openLocal
-	}
-	found, err := open(ctx, known)
+	found, err := r.open(ctx, known, 1)
 	if err != nil {
 		return source.Snapshot{}, err
 	}

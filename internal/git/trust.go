@@ -20,6 +20,7 @@ type seal struct {
 	revision, subject string
 	payload           []byte
 	signature         string
+	parents           []plumbing.Hash
 	refused           bool
 }
 
@@ -33,7 +34,7 @@ func sealOf(commit *object.Commit) (seal, error) {
 		return seal{}, err
 	}
 	payload, err := io.ReadAll(reader)
-	return seal{revision: commit.Hash.String(), subject: firstLine(commit.Message), payload: payload, signature: commit.PGPSignature}, err
+	return seal{revision: commit.Hash.String(), subject: firstLine(commit.Message), payload: payload, signature: commit.PGPSignature, parents: commit.ParentHashes}, err
 }
 
 // CheckKeys reports whether the trusted keys can be read now.

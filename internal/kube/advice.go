@@ -16,7 +16,8 @@ var price = regexp.MustCompile(`^\d{1,4}(\.\d{1,8})?$`)
 func (c *Cluster) watchAdvice(ctx context.Context, w *watcher, into map[string]*world.SpotAdvice) error {
 	put, drop := keyed(c.facts, into)
 	return start(ctx, w, feed[*corev1.Event, *world.SpotAdvice]{
-		resource: "events", client: c.api.CoreV1().RESTClient(), example: &corev1.Event{}, fields: "reason=SpotRecommendationGiven",
+		resource: "events", client: c.api.CoreV1().RESTClient(), example: &corev1.Event{},
+		namespace: c.adviceNamespace, fields: "reason=SpotRecommendationGiven",
 		trim: trimAdvice, put: put, drop: drop,
 	})
 }

@@ -30,6 +30,8 @@ type Options struct {
 	Kubeconfig string
 	Context    string
 	UserAgent  string
+	// AdviceNamespace is the one whose Events may recommend spot instances; Namespace by default.
+	AdviceNamespace string
 	// Log takes warnings.
 	Log *slog.Logger
 }
@@ -44,6 +46,8 @@ type Client struct {
 	log      *slog.Logger
 	uid      string
 	lease    leaseAccess
+
+	adviceNamespace string
 }
 
 // Connect reaches the cluster and reads its identity.
@@ -92,7 +96,7 @@ func Connect(ctx context.Context, options Options) (*Client, error) {
 	}
 	return &Client{
 		api: api, dynamic: untyped, leanPods: leanPods, router: routes, uid: string(system.UID),
-		entry: entryOf(loader, options.Context), log: cmp.Or(options.Log, slog.Default()),
+		entry: entryOf(loader, options.Context), log: cmp.Or(options.Log, slog.Default()), adviceNamespace: cmp.Or(options.AdviceNamespace, Namespace),
 	}, nil
 }
 

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/nodetide/nodetide/internal/op"
+	"github.com/nodetide/nodetide/internal/printable"
 )
 
 // Announce records a Kubernetes Event. It writes at once rather than through a queue, so that a
@@ -25,7 +26,7 @@ func (c *Client) Announce(ctx context.Context, e op.Event) error {
 		ObjectMeta:          metav1.ObjectMeta{GenerateName: about.Name + ".", Namespace: namespace},
 		InvolvedObject:      about,
 		Reason:              e.Reason,
-		Message:             e.Message,
+		Message:             printable.Line(e.Message),
 		Type:                corev1.EventTypeNormal,
 		Source:              corev1.EventSource{Component: fieldManager},
 		ReportingController: fieldManager,

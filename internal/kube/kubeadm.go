@@ -163,7 +163,10 @@ func configMapPointer(m *corev1.ConfigMap) pointer {
 		p.add(hostAndPort(m.Data[ciliumHostKey], m.Data[ciliumPortKey]), nil)
 		for _, key := range ciliumURLKeys {
 			for _, server := range strings.Fields(strings.ReplaceAll(m.Data[key], ",", " ")) {
-				p.add(parseAddress(server, httpsPort))
+				// Anyone can make such a ConfigMap. What is no address leads to no control node, and holds nothing up.
+				if address, err := parseAddress(server, httpsPort); err == nil {
+					p.add(address, nil)
+				}
 			}
 		}
 	case calicoEndpointName:

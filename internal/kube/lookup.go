@@ -50,9 +50,11 @@ func (c *Client) Stored(ctx context.Context) (objects []report.Object, failures 
 		_, err := c.api.CoreV1().ConfigMaps(Namespace).Get(ctx, name, metav1.GetOptions{})
 		note("ConfigMap", name, err)
 	}
-	_, err := c.api.CoreV1().Secrets(Namespace).Get(ctx, sourceName, metav1.GetOptions{})
-	note("Secret", sourceName, err)
-	_, err = c.api.CoordinationV1().Leases(Namespace).Get(ctx, leaseName, metav1.GetOptions{})
+	for _, name := range []string{sourceName, outputName} {
+		_, err := c.api.CoreV1().Secrets(Namespace).Get(ctx, name, metav1.GetOptions{})
+		note("Secret", name, err)
+	}
+	_, err := c.api.CoordinationV1().Leases(Namespace).Get(ctx, leaseName, metav1.GetOptions{})
 	note("Lease", leaseName, err)
 	return objects, failures
 }

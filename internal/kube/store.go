@@ -25,6 +25,8 @@ const (
 	historyName    = "nodetide-history"
 	// sourceName is a Secret, since manifests can carry user data.
 	sourceName = "nodetide-source"
+	// outputName is one too, since a playbook may print anything.
+	outputName = "nodetide-output"
 
 	plainKey  = "data.json"
 	packedKey = "data.json.gz"
@@ -209,19 +211,31 @@ func (c *Client) LoadSource(ctx context.Context) (source state.Source, err error
 
 // SaveSource replaces the last good source.
 func (c *Client) SaveSource(ctx context.Context, source state.Source) error {
+	packed := pack(state.Encode(source))
+	if len(packed) > corev1.MaxSecretSize {
+		return fmt.Errorf("%w: it packs to %d KiB, and a Secret holds %d", state.ErrTooLarge, len(packed)>>10, corev1.MaxSecretSize>>10)
+	}
+	return c.saveSecret(ctx, sourceName, packedKey, packed)
+}
+
+// KeepOutput replaces the output of the last playbook that failed, and says how to read it.
+func (c *Client) KeepOutput(ctx context.Context, output []byte) (string, error) {
+	const key = "v1"
+	how := fmt.Sprintf("`kubectl -n %s get secret %s -o go-template='{{.data.%s | base64decode}}'` shows its output", Namespace, outputName, key)
+	return how, c.saveSecret(ctx, outputName, key, output)
+}
+
+func (c *Client) saveSecret(ctx context.Context, name, key string, content []byte) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	secrets := c.api.CoreV1().Secrets(Namespace)
-	secret := &corev1.Secret{ObjectMeta: ownMeta(sourceName, ""), Data: map[string][]byte{packedKey: pack(state.Encode(source))}}
-	if size := len(secret.Data[packedKey]); size > corev1.MaxSecretSize {
-		return fmt.Errorf("%w: it packs to %d KiB, and a Secret holds %d", state.ErrTooLarge, size>>10, corev1.MaxSecretSize>>10)
-	}
+	secret := &corev1.Secret{ObjectMeta: ownMeta(name, ""), Data: map[string][]byte{key: content}}
 	_, err := secrets.Update(ctx, secret, metav1.UpdateOptions{FieldManager: fieldManager})
 	if gone(err) {
 		_, err = secrets.Create(ctx, secret, metav1.CreateOptions{FieldManager: fieldManager})
 	}
 	if err != nil {
-		return fmt.Errorf("writing Secret %s/%s: %w", Namespace, sourceName, err)
+		return fmt.Errorf("writing Secret %s/%s: %w", Namespace, name, err)
 	}
 	return nil
 }
@@ -233,6 +247,7 @@ func (c *Client) Erase(ctx context.Context) error {
 	err := errors.Join(
 		ignoreGone(core.ConfigMaps(Namespace).Delete(ctx, recordName, options)),
 		ignoreGone(core.Secrets(Namespace).Delete(ctx, sourceName, options)),
+		ignoreGone(core.Secrets(Namespace).Delete(ctx, outputName, options)),
 		ignoreGone(core.ConfigMaps(Namespace).Delete(ctx, statusName, options)),
 		ignoreGone(core.ConfigMaps(Namespace).Delete(ctx, historyName, options)),
 		ignoreGone(core.ConfigMaps(Namespace).Delete(ctx, overridesName, options)),

@@ -12,7 +12,9 @@ import (
 	"os"
 	"strings"
 
+	"github.com/nodetide/nodetide/internal/cleartext"
 	"github.com/nodetide/nodetide/internal/op"
+	"github.com/nodetide/nodetide/internal/printable"
 	"github.com/nodetide/nodetide/internal/report"
 )
 
@@ -20,7 +22,11 @@ import (
 var client = &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 
 // Hook is a file that holds a URL. It is read for every notification. The URL is a secret, so no error shows it.
-type Hook string
+type Hook struct {
+	File string
+	// PlainHTTP allows a URL that is neither encrypted nor on loopback.
+	PlainHTTP bool
+}
 
 // Check reports whether the file holds a URL.
 func (h Hook) Check() error {
@@ -29,16 +35,20 @@ func (h Hook) Check() error {
 }
 
 func (h Hook) address() (string, error) {
-	content, err := os.ReadFile(string(h))
+	content, err := os.ReadFile(h.File)
 	if err != nil {
-		if strings.Contains(string(h), "://") {
+		if strings.Contains(h.File, "://") {
 			return "", errors.New("give the name of a file that holds the URL, not the URL")
 		}
 		return "", err
 	}
 	address := strings.TrimSpace(string(content))
-	if parsed, err := url.Parse(address); err != nil || parsed.Host == "" || (parsed.Scheme != "https" && parsed.Scheme != "http") {
-		return "", fmt.Errorf("%s does not hold an http or https URL", string(h))
+	parsed, err := url.Parse(address)
+	if err != nil || parsed.Host == "" || (parsed.Scheme != "https" && parsed.Scheme != "http") {
+		return "", fmt.Errorf("%s does not hold an http or https URL", h.File)
+	}
+	if cleartext.Exposed(parsed) && !h.PlainHTTP {
+		return "", fmt.Errorf("the URL in %s would be sent unencrypted; use an https:// URL, or pass --allow-plain-http", h.File)
 	}
 	return address, nil
 }
@@ -73,7 +83,7 @@ func slackText(n report.Notification) string {
 	if n.Warning {
 		text = "⚠️ " + text
 	}
-	return strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace(text)
+	return strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace(printable.Line(text))
 }
 
 func (h Hook) post(ctx context.Context, id string, body []byte) error {
@@ -83,7 +93,7 @@ func (h Hook) post(ctx context.Context, id string, body []byte) error {
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(body))
 	if err != nil {
-		return fmt.Errorf("%s does not hold a usable URL", string(h))
+		return fmt.Errorf("%s does not hold a usable URL", h.File)
 	}
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("Idempotency-Key", id)

@@ -19,12 +19,12 @@ func (p *Printer) causes(r *report.Report, c clock) {
 		name += " (" + base.Revision.Short() + ")"
 	}
 	if base.Problem != "" {
-		p.line("\n%s", plain(fmt.Sprintf("Not compared with %s, as %s", name, base.Problem)))
+		p.line("\n%s", fmt.Sprintf("Not compared with %s, as %s", name, base.Problem))
 		p.stages(r.Changes, c)
 		return
 	}
 	section := func(heading string, changes []report.Change) {
-		p.line("\n%s", p.strong.Render(plain(fmt.Sprintf("== %s: %s ==", heading, report.Plural(len(changes), "change")))))
+		p.line("\n%s", p.strong.Render(fmt.Sprintf("== %s: %s ==", heading, report.Plural(len(changes), "change"))))
 		p.stages(changes, c)
 	}
 	section("Caused by this request", slices.DeleteFunc(slices.Clone(r.Changes), func(c report.Change) bool { return c.Preexisting }))

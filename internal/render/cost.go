@@ -13,7 +13,7 @@ func (p *Printer) cost(cost *report.Cost) {
 		p.line("  Cost")
 	}
 	for _, line := range CostLines(cost) {
-		p.line("      %s", plain(line))
+		p.line("      %s", line)
 	}
 }
 

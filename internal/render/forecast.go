@@ -28,18 +28,18 @@ func (p *Printer) forecast(f *report.Forecast, c clock) {
 	p.part(p.states[report.Waiting].Render("Will hurt"), findingLines(f.Risks), c)
 	p.part("Pods moved", workloads, c)
 	if f.Timing != nil {
-		p.part(c.timing(f.Timing), f.Timing.Basis, c)
+		p.part(compose("%s", c.timing(f.Timing)), f.Timing.Basis, c)
 	}
 	p.cost(f.Cost)
 	p.part("Limits of this forecast", f.Caveats, c)
 }
 
-func (p *Printer) part(heading string, lines []string, c clock) {
+func (p *Printer) part(heading styled, lines []string, c clock) {
 	if len(lines) > 0 && heading != "" {
 		p.line("  %s", heading)
 	}
 	for _, line := range lines[:min(listedAlike, len(lines))] {
-		p.line("      %s", plain(c.localize(line)))
+		p.line("      %s", c.localize(line))
 	}
 	if more := len(lines) - listedAlike; more > 0 {
 		p.line("      and %d more, which -o json lists", more)

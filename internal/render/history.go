@@ -24,22 +24,23 @@ func (p *Printer) History(entries []report.Entry, timeZone string) {
 	}
 }
 
-func (p *Printer) entry(entry report.Entry) string {
-	text := plain(entry.What)
+func (p *Printer) entry(entry report.Entry) styled {
+	what := entry.What
 	if entry.More > 0 {
-		text += fmt.Sprintf(" and %d more", entry.More)
+		what += fmt.Sprintf(" and %d more", entry.More)
 	}
-	if !strings.Contains(text, entry.Object.Name) {
-		text = plain(entry.Object.String()) + ": " + text
+	if !strings.Contains(what, entry.Object.Name) {
+		what = entry.Object.String() + ": " + what
 	}
+	text := compose("%s", what)
 	switch {
 	case entry.Warning:
-		text = p.states[report.Blocked].Render(entry.Event) + " " + text
+		text = compose("%s %s", p.states[report.Blocked].Render(entry.Event), what)
 	case entry.Event != "":
-		text = p.strong.Render(text)
+		text = p.strong.Render(what)
 	}
 	if entry.Why != "" {
-		text += p.faint.Render(" (" + plain(entry.Why) + ")")
+		text += p.faint.Render(" (" + entry.Why + ")")
 	}
 	return text
 }

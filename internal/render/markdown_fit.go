@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
+	"github.com/nodetide/nodetide/internal/printable"
 	"github.com/nodetide/nodetide/internal/report"
 )
 
@@ -58,15 +58,11 @@ func lineEntries(lines []string) (entries []entry) {
 
 // inert makes text one short line that reads in the order in which it is written.
 func inert(text string) string {
+	text = printable.Line(text)
 	if utf8.RuneCountInString(text) > longestLine {
 		text = fmt.Sprintf("%.*s…", longestLine, text)
 	}
-	return strings.Map(func(r rune) rune {
-		if unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
-			return ' '
-		}
-		return r
-	}, plain(text))
+	return text
 }
 
 // ticks returns a run of backticks that nothing in text can close.

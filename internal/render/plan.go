@@ -35,7 +35,7 @@ func revision(r report.Revision) string {
 	if r.Subject != "" {
 		text += fmt.Sprintf(" (%s)", r.Subject)
 	}
-	return plain(text)
+	return text
 }
 
 func (p *Printer) body(r *report.Report, c clock) {
@@ -43,7 +43,7 @@ func (p *Printer) body(r *report.Report, c clock) {
 	p.causes(r, c)
 	p.list("Notes", r.Notes, c)
 	p.forecast(r.Forecast, c)
-	p.line("\n%s", Totals(r))
+	p.line("\n%s", styled(Totals(r)))
 }
 
 func (p *Printer) stages(changes []report.Change, c clock) {
@@ -70,7 +70,7 @@ func (p *Printer) list(heading string, lines []string, c clock) {
 		p.line("\n%s", p.strong.Render(heading))
 	}
 	for _, line := range lines {
-		p.line("  %s", plain(c.localize(line)))
+		p.line("  %s", c.localize(line))
 	}
 }
 
@@ -112,17 +112,17 @@ func (p *Printer) changes(alike []*report.Change, c clock) {
 	} else {
 		heading += moves(first)
 	}
-	p.line("  %s %s: %s", sign(first.Action), p.strong.Render(heading), plain(first.Why))
+	p.line("  %s %s: %s", sign(first.Action), p.strong.Render(heading), first.Why)
 	if len(alike) > 1 {
 		for _, change := range alike[:min(listedAlike, len(alike))] {
-			p.line("      %s%s", plain(change.Object.Name), moves(change))
+			p.line("      %s%s", change.Object.Name, moves(change))
 		}
 		if more := len(alike) - listedAlike; more > 0 {
 			p.line("      and %d more, which -o json lists", more)
 		}
 	}
 	for _, field := range first.Fields {
-		p.line("      %s: %s -> %s", plain(field.Name), value(field.Before), value(field.After))
+		p.line("      %s: %s -> %s", field.Name, value(field.Before), value(field.After))
 	}
 	p.line("      %s  %s", p.states[first.Outcome.State].Render(string(first.Outcome.State)), c.outcome(first.Outcome))
 }
@@ -138,7 +138,7 @@ func value(text string) string {
 	if text == "" {
 		return "(none)"
 	}
-	return plain(text)
+	return text
 }
 
 func sign(action report.Action) string {

@@ -7,28 +7,35 @@ import (
 	"os"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/charmbracelet/lipgloss"
 	"golang.org/x/term"
 
 	"github.com/nodetide/nodetide/internal/calendar"
+	"github.com/nodetide/nodetide/internal/printable"
 	"github.com/nodetide/nodetide/internal/report"
 )
 
-// Printer writes text, in colour if it goes to a terminal.
+// Printer writes text, in colour if it goes to a terminal. Whatever it is given stays one line of text, unless it is styled.
 type Printer struct {
 	out    io.Writer
-	strong lipgloss.Style
-	faint  lipgloss.Style
-	states map[report.State]lipgloss.Style
+	strong style
+	faint  style
+	states map[report.State]style
 }
+
+// styled is text whose line breaks and escape sequences are all our own.
+type styled string
+
+type style struct{ look lipgloss.Style }
+
+func (s style) Render(text string) styled { return styled(s.look.Render(printable.Line(text))) }
 
 // New returns a Printer for out.
 func New(out io.Writer) *Printer {
 	renderer := lipgloss.NewRenderer(out)
-	colour := func(code string) lipgloss.Style { return renderer.NewStyle().Foreground(lipgloss.Color(code)) }
-	return &Printer{out: out, strong: renderer.NewStyle().Bold(true), faint: renderer.NewStyle().Faint(true), states: map[report.State]lipgloss.Style{
+	colour := func(code string) style { return style{renderer.NewStyle().Foreground(lipgloss.Color(code))} }
+	return &Printer{out: out, strong: style{renderer.NewStyle().Bold(true)}, faint: style{renderer.NewStyle().Faint(true)}, states: map[report.State]style{
 		report.Ready: colour("2"), report.Waiting: colour("3"), report.Blocked: colour("1"), report.Refused: colour("1"), report.Unsupported: colour("5"),
 	}}
 }
@@ -43,23 +50,25 @@ func TerminalSize(stream io.Writer) (width, height int, ok bool) {
 	return width, height, err == nil && width > 0 && height > 0
 }
 
-func (p *Printer) line(format string, args ...any) {
-	fmt.Fprintln(p.out, strings.TrimRight(fmt.Sprintf(format, args...), " "))
-}
-
-func (p *Printer) state(state report.State) string {
-	const width = len(report.Unsupported)
-	return p.states[state].Render(string(state)) + strings.Repeat(" ", width-len(state))
-}
-
-// plain keeps text from commits, clusters and clouds from steering a terminal.
-func plain(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return ' '
+// compose is Sprintf that keeps text from commits, clusters and clouds from steering a terminal.
+func compose(format string, args ...any) styled {
+	for i, arg := range args {
+		switch arg.(type) {
+		case styled, int:
+		default:
+			args[i] = printable.Line(fmt.Sprint(arg))
 		}
-		return r
-	}, text)
+	}
+	return styled(fmt.Sprintf(format, args...))
+}
+
+func (p *Printer) line(format string, args ...any) {
+	fmt.Fprintln(p.out, strings.TrimRight(string(compose(format, args...)), " "))
+}
+
+func (p *Printer) state(state report.State) styled {
+	const width = len(report.Unsupported)
+	return compose("%s%s", p.states[state].Render(string(state)), strings.Repeat(" ", max(0, width-len(state))))
 }
 
 // clock shows times in a cluster's zone, with the date unless it is today's.
@@ -95,7 +104,7 @@ func (c clock) outcome(o report.Outcome) string {
 	default:
 		text += fmt.Sprintf("; at %s %s", c.show(o.Until), o.Then)
 	}
-	return plain(text)
+	return text
 }
 
 func title(change *report.Change) string {
@@ -103,5 +112,5 @@ func title(change *report.Change) string {
 	if group := change.Object.Group; group != "" && change.Object.Kind != "group" {
 		text += " in " + group
 	}
-	return plain(text)
+	return text
 }

@@ -19,7 +19,7 @@ type Progress struct {
 	began   time.Time
 
 	mu    sync.Mutex
-	live  []string
+	live  []styled
 	drawn int
 	waits map[string]wait
 }
@@ -42,9 +42,9 @@ func (p *Progress) Update(r *report.Report, done []string) {
 	defer p.mu.Unlock()
 	c := newClock(r.TimeZone, r.At)
 	stamp := p.printer.faint.Render(fmt.Sprintf("%6s", r.At.Sub(p.began).Round(time.Second)))
-	var lines []string
+	var lines []styled
 	for _, step := range done {
-		lines = append(lines, fmt.Sprintf("%s %-11s %s", stamp, "done", plain(step)))
+		lines = append(lines, compose("%s %-11s %s", stamp, "done", step))
 	}
 	if _, _, terminal := TerminalSize(p.printer.out); terminal {
 		p.live = p.view(r, c)
@@ -79,16 +79,16 @@ func (p *Progress) lasting(r *report.Report) []report.Change {
 	return news
 }
 
-func (p *Progress) standing(alike []*report.Change, c clock) string {
-	name := plain(alike[0].Object.String())
+func (p *Progress) standing(alike []*report.Change, c clock) styled {
+	name := alike[0].Object.String()
 	if len(alike) > 1 {
 		name += fmt.Sprintf(" and %d more", len(alike)-1)
 	}
-	return fmt.Sprintf("%s %s: %s", p.printer.state(alike[0].Outcome.State), name, c.outcome(alike[0].Outcome))
+	return compose("%s %s: %s", p.printer.state(alike[0].Outcome.State), name, c.outcome(alike[0].Outcome))
 }
 
-func (p *Progress) view(r *report.Report, c clock) []string {
-	lines := []string{p.printer.strong.Render(fmt.Sprintf("%s to go; %d of %s out, %d allowed",
+func (p *Progress) view(r *report.Report, c clock) []styled {
+	lines := []styled{p.printer.strong.Render(fmt.Sprintf("%s to go; %d of %s out, %d allowed",
 		report.Plural(r.Summary.Pending(), "change"), r.Budget.Out, report.Plural(r.Budget.Nodes, "node"), r.Budget.Allowed))}
 	for _, alike := range gather(r.Changes, c) {
 		if alike[0].Outcome.State != report.Unsupported {
@@ -102,7 +102,7 @@ func (p *Progress) view(r *report.Report, c clock) []string {
 func (p *Progress) Write(text []byte) (int, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.redraw([]string{strings.TrimRight(string(text), "\n")})
+	p.redraw([]styled{compose("%s", strings.TrimRight(string(text), "\n"))})
 	return len(text), nil
 }
 
@@ -116,18 +116,18 @@ func (p *Progress) Close() {
 
 // redraw replaces the live view in one write, with lasting lines above it. The view is cut to the
 // screen, since lines that wrapped or scrolled away could not be erased.
-func (p *Progress) redraw(lasting []string) {
+func (p *Progress) redraw(lasting []styled) {
 	var frame strings.Builder
 	if p.drawn > 0 {
 		frame.WriteString("\r" + ansi.CursorUp(p.drawn) + ansi.EraseScreenBelow)
 	}
 	for _, line := range lasting {
-		frame.WriteString(line + "\n")
+		frame.WriteString(string(line) + "\n")
 	}
 	width, height, _ := TerminalSize(p.printer.out)
 	p.drawn = min(len(p.live), height/2)
 	for _, line := range p.live[:p.drawn] {
-		frame.WriteString(ansi.Truncate(line, width-1, "…") + "\n")
+		frame.WriteString(ansi.Truncate(string(line), width-1, "…") + "\n")
 	}
 	fmt.Fprint(p.printer.out, frame.String())
 }

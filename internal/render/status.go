@@ -18,7 +18,7 @@ func (p *Printer) Status(s *report.Status, now time.Time) {
 	}
 	r := *s.Plan
 	c := newClock(r.TimeZone, now)
-	label := func(name string) string { return p.strong.Render(name) }
+	label := func(name string) styled { return p.strong.Render(name) }
 	if r.Revision.ID != "" {
 		p.line("%s   %s", label("Cluster"), r.Cluster)
 		p.line("%s  %s", label("In force"), revision(r.Revision))
@@ -32,11 +32,11 @@ func (p *Printer) Status(s *report.Status, now time.Time) {
 			p.line("%s    cannot be read", p.states[report.Blocked].Render("Source"))
 		}
 		for _, fault := range problem.Faults {
-			p.line("          %s", plain(fault))
+			p.line("          %s", fault)
 		}
 	}
 	if s.Writer != "" {
-		p.line("%s    %s, last heard from at %s; last change at %s", label("Writer"), plain(s.Writer), c.show(s.WriterSeen), c.show(s.UpdatedAt))
+		p.line("%s    %s, last heard from at %s; last change at %s", label("Writer"), s.Writer, c.show(s.WriterSeen), c.show(s.UpdatedAt))
 	} else {
 		p.line("%s    none is running; what follows is as of %s", label("Writer"), c.show(s.UpdatedAt))
 	}
@@ -45,7 +45,7 @@ func (p *Printer) Status(s *report.Status, now time.Time) {
 		return
 	}
 	if profile := r.Latency; profile != nil {
-		p.line("%s   %s", label("Latency"), plain(strings.TrimSuffix(fmt.Sprintf("%s, %s: %s", cmp.Or(profile.Profile, "as found"), profile.State, profile.Reason), ": ")))
+		p.line("%s   %s", label("Latency"), strings.TrimSuffix(fmt.Sprintf("%s, %s: %s", cmp.Or(profile.Profile, "as found"), profile.State, profile.Reason), ": "))
 	}
 	var groups []string
 	for _, group := range r.Groups {

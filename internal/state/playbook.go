@@ -17,6 +17,6 @@ type PlaybookFailure struct {
 	Occasion string `json:"occasion"`
 	Revision string `json:"revision"`
 	Count    int    `json:"count"`
-	// Output is the tail of the last one's.
+	// Output says how the last one ended.
 	Output string `json:"output"`
 }

@@ -15,6 +15,8 @@ type Source struct {
 	Revision report.Revision `json:"revision"`
 	// Manifests is the output of `render`.
 	Manifests string `json:"manifests"`
+	// Signed holds, for each ref that has been followed with trusted keys, its last commit in force.
+	Signed map[string]string `json:"signed,omitempty"`
 }
 
 // Status is what the writer last saw and did, for `status` to show.

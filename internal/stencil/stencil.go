@@ -3,9 +3,11 @@ package stencil
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"text/template"
 
@@ -54,18 +56,24 @@ func (b *boundedBuffer) Write(p []byte) (int, error) {
 	return b.Buffer.Write(p)
 }
 
+var yamlLine = regexp.MustCompile(`line [0-9]+`)
+
 // Render fills in a template of one YAML object.
 func Render(text string, data Data) (object Object, err error) {
-	parsed, err := template.New("line").Parse(text)
+	parsed, err := template.New("line").Funcs(boundedFuncs()).Parse(text)
 	if err != nil {
 		return object, err
+	}
+	if len(parsed.Templates()) > 1 || repeats(parsed.Root) {
+		return object, errors.New("it uses range, define, block or template, which could run without end")
 	}
 	var rendered boundedBuffer
 	if err := parsed.Execute(&rendered, data); err != nil {
 		return object, err
 	}
 	if object.JSON, err = yaml.YAMLToJSONStrict(rendered.Bytes()); err != nil {
-		return object, err
+		// The parser's own words can quote the text, which may hold a secret.
+		return object, fmt.Errorf("it is not valid YAML at its %s", cmp.Or(yamlLine.FindString(err.Error()), "keys or aliases"))
 	}
 	if err := json.Unmarshal(object.JSON, &object); err != nil || object.APIVersion == "" || object.Kind == "" {
 		return object, errors.New("it must render to one object with an apiVersion and a kind")

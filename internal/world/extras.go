@@ -76,6 +76,8 @@ type Operator struct {
 	Bind bool
 	// MassDelete lets a commit delete most of the inventory.
 	MassDelete bool
+	// SingleEndpoint lets the API endpoint leave a balancer whose manifest is gone for one control node.
+	SingleEndpoint bool
 	// Playbooks lets a source run Ansible playbooks.
 	Playbooks bool
 	// Dismantle is set by `uninstall`, under which a missing manifest deletes no group.

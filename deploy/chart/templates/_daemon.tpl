@@ -44,6 +44,8 @@ github-api-url: {{ quote $app.apiURL }}
 forge: {{ quote $forge.kind }}
 forge-url: {{ quote $forge.url }}
 forge-repo: {{ quote $forge.repository }}
+allow-rewind: {{ quote .Values.consent.rewindTo }}
+spot-advice-namespace: {{ quote .Values.rbac.spotAdviceNamespace }}
 log-level: {{ quote .Values.log.level }}
 output: {{ quote .Values.log.format }}
 metrics-address: ":8081"
@@ -51,8 +53,8 @@ webhook-address: {{ if .Values.webhook.secret }}":8082"{{ else }}""{{ end }}
 {{- end }}
 
 {{- define "nodetide.args" -}}
-{{- if regexMatch "^[a-z]+://[^/@]*:[^/@]*@" .Values.source.url -}}
-{{- fail "source.url holds a password, which anyone who may list pods would see; use source.tokenSecret" -}}
+{{- if regexMatch "(?i)^(https?://[^/]*|[a-z]+://[^/@]*:[^/@]*)@" .Values.source.url -}}
+{{- fail "source.url holds a password or a token, which anyone who may list pods would see; use source.tokenSecret" -}}
 {{- end -}}
 {{- $args := list "run" (required "source.url is needed: the Git repository that describes this cluster" .Values.source.url) -}}
 {{- range $flag, $value := include "nodetide.flags" . | fromYaml -}}
@@ -66,7 +68,7 @@ webhook-address: {{ if .Values.webhook.secret }}":8082"{{ else }}""{{ end }}
   {{- end -}}
 {{- end -}}
 {{- $consent := .Values.consent -}}
-{{- range $flag, $on := dict "bind" $consent.bind "allow-mass-delete" $consent.massDelete "allow-playbooks" $consent.playbooks "dry-run" .Values.dryRun -}}
+{{- range $flag, $on := dict "bind" $consent.bind "allow-mass-delete" $consent.massDelete "allow-endpoint-on-node" $consent.endpointOnNode "allow-plain-http" $consent.plainHTTP "allow-playbooks" $consent.playbooks "dry-run" .Values.dryRun -}}
   {{- if $on }}{{ $args = append $args (printf "--%s" $flag) }}{{ end -}}
 {{- end -}}
 {{- range $consent.kinds }}{{ $args = append $args (printf "--allow-kind=%s" .) }}{{ end -}}

@@ -46,7 +46,6 @@ metadata:
   - {apiGroups: [""], resources: [pods], verbs: [list, watch, delete]}
   - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
   - {apiGroups: [""], resources: [persistentvolumes, persistentvolumeclaims], verbs: [list, watch]}
-  - {apiGroups: [""], resources: [events], verbs: [list, watch]}
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
   - {apiGroups: [apps], resources: [daemonsets, deployments, statefulsets], verbs: [list, watch]}
   - {apiGroups: [storage.k8s.io], resources: [volumeattachments], verbs: [list, watch]}
@@ -97,7 +96,7 @@ metadata:
 {{- include "nodetide.role" (merge (dict "namespace" "kube-system") $writer) }}
   - {apiGroups: [""], resources: [configmaps], resourceNames: [{{ $stored }}], verbs: [get, update]}
   - {apiGroups: [""], resources: [configmaps], resourceNames: [nodetide-overrides], verbs: [list, watch]}
-  - {apiGroups: [""], resources: [secrets], resourceNames: [nodetide-source], verbs: [get, update]}
+  - {apiGroups: [""], resources: [secrets], resourceNames: [nodetide-source, nodetide-output], verbs: [get, update]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [nodetide], verbs: [get, update]}
   # RBAC cannot limit a create by name; the admission policy does.
   - {apiGroups: [""], resources: [configmaps, secrets, events], verbs: [create]}
@@ -119,6 +118,11 @@ metadata:
   # Kubernetes keeps the Events of Nodes here.
   - {apiGroups: [""], resources: [events], verbs: [create]}
 
+{{- with $rbac.spotAdviceNamespace }}
+{{- include "nodetide.role" (merge (dict "namespace" . "name" (print $name "-spot-advice")) $writer) }}
+  - {apiGroups: [""], resources: [events], verbs: [list, watch]}
+{{- end }}
+
 {{- if $rbac.openshift }}
 {{- range list "openshift-kube-apiserver" "openshift-kube-controller-manager" }}
 {{- include "nodetide.role" (merge (dict "namespace" .) $writer) }}
@@ -133,12 +137,11 @@ metadata:
 {{- include "nodetide.role" (merge (dict "namespace" "kube-system") $operator) }}
   - {apiGroups: [""], resources: [configmaps], resourceNames: [{{ $stored }}], verbs: [get]}
   - {apiGroups: [""], resources: [configmaps], resourceNames: [nodetide-overrides], verbs: [update]}
-  - {apiGroups: [""], resources: [configmaps], verbs: [create]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [nodetide], verbs: [get]}
 
 {{- include "nodetide.role" (merge (dict "namespace" "kube-system") $uninstaller) }}
   - {apiGroups: [""], resources: [configmaps], resourceNames: [{{ $stored }}], verbs: [delete]}
-  - {apiGroups: [""], resources: [secrets], resourceNames: [nodetide-source], verbs: [delete]}
+  - {apiGroups: [""], resources: [secrets], resourceNames: [nodetide-source, nodetide-output], verbs: [delete]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [nodetide], verbs: [delete]}
 
 {{- if $rbac.confineCreates }}

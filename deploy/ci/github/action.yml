@@ -18,7 +18,7 @@ inputs:
 runs:
   using: composite
   steps:
-    - uses: actions/setup-go@v5
+    - uses: actions/setup-go@d35c59abb061a4a6fb18e82ac0862c26744d6ab5 # v5.5.0
       with:
         go-version: "1.26"
         cache: false
@@ -31,7 +31,12 @@ runs:
       env:
         SOURCE: ${{ inputs.path }}
         NODETIDE_BASE: ${{ inputs.base }}
+        EVENT_BASE: ${{ github.event.pull_request.base.sha }}
         NODETIDE_FORGE_TOKEN: ${{ inputs.token }}
         NODETIDE_FORGE_USER: ${{ inputs.user }}
       run: |
+        # The event's base can lag behind the one that the checkout was merged with.
+        if [ -n "$EVENT_BASE" ] && [ "$NODETIDE_BASE" = "$EVENT_BASE" ] && [ "$(git rev-parse HEAD)" = "$GITHUB_SHA" ] && git rev-parse -q --verify 'HEAD^2' >/dev/null; then
+          NODETIDE_BASE=$(git rev-parse 'HEAD^1')
+        fi
         "$RUNNER_TEMP/nodetide" plan --comment -- "$SOURCE"

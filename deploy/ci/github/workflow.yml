@@ -22,10 +22,10 @@ jobs:
     # Two runs at once could both make the first comment.
     concurrency: plan-${{ github.event.pull_request.number }}-${{ matrix.cluster }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@11bd71901bbe5b1630ceea73d27597364c9af683 # v4.2.2
         with:
           fetch-depth: 0
-      - uses: aws-actions/configure-aws-credentials@v4
+      - uses: aws-actions/configure-aws-credentials@b47578312673ae6fa5b5096b330d9fbac3d116df # v4.2.1
         with:
           role-to-assume: arn:aws:iam::111122223333:role/nodetide-plan
           aws-region: us-east-1

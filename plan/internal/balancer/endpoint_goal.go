@@ -25,6 +25,11 @@ func (b *stage) goal(endpoint *state.Endpoint, lb *balancer) (state.Front, *repo
 			return move.To, nil
 		}
 	}
+	if former := b.find(endpoint.Settled.Balancer); former != nil && former.spec == nil && !b.World.Operator.SingleEndpoint && !leavesForNode(endpoint) {
+		// A manifest can go missing by accident, as under a wrong --path.
+		return state.Front{}, new(report.Refuse("LoadBalancer %s is gone from the source, so the API would depend on one control node; "+
+			"put it back and take its API role away, or pass --allow-endpoint-on-node", former.Name))
+	}
 	port := endpoint.Settled.Address.Port
 	if role := endpoint.Settled.Role; role != nil {
 		port = role.TargetPort
@@ -54,6 +59,10 @@ func (b *stage) goal(endpoint *state.Endpoint, lb *balancer) (state.Front, *repo
 		return state.Front{}, new(intent.AwaitTurn("a control node that stays, to take the endpoint"))
 	}
 	return state.Front{}, new(report.Block("no healthy control node stays to take the endpoint; add one, or a LoadBalancer with an API role"))
+}
+
+func leavesForNode(endpoint *state.Endpoint) bool {
+	return endpoint.Move != nil && endpoint.Move.To.Balancer == ""
 }
 
 func (b *stage) controlNodeAt(host string) *scene.Machine {

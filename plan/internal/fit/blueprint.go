@@ -218,6 +218,6 @@ func (b *blueprint) rezone(node *world.Node, like *scene.Machine, zone string) {
 func (b *blueprint) passing(taint world.Taint) bool {
 	return strings.HasPrefix(taint.Key, "node.kubernetes.io/") || taint.Startup() ||
 		slices.ContainsFunc(b.Source.NodeLifecycles, func(l spec.NodeLifecycle) bool {
-			return l.Spec.Readiness != nil && l.Spec.Readiness.Taint == taint.Key
+			return l.Spec.Readiness.Lifts(taint.Key)
 		})
 }

@@ -34,17 +34,18 @@ func (l *stage) liftTaints(policy *spec.NodeLifecycle, machines []*scene.Machine
 		}
 	}
 	for _, m := range machines {
-		if m.Node == nil || !m.Node.HasTaint(readiness.Taint) || m.Node.Deleting() || m.Class == scene.Remnant || l.Claimed(m) {
+		taints := m.StartupTaints()
+		if len(taints) == 0 || m.Node.Deleting() || m.Class == scene.Remnant || l.Claimed(m) {
 			continue
 		}
-		lift := change("readiness", report.Update, m, "it carries the start-up taint "+readiness.Taint)
+		lift := change("readiness", report.Update, m, "it carries the start-up taint "+taints[0])
 		if wait := l.unready(m, readiness, m.Node.CreatedAt.Add(joinTime(policy))); wait != nil {
 			l.wants.Add(lift.With(*wait))
 			continue
 		}
 		patch := m.Patch("lift the start-up taint", m.Marks)
-		patch.RemoveTaints = []string{readiness.Taint}
-		l.wants.Add(lift.Do("lift the taint", m.Event("Initialized", "lifted the start-up taint "+readiness.Taint), patch))
+		patch.RemoveTaints = taints
+		l.wants.Add(lift.Do("lift the taint", m.Event("Initialized", "lifted the start-up taint "+taints[0]), patch))
 	}
 }
 
@@ -61,7 +62,7 @@ func (l *stage) unready(m *scene.Machine, readiness *spec.Readiness, deadline ti
 			continue
 		}
 		for _, taint := range m.Node.Taints {
-			if taint.Key == readiness.Taint && taint.Effect != "PreferNoSchedule" && !set.Tolerates(taint) {
+			if readiness.Lifts(taint.Key) && taint.Effect != "PreferNoSchedule" && !set.Tolerates(taint) {
 				return new(report.Block("DaemonSet %s does not tolerate %s, so its pod can never start; add the toleration", name, taint.Key))
 			}
 		}

@@ -1,7 +1,6 @@
 package rollout
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strconv"
@@ -66,8 +65,15 @@ func (r *stage) advisedSpot(pool *scene.Pool, owned *state.Owned) *spec.Spot {
 		return nil
 	}
 	advised := *spot
-	advised.MaxPrice = cmp.Or(owned.Advice.Price, spot.MaxPrice)
+	if price := owned.Advice.Price; price != "" && (spot.MaxPrice == "" || dollars(price) < dollars(spot.MaxPrice)) {
+		advised.MaxPrice = price
+	}
 	return &advised
+}
+
+func dollars(price string) float64 {
+	value, _ := strconv.ParseFloat(price, 64) // Its form has been checked.
+	return value
 }
 
 // buildOf fingerprints a resolved template. The fingerprint covers the manifest's values and never

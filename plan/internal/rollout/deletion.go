@@ -24,12 +24,12 @@ func (r *stage) deleteRemoved() {
 			declared[scene.InventoryEntry(r.Source, pool.Name, pool.Spec).Key()] = true
 		}
 	}
-	inventory := 0
+	var inventory, machines, machinesGoing int
 	var going []*keeper
 	for _, key := range slices.Sorted(maps.Keys(r.Record.Owned)) {
 		owned := r.Record.Owned[key]
 		if !owned.Host {
-			inventory++
+			inventory, machines = inventory+1, machines+r.sizeAwake(r.poolOfEntry(owned))
 		}
 		if declared[key] || (owned.Host && r.HostWanted(owned.Manifest)) {
 			continue
@@ -41,23 +41,36 @@ func (r *stage) deleteRemoved() {
 		}
 		// A group that another manifest has taken over, as `existing`, is not removed.
 		if owned.Delete && k.pool.Spec == nil {
-			going = append(going, k)
+			going, machinesGoing = append(going, k), machinesGoing+r.sizeAwake(k.pool)
 			continue
 		}
 		r.wants.Add(k.change("release", report.Update, "its manifest is gone, and the group stays as it is").With(report.Do("drop it from the inventory")))
 		delete(r.Record.Owned, key)
 		delete(r.Record.Roles, owned.Role)
 	}
+	modest := 2*len(going) <= inventory && (machinesGoing == 0 || 2*machinesGoing < machines)
 	for _, k := range going {
-		if k.owned.Deleting = k.owned.Deleting || 2*len(going) <= inventory || r.World.Operator.MassDelete; k.owned.Deleting {
+		k.owned.Deleting = k.owned.Deleting || modest || r.World.Operator.MassDelete
+		if k.owned.Deleting {
 			k.delete()
 			continue
 		}
 		change := k.deletion()
 		change.Impact = impactOf(k.pool.Machines)
-		r.wants.Add(change.With(report.Refuse("this would delete %d of the %s that nodetide owns; if that is meant, pass --allow-mass-delete",
-			len(going), report.Plural(inventory, "group"))))
+		r.wants.Add(change.With(report.Refuse("this would delete %d of the %s that nodetide owns, with %d of their %s; if that is meant, pass --allow-mass-delete",
+			len(going), report.Plural(inventory, "group"), machinesGoing, report.Plural(machines, "machine"))))
 	}
+}
+
+// sizeAwake counts a group's machines, or those that it will have in the morning.
+func (r *stage) sizeAwake(pool *scene.Pool) int {
+	size := len(pool.Machines)
+	for _, sleep := range r.Record.Sleeps {
+		if pool.Group != nil && sleep.Groups[pool.Group.Name] != nil {
+			size = max(size, sleep.Groups[pool.Group.Name].Desired)
+		}
+	}
+	return size
 }
 
 func (r *stage) poolOfEntry(owned *state.Owned) *scene.Pool {

@@ -8,6 +8,7 @@ import (
 	"github.com/nodetide/nodetide/internal/report"
 	"github.com/nodetide/nodetide/internal/world"
 	"github.com/nodetide/nodetide/plan/internal/scene"
+	"github.com/nodetide/nodetide/spec"
 )
 
 // mend compares what we want of a map with what is there. It returns the edit, which removes only
@@ -52,7 +53,10 @@ func (k *keeper) tags() map[string]string {
 			tags[prefix+"node-template/label/"+key] = value
 		}
 		for _, taint := range group.Template.Taints {
-			tags[prefix+"node-template/taint/"+taint.Key] = taint.Value + ":" + string(taint.Effect)
+			// The autoscaler would take a start-up taint for permanent, and never grow the group from zero.
+			if !slices.ContainsFunc(k.Source.NodeLifecycles, func(l spec.NodeLifecycle) bool { return l.Spec.Readiness.Lifts(taint.Key) }) {
+				tags[prefix+"node-template/taint/"+taint.Key] = taint.Value + ":" + string(taint.Effect)
+			}
 		}
 	}
 	maps.Copy(tags, group.Tags)

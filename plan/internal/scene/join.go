@@ -179,6 +179,7 @@ func (s *Scene) joinNodeless() {
 
 func (s *Scene) add(m *Machine) {
 	m.Policy = s.policyOf(m)
+	m.limitProtection()
 	s.Machines = append(s.Machines, m)
 	if m.Instance != nil {
 		s.byInstance[m.Instance.ID] = m

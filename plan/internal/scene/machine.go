@@ -96,7 +96,20 @@ func (m *Machine) Joining() bool {
 	if m.Node == nil || m.Node.NeverReady() || m.Node.HasTaint("node.cloudprovider.kubernetes.io/uninitialized") {
 		return !m.Vanished
 	}
-	return m.Policy != nil && m.Policy.Spec.Readiness != nil && m.Node.HasTaint(m.Policy.Spec.Readiness.Taint)
+	return len(m.StartupTaints()) > 0
+}
+
+// StartupTaints returns the keys of the Node's taints that its policy is to lift.
+func (m *Machine) StartupTaints() (keys []string) {
+	if m.Node == nil || m.Policy == nil {
+		return nil
+	}
+	for _, taint := range m.Node.Taints {
+		if m.Policy.Spec.Readiness.Lifts(taint.Key) {
+			keys = append(keys, taint.Key)
+		}
+	}
+	return keys
 }
 
 // NeverJoined reports whether the machine has not become usable. A node whose kubelet fell silent within

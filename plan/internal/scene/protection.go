@@ -1,6 +1,8 @@
 package scene
 
 import (
+	"slices"
+
 	"github.com/nodetide/nodetide/internal/report"
 	"github.com/nodetide/nodetide/internal/world"
 )
@@ -33,4 +35,19 @@ func (s *Scene) Protected(m *Machine) *report.Outcome {
 // BindsEtcd reports whether ending the machine may leave a dead member in etcd.
 func (m *Machine) BindsEtcd() bool {
 	return m.ControlPlane() && !m.Node.NeverReady() && (m.Pool == nil || m.Pool.Spec == nil || !m.Pool.Spec.ManagesEtcdMembership)
+}
+
+// limitProtection has the annotations of the machine's pods lapse when its policy says, so that no tenant can keep a node for ever.
+func (m *Machine) limitProtection() {
+	if m.Policy == nil || m.Policy.Spec.PodProtectionEndsAfter == nil || m.Node == nil {
+		return
+	}
+	end := m.Born().Add(m.Policy.Spec.PodProtectionEndsAfter.Std())
+	m.Pods = slices.Clone(m.Pods)
+	for i, pod := range m.Pods {
+		if pod.DoNotDisrupt != "" && (pod.DoNotDisruptUntil.IsZero() || pod.DoNotDisruptUntil.After(end)) {
+			m.Pods[i] = new(*pod)
+			m.Pods[i].DoNotDisruptUntil = end
+		}
+	}
 }

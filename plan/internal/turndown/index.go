@@ -1,6 +1,7 @@
 package turndown
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -79,13 +80,16 @@ func (a *app) fits(node *world.Node, more ...world.Taint) bool {
 	})
 }
 
-func isDaemon(labels map[string]string) bool { return labels["app.kubernetes.io/name"] == "nodetide" }
+// labelledDaemon trusts the label only in our own namespace, where that is known, since anyone can wear it.
+func (t *stage) labelledDaemon(namespace string, labels map[string]string) bool {
+	return labels["app.kubernetes.io/name"] == "nodetide" && namespace == cmp.Or(t.World.Self.Pod.Namespace, namespace)
+}
 
 // daemon reports whether the workload runs nodetide.
 func (t *stage) daemon(a *app) bool {
 	self := t.World.Self.Pod
 	runsUs := a.Ref.Namespace == self.Namespace && slices.ContainsFunc(a.pods, func(p scene.Placed) bool { return p.PodRef == self })
-	return !a.cron() && (isDaemon(a.PodLabels) || runsUs)
+	return !a.cron() && (t.labelledDaemon(a.Ref.Namespace, a.PodLabels) || runsUs)
 }
 
 // needed reports whether the workload must never be scaled down, since pods could not start without it.

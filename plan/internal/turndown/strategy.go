@@ -43,7 +43,7 @@ func allFit(apps []*app, m *scene.Machine, more ...world.Taint) bool {
 func (n *night) chooseStrategy() (strategy spec.TurndownStrategy, why, refusal string) {
 	daemons := n.daemons()
 	for _, pod := range n.index.bare {
-		if (isDaemon(pod.Labels) || pod.PodRef == n.World.Self.Pod) && pod.Owner.Kind != "Job" && n.covers(pod.On) {
+		if (n.labelledDaemon(pod.Namespace, pod.Labels) || pod.PodRef == n.World.Self.Pod) && pod.Owner.Kind != "Job" && n.covers(pod.On) {
 			return "", "", fmt.Sprintf("nodetide's pod %s is not of a Deployment or StatefulSet, so it would not come back", pod.PodRef)
 		}
 	}
