@@ -20,9 +20,10 @@ const (
 
 // attempt is the recent history of one write.
 type attempt struct {
-	count int
-	err   error
-	retry time.Time
+	target string
+	count  int
+	err    error
+	retry  time.Time
 }
 
 // Setback is a failure that keeps a task from being tried for now.
@@ -44,6 +45,17 @@ func (e *Executor) Setback(task op.Task) (Setback, bool) {
 		return Setback{}, false
 	}
 	return Setback{Err: last.err, Retry: last.retry, Lasting: class == op.Rejected || last.count >= patience}, true
+}
+
+// Rejected returns the targets to which a write has lately been refused for good.
+func (e *Executor) Rejected() map[string]bool {
+	targets := map[string]bool{}
+	for _, last := range e.attempts {
+		if last.err != nil && op.Classify(last.err) == op.Rejected {
+			targets[last.target] = true
+		}
+	}
+	return targets
 }
 
 // Inherit casts doubt on the terminations and sleeps that an earlier writer decided on and did not see through.
@@ -102,7 +114,7 @@ func (e *Executor) note(result Result, now time.Time) {
 	key := result.Task.String()
 	last := e.attempts[key]
 	if last == nil || (last.err != nil && result.Err == nil) {
-		last = &attempt{}
+		last = &attempt{target: result.Task.Write().Target()}
 		e.attempts[key] = last
 	}
 	first, most := 10*time.Millisecond, 10*time.Second

@@ -36,6 +36,8 @@ type Plan struct {
 	Hosts []world.HostAsk
 	// Wake is when the clock next changes the plan, or zero.
 	Wake time.Time
+	// WaitingSince is for the next pass's World.
+	WaitingSince map[string]time.Time
 	// Misplaced is set when the source is not meant for this cluster or account. Nothing may then be written.
 	Misplaced string
 	// Launches holds, by group, what it launches, where another tool keeps its template.
@@ -77,10 +79,12 @@ func build(desired *spec.Source, s *scene.Scene, wants *intent.Wants) Plan {
 		s.FollowJoins()
 		s.FollowMoves()
 		turndown.Plan(s, wants)
-		lifecycle.Plan(s, wants)
-		rollout.Plan(s, wants)
-		balancer.Plan(s, wants)
-		profile = latency.Plan(s, wants)
+		if !s.World.Operator.WakeOnly {
+			lifecycle.Plan(s, wants)
+			rollout.Plan(s, wants)
+			balancer.Plan(s, wants)
+			profile = latency.Plan(s, wants)
+		}
 		budget = fleet.Arbitrate(s, wants)
 	}
 	s.Record.Compact()
@@ -96,7 +100,7 @@ func build(desired *spec.Source, s *scene.Scene, wants *intent.Wants) Plan {
 		Budget: budget, Latency: profile, Groups: groups(s, nodes), Ungrouped: nodes[nil],
 		Changes: []report.Change{}, Overrides: outstanding(s).Describe(s.Now), Notes: wants.Notes,
 	}}
-	plan.Launches = launches(s)
+	plan.Launches, plan.WaitingSince = launches(s), s.WaitingSince
 	for _, change := range wants.Changes {
 		s.Reached(change.Outcome.Until)
 		plan.Report.Changes = append(plan.Report.Changes, change.Change)

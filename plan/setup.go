@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"time"
+
 	"github.com/nodetide/nodetide/internal/report"
 	"github.com/nodetide/nodetide/internal/world"
 	"github.com/nodetide/nodetide/plan/internal/intent"
@@ -21,6 +23,13 @@ func checkSetup(s *scene.Scene, wants *intent.Wants) {
 		wants.Add(reading.With(report.Block("work on cloud groups is unfinished, but the Cluster has no spec.aws; put it back")))
 	case cloud.Read.Known() && !holdsNodes(cloud, &s.World.Cluster) && namesInstances(cloud):
 		wants.Note("none of the nodes' instances is in account %s, region %s; check AWS_PROFILE and spec.aws.region", cloud.Account, cloud.Region)
+	}
+	if s.World.Operator.Dismantle || s.ResumedAfter(nil, s.Record.Damaged) {
+		s.Record.Damaged = time.Time{}
+	}
+	if !s.Record.Damaged.IsZero() {
+		damage := intent.NewChange(report.Setup, "record", report.Update, report.Object{Kind: "ConfigMap", Name: "kube-system/nodetide-state"}, report.ByDrift, "it was damaged")
+		wants.Add(damage.With(report.Block("nodetide goes on from the marks on workloads, nodes and groups, and its writer keeps a copy as nodetide-state-damaged; dismiss this with `nodetide resume`")))
 	}
 	for _, pool := range s.Pools {
 		if pool.Problem != "" {

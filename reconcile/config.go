@@ -23,10 +23,14 @@ type Cluster interface {
 	// Follow makes Facts answer the query. It takes time only when the query is new.
 	Follow(context.Context, world.ClusterQuery)
 	Overrides() (state.Overrides, error)
+	// KeepOverrides creates them if they are missing, and replaces damaged ones by a pause.
+	KeepOverrides(context.Context) error
 	Do(context.Context, op.ClusterOp) error
 	Announce(context.Context, op.Event) error
 
 	LoadRecord(context.Context) (record state.Record, version string, err error)
+	// PutRecordAside keeps a copy of one that is damaged.
+	PutRecordAside(context.Context) error
 	// SaveRecord fails unless the stored record is still at that version.
 	SaveRecord(ctx context.Context, record state.Record, version string) (string, error)
 	LoadSource(context.Context) (state.Source, error)

@@ -3,11 +3,13 @@ package reconcile
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/nodetide/nodetide/internal/report"
+	"github.com/nodetide/nodetide/internal/state"
 	"github.com/nodetide/nodetide/spec"
 )
 
@@ -17,30 +19,25 @@ func Vacancy(ctx context.Context, cluster Cluster) (Candidate, error) {
 		return Candidate{}, err
 	}
 	record, _, err := cluster.LoadRecord(ctx)
-	if err != nil {
+	lost := record.Binding.UID == ""
+	if err != nil && !errors.Is(err, state.ErrDamaged) {
 		return Candidate{}, err
 	}
 	// Uninstalling leaves balancers as they are, so that node would never get traffic again.
 	if profile := record.Latency; profile != nil && profile.Withdrawn != "" {
 		return Candidate{}, fmt.Errorf("control node %s is out of the balancers for a restart; run `nodetide apply` until it is back, and then uninstall", profile.Withdrawn)
 	}
-	source, err := parse(fmt.Sprintf("{apiVersion: %s, kind: Cluster, metadata: {name: unbound}, spec: {platform: generic}}", spec.APIVersion))
+	record.Binding.UID = cluster.Facts().UID
+	// Only unfinished work needs the cloud, so a settled cluster is cleaned without credentials.
+	source, err := bareSource(record.Binding, record.Unfinished())
 	if err != nil {
 		return Candidate{}, err
-	}
-	source.Cluster.Spec.ID = cluster.Facts().UID
-	if binding := record.Binding; binding.Cluster != "" {
-		source.Cluster.Metadata.Name = binding.Cluster
-		// Only unfinished work needs the cloud, so a settled cluster is cleaned without credentials.
-		if record.Unfinished() && binding.Region != "" {
-			source.Cluster.Spec.AWS = &spec.AWS{Region: binding.Region, AccountID: binding.Account, ClusterName: binding.Cluster}
-		}
 	}
 	// Giving back a surge drains a node, for which the last budget still holds. Without a stored source, the default does.
 	if stored, err := Stored(ctx, cluster); err == nil {
 		last, vacant := &stored.Source.Cluster.Spec, &source.Cluster.Spec
 		vacant.Platform, vacant.TimeZone, vacant.Disruption, vacant.Hosts = last.Platform, last.TimeZone, last.Disruption, last.Hosts
-		if record.Latency != nil && last.HostAccess().Transport == spec.TransportSSM {
+		if lost || (record.Latency != nil && last.HostAccess().Transport == spec.TransportSSM) {
 			vacant.AWS = last.AWS
 		}
 		if vacant.Disruption.Allow, vacant.Disruption.Deny = nil, nil; vacant.AWS != nil && last.AWS != nil {

@@ -31,6 +31,7 @@ type Reconciler struct {
 	recordText    []byte
 	recordVersion string
 	resizes       world.Resizes
+	waitingSince  map[string]time.Time
 	// behindSince is when a pass first found the cluster's watches behind, while they are.
 	behindSince time.Time
 
@@ -88,6 +89,7 @@ func (r *Reconciler) Pass(ctx context.Context) (Result, error) {
 		return result, err
 	}
 	p := plan.Build(source, w, now)
+	r.waitingSince = p.WaitingSince
 	p.Report.Revision, p.Report.SourceProblem = r.sources.inForce.Revision, r.sources.problem
 
 	// Facts from an idle spell are good enough to notice work, but are renewed before starting it.
@@ -139,20 +141,6 @@ func (r *Reconciler) idle(ctx context.Context, result Result) (Result, error) {
 	return result, nil
 }
 
-func (r *Reconciler) loadRecord(ctx context.Context) (err error) {
-	// A reader does not own the record, so its copy is never known to be current.
-	if !r.recordKnown || r.readOnly() {
-		r.record, r.recordVersion, err = r.config.Cluster.LoadRecord(ctx)
-		r.recordKnown, r.recordText = err == nil, state.Encode(r.record)
-	}
-	// What the writer before us had in flight is as doubtful as a write of ours whose reply was lost.
-	if err == nil && !r.readOnly() && r.resizes.Since.IsZero() {
-		r.resizes = world.Resizes{Since: r.config.Now(), Last: map[string]time.Time{}}
-		r.executor.Inherit(r.record)
-	}
-	return err
-}
-
 func (r *Reconciler) observe(ctx context.Context, source *spec.Source, view *cloudView) (w *world.World, doubtEnds time.Time, err error) {
 	w = &world.World{
 		Cloud: view.facts(), Record: r.record, Self: r.config.Self, Resizes: r.resizes,
@@ -160,14 +148,16 @@ func (r *Reconciler) observe(ctx context.Context, source *spec.Source, view *clo
 			Kinds: r.config.Kinds, Bind: r.config.Bind, MassDelete: r.config.MassDelete, SingleEndpoint: r.config.SingleEndpoint, Dismantle: r.config.Dismantle,
 		},
 	}
+	w.Operator.WakeOnly, w.WaitingSince = source == r.sources.bare, r.waitingSince
 	w.Operator.Playbooks, w.Playbooks = r.config.RunPlaybook != nil, r.playbookResults()
 	r.hosts.follow(source)
 	w.Hosts = r.hosts.facts()
 	r.config.Cluster.Follow(ctx, plan.ClusterQuery(source, &w.Cloud, r.record))
 	w.Cluster = r.config.Cluster.Facts()
 	w.Unsettled, doubtEnds = r.executor.Unsettled()
+	w.Rejected = r.executor.Rejected()
 	if err = r.config.Cluster.Blind(); err == nil && !r.config.Dismantle {
-		w.Overrides, err = r.config.Cluster.Overrides()
+		w.Overrides, err = r.overrides(ctx)
 	}
 	return w, doubtEnds, err
 }

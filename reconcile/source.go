@@ -24,6 +24,8 @@ type Candidate struct {
 	Faults []string
 	// Asked is when Follow began this attempt.
 	Asked time.Time
+	// bare marks a Source that stands in for one that is lost. What it lacks is not taken to be removed.
+	bare bool
 }
 
 // sources tracks the source in force, and why a newer one is not.
@@ -32,6 +34,8 @@ type sources struct {
 	problem *report.SourceProblem
 	// stored is the last good source in the cluster, once that has been read.
 	stored *state.Source
+	// bare is the Source of a bare Candidate.
+	bare *spec.Source
 	// only is set for a one-shot run, which was agreed to for one source and falls back on no other.
 	only bool
 }
@@ -65,6 +69,10 @@ func (r *Reconciler) chooseSource(ctx context.Context) error {
 
 func (r *Reconciler) consider(ctx context.Context, candidate Candidate) error {
 	s := &r.sources
+	if candidate.bare {
+		s.inForce, s.bare = candidate, candidate.Source
+		return nil
+	}
 	if candidate.Source != nil && s.inForce.Source != nil && candidate.Revision == s.inForce.Revision {
 		// The stored copy of a revision lacks the files of its playbooks.
 		s.inForce, s.problem = candidate, nil
@@ -163,6 +171,7 @@ func (r *Reconciler) accept(ctx context.Context, candidate Candidate) error {
 			return err
 		}
 		next := state.Source{Revision: candidate.Revision, Manifests: string(manifests), Signed: s.stored.Signed}
+		next.Binding = state.Binding{Cluster: candidate.Source.Cluster.Metadata.Name, UID: r.config.Cluster.Facts().UID}
 		if ref := r.signedRef(); ref != "" {
 			next.Signed = op.MapEdit{ref: &candidate.Revision.ID}.Apply(next.Signed)
 		}
@@ -204,18 +213,29 @@ func (r *Reconciler) fallBack(ctx context.Context) error {
 		return err
 	}
 	stored := r.sources.stored
-	if stored.Manifests == "" {
-		return nil
-	}
 	source, err := parse(stored.Manifests)
 	if err != nil {
-		return fmt.Errorf("reading the stored source: %w", err)
+		if stored.Manifests != "" {
+			r.config.Log.Warn("the stored source is not valid in this release", "error", err)
+		}
+		return r.fallBackOnRecord()
 	}
 	if bound, _ := plan.Identify(source, r.config.Cluster.Facts().UID, r.record); bound {
 		r.sources.inForce = Candidate{Revision: stored.Revision, Source: source}
 		r.config.Log.Info("stored source in force", "revision", stored.Revision.Short())
 	}
 	return nil
+}
+
+// fallBackOnRecord lets the nights that have begun end, with no source at all.
+func (r *Reconciler) fallBackOnRecord() error {
+	if len(r.record.Sleeps) == 0 || r.record.Binding.UID != r.config.Cluster.Facts().UID {
+		return nil
+	}
+	source, err := bareSource(r.record.Binding, true)
+	r.sources.inForce, r.sources.bare = Candidate{Source: source, bare: true}, source
+	r.config.Log.Warn("there is no source, so nothing is done but to wake the cluster")
+	return err
 }
 
 // Stored returns the last good source.

@@ -108,6 +108,8 @@ type Disruption struct {
 	DrainTimeout Duration `json:"drainTimeout" default:"15m" min:"1s"`
 	// Whether a drain that runs out of time stops and uncordons, or deletes the remaining pods.
 	OnDrainTimeout DrainTimeoutAction `json:"onDrainTimeout" default:"halt"`
+	// How long a node keeps its pods once it is draining from a target group, which may still send it new connections; 2m if omitted.
+	DeregistrationWait *Duration `json:"deregistrationWait,omitzero" max:"1h"`
 	// Voluntary disruption starts only in these windows; at any time if omitted.
 	Allow []Window `json:"allow,omitzero" min:"1" max:"500"`
 	// Voluntary disruption never starts in these windows, whatever allow says.

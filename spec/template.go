@@ -1,5 +1,7 @@
 package spec
 
+import "regexp"
+
 // A Template describes the machines of a group.
 type Template struct {
 	// An AMI ID, or ssm: and the path of a parameter that holds one. For eksManaged, EKS picks one if omitted.
@@ -197,4 +199,11 @@ type Spot struct {
 	MaxPrice string `json:"maxPrice,omitzero" format:"price" for:"autoScaling"`
 	// Whether SpotRecommendationGiven Events switch the group between spot and on demand.
 	FollowRecommendations bool `json:"followRecommendations,omitzero" for:"autoScaling"`
+}
+
+var mimeHeader = regexp.MustCompile(`(?i)\A(MIME-Version|Content-Type):`)
+
+// MIMEUserData reports whether the user data is a MIME document, whose parts join those of the al2023 bootstrap.
+func (t Template) MIMEUserData() bool {
+	return t.Bootstrap == BootstrapAL2023 && mimeHeader.MatchString(t.UserData)
 }

@@ -64,20 +64,35 @@ func (d *draft) settle() (string, error) {
 	})
 	for {
 		p := d.page()
-		_, err := spec.Load(fstest.MapFS{"output.yaml": {Data: []byte(p.text.String())}}, ".")
+		source, err := spec.Load(fstest.MapFS{"output.yaml": {Data: []byte(p.text.String())}}, ".")
 		faults, refused := errors.AsType[spec.Diagnostics](err)
 		if !refused {
+			if err == nil {
+				d.passOn(source.Warnings, p)
+			}
 			return p.text.String(), err
 		}
 		var fatal spec.Diagnostics
 		for _, fault := range faults {
 			if trail := p.trails[min(fault.Line, len(p.trails))-1]; !leaveOut(trail, fault) {
-				m := find(d.manifests, func(m *manifest) bool { return m.root == trail[0] })
-				fatal = append(fatal, m.origin.note("cannot be imported: %s", fault.Message))
+				fatal = append(fatal, d.manifestAt(trail).origin.note("cannot be imported: %s", fault.Message))
 			}
 		}
 		if len(fatal) == len(faults) {
 			return "", fatal
+		}
+	}
+}
+
+func (d *draft) manifestAt(trail []*entry) *manifest {
+	return find(d.manifests, func(m *manifest) bool { return m.root == trail[0] })
+}
+
+// passOn adds the loader's warnings to the notes, such as that of windows which never open. Placeholders have their own.
+func (d *draft) passOn(warnings spec.Diagnostics, p *page) {
+	for _, warning := range warnings {
+		if trail := p.trails[min(warning.Line, len(p.trails))-1]; !trail[len(trail)-1].unfilled {
+			d.remark(d.manifestAt(trail).origin, "%s", warning.Message)
 		}
 	}
 }

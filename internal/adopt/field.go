@@ -2,6 +2,7 @@
 package adopt
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -114,6 +115,14 @@ func (f *field) lose(format string, args ...any) {
 		f.lost = fmt.Sprintf(format, args...)
 	}
 }
+
+// usual is the other tool's default for a field that its owner leaves out.
+func usual(owner *field, value string) *field {
+	return &field{file: owner.file, line: owner.line, column: owner.column, kind: yaml.ScalarNode, value: value}
+}
+
+// or returns the field or, if it is absent, that default.
+func (f *field) or(owner *field, value string) *field { return cmp.Or(f, usual(owner, value)) }
 
 func (f *field) touched() bool {
 	return f.used || f.lost != "" || slices.ContainsFunc(f.children, (*field).touched)

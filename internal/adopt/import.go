@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"time"
 
 	"go.yaml.in/yaml/v3"
 
@@ -52,6 +53,7 @@ func formats() []format {
 
 type importer struct {
 	draft
+	now time.Time
 	// objects holds the manifests to convert, by kind.
 	objects map[string][]*field
 	cluster target
@@ -62,9 +64,9 @@ type importer struct {
 }
 
 // Import converts other tools' manifests to a source that validates. If they describe several clusters, cluster picks one.
-func Import(inputs []Input, cluster string) (Imported, error) {
+func Import(inputs []Input, cluster string, now time.Time) (Imported, error) {
 	im := &importer{
-		draft: draft{taken: map[spec.Kind]names{}}, objects: map[string][]*field{},
+		now: now, draft: draft{taken: map[spec.Kind]names{}}, objects: map[string][]*field{},
 		cluster: target{name: cluster, chosen: cluster != ""}, byCloudName: map[string]*manifest{}, byPool: map[string]*manifest{},
 	}
 	var documents []*field

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/nodetide/nodetide/internal/instancetype"
 	"github.com/nodetide/nodetide/spec"
 )
 
@@ -38,6 +39,24 @@ func (im *importer) newGroup(name string, provider spec.Provider, origin *field)
 	g.template.at("instanceProfile").need(spec.Placeholder, "the nodes' instance profile")
 	g.template.at("securityGroups").need("[sg-"+spec.Placeholder+"]", "the IDs of the security groups")
 	return g
+}
+
+func (g group) instanceTypes() (names []string) {
+	for _, item := range g.template.at("instanceTypes").children {
+		names = append(names, item.value)
+	}
+	return names
+}
+
+func (g group) bottlerocket() bool {
+	return g.template.at("bootstrap").value == string(spec.BootstrapBottlerocket)
+}
+
+// usualLabel carries over one that the other tool gives every node, since pods may select it.
+func (g group) usualLabel(key, value string) {
+	if label := g.template.at("labels").child(key); label.empty() {
+		label.set(value, usual(g.origin, value))
+	}
 }
 
 // family sets the bootstrap by another tool's name for the operating system, and reports whether its images will join.
@@ -139,3 +158,18 @@ func pace(rollout *entry, surge, unavailable string, from *field) {
 }
 
 func isZero(amount string) bool { return slices.Contains([]string{"0", "0%"}, amount) }
+
+// amiType gives a managed group the image of EKS's that suits its machines.
+func (g group) amiType() {
+	e, system := g.template.at("amiType"), "AL2023"
+	if g.bottlerocket() {
+		system = "BOTTLEROCKET"
+	}
+	switch {
+	case !g.managed || !g.template.at("image").empty() || !e.empty():
+	case len(g.instanceTypes()) == 0:
+		e.need(system+"_"+strings.ReplaceAll(spec.Placeholder, "-", "_"), "the type of image that suits the instance types")
+	default:
+		e.set(instancetype.AMIType(system, g.instanceTypes()), nil)
+	}
+}

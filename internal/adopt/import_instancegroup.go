@@ -2,6 +2,7 @@ package adopt
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/nodetide/nodetide/spec"
@@ -25,8 +26,8 @@ func (im *importer) instanceGroup(object *field) error {
 	}
 	g := im.newGroup(nameOf(object), provider, object)
 	// Without a status, the name is the one that instance-manager would have given.
-	usual := strings.Join([]string{config.get("clusterName").peek(), object.get("metadata.namespace").peek(), nameOf(object)}, "-")
-	im.byCloudName[cmp.Or(object.get("status.activeScalingGroupName").peek(), usual)] = g.manifest
+	given := strings.Join([]string{config.get("clusterName").peek(), object.get("metadata.namespace").peek(), nameOf(object)}, "-")
+	im.byCloudName[cmp.Or(object.get("status.activeScalingGroupName").peek(), given)] = g.manifest
 
 	g.spec.at("size.min").copyLiteral(body.get("minSize"))
 	g.spec.at("size.max").copyLiteral(body.get("maxSize"))
@@ -39,6 +40,9 @@ func (im *importer) instanceGroup(object *field) error {
 		g.template.at("labels").copyMap(config.get("nodeLabels"))
 		for _, key := range []string{"nodeRole", "amiType", "version", "releaseVersion"} {
 			g.template.at(key).copy(config.get(key))
+		}
+		if g.amiType(); config.get("amiType") == nil {
+			im.remark(config.or(body, ""), "no amiType is given, so it is AL2023; instance-manager's groups may be on AL2")
 		}
 		g.volume(volume{size: config.get("volSize")})
 	} else {
@@ -62,12 +66,24 @@ func (im *importer) selfManaged(g group, annotations, body *field) {
 	im.image(g, config.get("image"), reference, annotations.child(instanceManager+"os-family"))
 	g.template.at("instanceProfile").copy(config.get("instanceProfileName"))
 	g.template.at("labels").copyMap(config.get("labels"))
+	if annotations.child(instanceManager+"default-labels") == nil {
+		g.usualLabel("node.kubernetes.io/role", nameOf(g.origin))
+	}
 	g.taints(config.get("taints"))
 	g.template.at("kubelet.maxPods").copyLiteral(config.get("bootstrapOptions.maxPods"))
 	g.template.at("metadata.httpTokens").copy(config.get("metadataOptions.httpTokens"))
 	g.template.at("metadata.hopLimit").copyLiteral(config.get("metadataOptions.httpPutHopLimit"))
+	if config.get("metadataOptions.httpTokens") == nil {
+		im.remark(body, "instance-manager leaves the metadata service as the image has it; NodeGroup %s needs tokens (IMDSv2), with a hop limit of 2", g.name)
+	}
 	config.get("metadataOptions.httpEndpoint").takeIf("enabled")
 	config.get("userData").lose("its stages have no counterpart; put what is still needed in template.userData")
+	if config.get("volumes") == nil {
+		g.volume(volume{device: usual(body, "/dev/xvda"), size: usual(body, "32"), kind: usual(body, "gp2")})
+	}
+	if volumes := config.get("volumes").items(); len(volumes) == 0 || slices.ContainsFunc(volumes, func(v *field) bool { return v.get("encrypted") == nil }) {
+		im.remark(body, "instance-manager leaves volumes unencrypted unless the account says otherwise; those of NodeGroup %s are encrypted", g.name)
+	}
 	for _, v := range config.get("volumes").items() {
 		g.volume(volume{
 			device: v.get("name"), size: v.get("size"), kind: v.get("type"), iops: v.get("iops"), throughput: v.get("throughput"),
@@ -104,7 +120,7 @@ func (im *importer) strategy(g group, strategy *field) {
 	case kind.takeIf("crd"):
 		im.handOver(g, strategy.get("crd"))
 	case kind == nil || kind.takeIf("rollingUpdate"):
-		if limit := strategy.get("rollingUpdate.maxUnavailable"); limit.scalar() {
+		if limit := strategy.get("rollingUpdate.maxUnavailable").or(g.origin, "1"); limit.scalar() && !g.managed {
 			inPlace(g.spec.at("rollout"), limit.value, limit)
 		}
 	}

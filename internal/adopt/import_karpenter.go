@@ -25,11 +25,16 @@ func (im *importer) karpenterGroup(object, labels, template *field) (g group, po
 	for _, requirement := range template.get("requirements").items() {
 		require(g, requirement)
 	}
+	if find(template.get("requirements").items(), func(r *field) bool { return r.get("key").peek() == "karpenter.sh/capacity-type" }) == nil && object.get("kind").peek() == "NodePool" {
+		im.remark(object, "with no capacity type Karpenter may launch Spot instances; NodeGroup %s is all on demand", g.name)
+	}
 	g.kubelet(cmp.Or(template.get("kubelet"), template.get("kubeletConfiguration")))
 	im.nodeClass(g, template)
 
 	policy = im.start(spec.KindNodeLifecycle, g.name, object).spec
 	policy.at("nodeGroups").include(g.name, nil)
+	// Karpenter gives up a machine that has not registered by then.
+	policy.at("joinTimeout").set("15m", nil)
 	return g, policy
 }
 
@@ -81,7 +86,9 @@ func (im *importer) nodePool(object *field) error {
 	policy.at("expireAfter").set(strings.ToLower(cmp.Or(expiry.peek(), "720h")), expiry)
 	if object.get("spec.replicas") == nil {
 		policy.at("emptyAfter").set(strings.ToLower(cmp.Or(idle.peek(), "0s")), idle)
-		if kind := disruption.get("consolidationPolicy"); !kind.takeIf("WhenEmpty") {
+		if kind := disruption.get("consolidationPolicy"); kind == nil {
+			im.remark(object, "Karpenter consolidates underused nodes by default; %s", onlyEmpty)
+		} else if !kind.takeIf("WhenEmpty") {
 			kind.lose(onlyEmpty)
 		}
 	}
@@ -97,12 +104,19 @@ func (im *importer) nodePool(object *field) error {
 	for _, from := range disruption.get("budgets").items() {
 		budget(limits, from)
 	}
+	switch limit := limits.at("maxUnavailable"); {
+	case limit.from == nil:
+	case isZero(limit.from.value):
+		im.remark(limit.from, "with this budget nodetide can never expire, empty or roll a node of NodeGroup %s; Karpenter expires nodes whatever its budgets say", g.name)
+	case limit.from.value != "10%" && limit.from.value != "1" && !stricter(limit.from.value, "10%"):
+		im.remark(limit.from, "the Cluster's disruption.maxUnavailable holds too, and is 10%% unless you raise it")
+	}
 	return nil
 }
 
 // budget errs on the side of less disruption: a limit for some reasons becomes one for all.
 func budget(limits *entry, from *field) {
-	nodes, schedule := from.get("nodes"), from.get("schedule")
+	nodes, schedule := from.get("nodes").or(from, "10%"), from.get("schedule")
 	switch {
 	case schedule == nil && nodes.scalar():
 		limit := limits.at("maxUnavailable")

@@ -9,7 +9,11 @@ import (
 
 // nodeClass adds what a pool's EC2NodeClass, AWSNodeTemplate or inline provider says of its machines.
 func (im *importer) nodeClass(g group, template *field) {
-	class := template.get("provider")
+	class, hops := template.get("provider"), "2"
+	if g.origin.get("apiVersion").peek() == "karpenter.sh/v1" {
+		// That keeps pods from the node's role.
+		hops = "1"
+	}
 	for kind, reference := range map[string]*field{"EC2NodeClass": template.get("nodeClassRef"), "AWSNodeTemplate": template.get("providerRef")} {
 		if object := find(im.objects[kind], func(object *field) bool { return nameOf(object) == reference.get("name").peek() }); object != nil {
 			class = object.get("spec")
@@ -25,7 +29,7 @@ func (im *importer) nodeClass(g group, template *field) {
 	g.kubelet(class.get("kubelet"))
 	options := class.get("metadataOptions")
 	g.template.at("metadata.httpTokens").copy(options.get("httpTokens"))
-	g.template.at("metadata.hopLimit").copyLiteral(options.get("httpPutResponseHopLimit"))
+	g.template.at("metadata.hopLimit").copyLiteral(options.get("httpPutResponseHopLimit").or(g.origin, hops))
 	options.get("httpEndpoint").takeIf("enabled")
 	options.get("httpProtocolIPv6").takeIf("disabled")
 	for _, mapping := range class.get("blockDeviceMappings").items() {
@@ -36,6 +40,10 @@ func (im *importer) nodeClass(g group, template *field) {
 		})
 	}
 	im.classImage(g, class)
+	if class != nil && class.get("blockDeviceMappings") == nil && g.template.at("bootstrap").value != string(spec.BootstrapCustom) {
+		// Under Bottlerocket that is the data disk.
+		g.volume(volume{size: usual(class, "20")})
+	}
 }
 
 // selected copies the IDs that a selector lists. Tags would have to be looked up in AWS.

@@ -1,6 +1,7 @@
 package adopt
 
 import (
+	"strings"
 	"time"
 
 	"github.com/nodetide/nodetide/spec"
@@ -17,6 +18,9 @@ func (im *importer) turndownSchedule(object *field) error {
 		at, err := time.Parse(time.RFC3339, moment.take())
 		if err != nil {
 			return object.fault("spec.%s is missing or is not a time; write it like 2027-03-06T19:00:00Z", key)
+		}
+		if repeat := object.get("spec.repeat").peek(); key == "end" && at.Before(im.now) && (repeat == "" || strings.EqualFold(repeat, "none")) {
+			im.remark(moment, "this is past and does not repeat, so it will never put the cluster to sleep")
 		}
 		window.at(key).set(at.Format(time.RFC3339), nil)
 	}

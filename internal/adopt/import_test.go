@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 	"testing/fstest"
+	"time"
 	"unicode/utf16"
 
 	"github.com/rogpeppe/go-internal/txtar"
@@ -17,7 +18,7 @@ import (
 )
 
 func convert(text string) (adopt.Imported, error) {
-	return adopt.Import([]adopt.Input{{Name: "in.yaml", Content: strings.NewReader(text)}}, "shop")
+	return adopt.Import([]adopt.Input{{Name: "in.yaml", Content: strings.NewReader(text)}}, "shop", time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC))
 }
 
 func load(t *testing.T, text string) *spec.Source {
@@ -79,7 +80,7 @@ func TestSpoiltInputNeverGivesAnInvalidSource(t *testing.T) {
 }
 
 func TestEveryPlaceholderAloneHoldsTheSourceBack(t *testing.T) {
-	imported, err := convert(strings.Replace(merged, "name: a,", "name: a, amiFamily: Bottlerocket,", 1))
+	imported, err := convert(strings.Replace(merged, "name: a,", "name: a, amiFamily: Bottlerocket, instanceSelector: {vCPUs: 2},", 1))
 	require.NoError(t, err)
 	mark := regexp.MustCompile(`fill.me.in`)
 	filled := func(text string) string { return mark.ReplaceAllString(text, "real") }

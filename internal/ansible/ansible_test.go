@@ -1,6 +1,7 @@
 package ansible
 
 import (
+	"context"
 	"encoding/json"
 	"maps"
 	"net/netip"
@@ -87,7 +88,7 @@ func TestRunEndsAtItsTimeout(t *testing.T) {
 	temporary := t.TempDir()
 	t.Setenv("TMPDIR", temporary)
 	began := time.Now()
-	err := Runner{}.Run(t.Context(), playbook("- {hosts: localhost, gather_facts: false, tasks: [{raw: sleep 600}]}", 2*time.Second))
+	_, err := failing(t, Runner{}, playbook("- {hosts: localhost, gather_facts: false, tasks: [{raw: sleep 600}]}", 2*time.Second))
 	assert.ErrorContains(t, err, "stopped at its timeout of 2s")
 	assert.Less(t, time.Since(began), time.Minute)
 	left, _ := filepath.Glob(filepath.Join(temporary, "nodetide-*"))
@@ -99,10 +100,29 @@ func TestMissingAnsibleIsNamed(t *testing.T) {
 	assert.ErrorContains(t, Runner{}.Run(t.Context(), playbook("", time.Minute)), "install ansible-core")
 }
 
-func TestTailIsShortAndPrintable(t *testing.T) {
+// failing runs a playbook that must fail, and returns the output that was kept.
+func failing(t *testing.T, r Runner, o op.RunPlaybook) (kept string, err error) {
+	r.Keep = func(_ context.Context, output []byte) (string, error) {
+		kept = string(output)
+		return "see the Secret", nil
+	}
+	err = r.Run(t.Context(), o)
+	require.Error(t, err)
+	return kept, err
+}
+
+func TestOutputIsKeptOutOfTheError(t *testing.T) {
+	useAnsible(t)
+	kept, err := failing(t, Runner{}, playbook("- {hosts: localhost, gather_facts: false, tasks: [{fail: {msg: hunter2}}]}", time.Minute))
+	assert.Contains(t, kept, "hunter2")
+	assert.EqualError(t, err, "ansible-playbook ended with exit status 2; see the Secret")
+}
+
+func TestOnlyTheTailIsKept(t *testing.T) {
 	output := &tail{}
-	_, _ = output.Write([]byte(strings.Repeat("early\n", tailBytes) + "\nTASK [x] *****\n\x1b[2Jfatal:\t" + strings.Repeat("é", 1000)))
-	assert.Equal(t, strings.Repeat("early | ", tailLines-2)+"TASK [x] | [2Jfatal: "+strings.Repeat("é", lineRunes-10)+"…", output.String())
+	_, _ = output.Write([]byte(strings.Repeat("early\n", tailBytes) + "late"))
+	assert.Len(t, output.kept, tailBytes)
+	assert.True(t, strings.HasSuffix(string(output.kept), "late"))
 }
 
 // The server runs no command for Ansible, so only the way in which the run fails tells how far it came.
@@ -121,10 +141,14 @@ func TestHostKeysAreVerified(t *testing.T) {
 		Access: spec.Hosts{User: "git", Port: int(address.Port())},
 		Groups: []world.HostGroup{{Name: "edge", Hosts: []world.HostRef{{Name: "one", Address: address.Addr().String()}}}},
 	}
+	output := func(r Runner) string {
+		kept, _ := failing(t, r, run)
+		return kept
+	}
 	strangers := Runner{KeyFile: server.KeyFile, KnownHostsFile: filepath.Join(t.TempDir(), "100% none")}
-	assert.ErrorContains(t, strangers.Run(t.Context(), run), "Host key verification failed")
-	assert.ErrorContains(t, Runner{KeyFile: server.KeyFile, KnownHostsFile: server.KnownHostsFile}.Run(t.Context(), run), "PTY allocation request failed", "that is asked for after the login")
+	assert.Contains(t, output(strangers), "Host key verification failed")
+	assert.Contains(t, output(Runner{KeyFile: server.KeyFile, KnownHostsFile: server.KnownHostsFile}), "PTY allocation request failed", "that is asked for after the login")
 
 	run.Inventory.Access.User, run.Inventory.Access.JumpHost = "other", "git@"+server.Address
-	assert.ErrorContains(t, strangers.Run(t.Context(), run), "Host key verification failed")
+	assert.Contains(t, output(strangers), "Host key verification failed")
 }

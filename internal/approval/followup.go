@@ -88,10 +88,10 @@ func (g *Guard) overshed(p *plan.Plan) (faults Unapproved) {
 
 // tidies reports whether a change is the fleet's own means of moving nodes that are approved to move.
 func (g *Guard) tidies(c Change) bool {
-	if c.is("steer", "restore", "sweep", "notice", "moved", "readopt") {
+	if c.is("steer", "restore", "sweep", "notice", "heartbeat", "moved", "readopt") {
 		return g.moving
 	}
-	return c.is("surge", "surplus", "rebalance", "zones", "volume", "shield") && g.group(c.Object.Group).active
+	return c.is("surge", "surplus", "rebalance", "health-checks", "zones", "volume", "shield") && g.group(c.Object.Group).active
 }
 
 func (g *Guard) follows(c Change, cause report.Cause) bool {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/eks"
@@ -31,19 +32,61 @@ func (c *Cloud) describeCluster(ctx context.Context, name string) (*ekstypes.Clu
 	return out.Cluster, nil
 }
 
+// clusterTTL bounds how long a change to the control plane goes unnoticed.
+const clusterTTL = time.Minute
+
+type describedCluster struct {
+	*ekstypes.Cluster
+	at time.Time
+}
+
+func (c *Cloud) readCluster(ctx context.Context, name string) (*ekstypes.Cluster, error) {
+	if known := c.cluster; known.Cluster != nil && sdk.ToString(known.Name) == name && c.now().Sub(known.at) < clusterTTL {
+		return known.Cluster, nil
+	}
+	cluster, err := c.describeCluster(ctx, name)
+	c.cluster = describedCluster{cluster, c.now()}
+	return cluster, err
+}
+
+// checkRoleUnshared keeps the last managed group of a role while other nodes join with it, since EKS takes the role's access away with that group.
+func (c *Cloud) checkRoleUnshared(ctx context.Context, going op.ManagedRef, role string) error {
+	c.refreshing.Lock()
+	defer c.refreshing.Unlock()
+	r := c.latest
+	if !r.Read.Known() {
+		return op.Defer(errors.New("waiting to read which nodes share its role"))
+	}
+	for key, n := range c.nodeGroups {
+		if n != nil && key.name != going.Name && sdk.ToString(n.NodeRole) == role && n.status() != world.ManagedDeleting {
+			return nil
+		}
+	}
+	for _, id := range sortedKeys(r.profiles) {
+		instance := r.Instances[id]
+		if g := r.groups[instance.Group]; instance.Phase.Gone() || instance.Phase == world.Terminating || (g != nil && g.Managed != nil) {
+			continue
+		}
+		roles, err := c.readRoles(ctx, []string{r.profiles[id]})
+		if err != nil {
+			return beforeWrite(err)
+		}
+		if roles[r.profiles[id]] == role && r.Owned.Access[role].Owner != going.Owner {
+			return op.Reject(fmt.Errorf("instance %s joins with its role %s too, whose access EKS would take away; give such nodes another role first", id, role))
+		}
+	}
+	return nil
+}
+
 // readAccess adds how the cluster admits the query's roles, and those of its profiles.
 func (c *Cloud) readAccess(ctx context.Context, q world.OwnedQuery, owned *world.Owned) error {
 	owned.Access = map[string]world.Access{}
 	if q.Cluster == "" || len(q.Profiles)+len(q.Roles) == 0 {
 		return nil
 	}
-	// Access entries cannot be switched off again.
-	if c.withAccessEntries != q.Cluster {
-		cluster, err := c.describeCluster(ctx, q.Cluster)
-		if err != nil || cluster.AccessConfig == nil || cluster.AccessConfig.AuthenticationMode == ekstypes.AuthenticationModeConfigMap {
-			return err
-		}
-		c.withAccessEntries = q.Cluster
+	cluster, err := c.readCluster(ctx, q.Cluster)
+	if err != nil || cluster.AccessConfig == nil || cluster.AccessConfig.AuthenticationMode == ekstypes.AuthenticationModeConfigMap {
+		return err
 	}
 	owned.AccessEntries = true
 	for _, role := range sortedSet(append(slices.Collect(maps.Values(owned.Roles)), q.Roles...)) {

@@ -3,12 +3,16 @@ package aws
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	asgtypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
+
+	"github.com/nodetide/nodetide/internal/world"
 )
 
 // recentActivities is how far back to look for a group's last launch.
@@ -19,8 +23,37 @@ var endedRefresh = []asgtypes.InstanceRefreshStatus{
 	asgtypes.InstanceRefreshStatusRollbackSuccessful, asgtypes.InstanceRefreshStatusRollbackFailed,
 }
 
-// readRefresh notes a running instance refresh. Only the newest, which comes first, can be running.
-func (c *Cloud) readRefresh(ctx context.Context, g *group) error {
+// quietTime is how long a group in which nothing moves is taken to have no instance refresh.
+// EKS supports none on a managed group, which is asked more seldom.
+const quietTime, managedQuietTime = 15 * time.Second, time.Minute
+
+// quietGroup is a group as it was when it was found to have none.
+type quietGroup struct {
+	at      time.Time
+	size    world.Size
+	members map[string]world.Instance
+}
+
+// readRefresh notes a running instance refresh. One that has begun to act shows in the group's members.
+func (c *Cloud) readRefresh(ctx context.Context, g *group, leaving []string) error {
+	last, trusted := c.quiet[g.Name], quietTime
+	if g.Managed != nil {
+		trusted = managedQuietTime
+	}
+	unmoved := last.size == g.Size && maps.EqualFunc(last.members, g.members, func(a, b world.Instance) bool { return a.Phase == b.Phase })
+	if unmoved && c.now().Sub(last.at) < trusted && !slices.ContainsFunc(leaving, g.counts) {
+		return nil
+	}
+	delete(c.quiet, g.Name)
+	err := c.describeRefresh(ctx, g)
+	if err == nil && g.RolledBy == "" {
+		c.quiet[g.Name] = quietGroup{c.now(), g.Size, g.members}
+	}
+	return err
+}
+
+// describeRefresh looks only at the newest, which comes first, since no other can be running.
+func (c *Cloud) describeRefresh(ctx context.Context, g *group) error {
 	if g.RolledBy != "" {
 		return nil
 	}

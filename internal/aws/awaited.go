@@ -65,7 +65,7 @@ func (a awaited) shownBy(r reading) bool {
 	}
 	switch o := a.op.(type) {
 	case op.AddTemplateVersion:
-		return owned.Templates[o.Name] != nil && owned.Templates[o.Name].Versions[o.Fingerprint] > 0
+		return owned.Templates[o.Name].Has(o.Fingerprint, o.Edition)
 	case op.DeleteTemplate:
 		return has(asked.Templates, o.Name) && owned.Templates[o.Name] == nil
 	case op.CreateGroup:

@@ -1,6 +1,7 @@
 package aws
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -64,6 +65,7 @@ type AutoScalingAPI interface {
 	DeleteLifecycleHook(context.Context, *autoscaling.DeleteLifecycleHookInput, ...func(*autoscaling.Options)) (*autoscaling.DeleteLifecycleHookOutput, error)
 	SetInstanceProtection(context.Context, *autoscaling.SetInstanceProtectionInput, ...func(*autoscaling.Options)) (*autoscaling.SetInstanceProtectionOutput, error)
 	CompleteLifecycleAction(context.Context, *autoscaling.CompleteLifecycleActionInput, ...func(*autoscaling.Options)) (*autoscaling.CompleteLifecycleActionOutput, error)
+	RecordLifecycleActionHeartbeat(context.Context, *autoscaling.RecordLifecycleActionHeartbeatInput, ...func(*autoscaling.Options)) (*autoscaling.RecordLifecycleActionHeartbeatOutput, error)
 	PutWarmPool(context.Context, *autoscaling.PutWarmPoolInput, ...func(*autoscaling.Options)) (*autoscaling.PutWarmPoolOutput, error)
 	DeleteWarmPool(context.Context, *autoscaling.DeleteWarmPoolInput, ...func(*autoscaling.Options)) (*autoscaling.DeleteWarmPoolOutput, error)
 }
@@ -158,6 +160,8 @@ func loadSettings(ctx context.Context, region string) (sdk.Config, error) {
 	if settings.Region == "" {
 		return settings, errors.New("no AWS region is set; name one in the Cluster manifest, in AWS_REGION or in your AWS profile")
 	}
+	// Once a service throttles, each client slows down by itself, since the whole account shares the limit.
+	settings.RetryMode = cmp.Or(settings.RetryMode, sdk.RetryModeAdaptive)
 	settings.HTTPClient = plainbody.Client(settings.HTTPClient)
 	return settings, nil
 }

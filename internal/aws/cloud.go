@@ -25,9 +25,10 @@ type Cloud struct {
 	sweep      sweep
 	templates  map[string]*template
 	profiles   map[string]profileRole
-	// withAccessEntries is the cluster that is known to have them.
-	withAccessEntries string
-	finishedUpdates   map[string]update
+	cluster    describedCluster
+	// quiet holds the groups in which no instance refresh was last found.
+	quiet           map[string]quietGroup
+	finishedUpdates map[string]update
 	// nodeGroups lasts for one reading.
 	nodeGroups map[managedKey]*nodeGroup
 
@@ -50,6 +51,10 @@ type reading struct {
 	vpcs map[string]string
 	// interfaces is keyed by the private address of each instance.
 	interfaces map[string]world.Interface
+	// targetsAt is when each target group was last read, which may be before this reading.
+	targetsAt map[string]time.Time
+	// profiles holds the instance profile of each instance that has one.
+	profiles map[string]string
 	// updates holds those of each managed node group that we own.
 	updates map[string][]update
 }
@@ -59,6 +64,7 @@ func New(clients Clients, region string, now func() time.Time) *Cloud {
 	empty := world.Cloud{Region: region}
 	return &Cloud{
 		clients: clients, region: region, now: now, latest: reading{Cloud: empty}, writes: newOwnWrites(), facts: empty,
+		sweep: newSweep(), quiet: map[string]quietGroup{},
 		profiles: map[string]profileRole{}, finishedUpdates: map[string]update{}, versionsMade: map[versionKey]int{},
 	}
 }
@@ -86,8 +92,8 @@ func (c *Cloud) Refresh(ctx context.Context, query world.CloudQuery) error {
 	owned, ownedErr := c.readOwned(ctx, r, templates)
 	owned.Read = outcome(ownedErr)
 	r.Owned, r.updates = owned, c.updatesOf(query.Owned.Cluster)
-	targets, targetsErr := c.readTargets(ctx, r)
-	r.Targets, r.TargetsRead = targets, outcome(targetsErr)
+	targetsErr := c.readTargets(ctx, &r)
+	r.TargetsRead = outcome(targetsErr)
 	alarms, alarmsErr := c.readAlarms(ctx, query.Alarmed)
 	r.Alarms, r.AlarmsRead = alarms, outcome(alarmsErr)
 	network, networkErr := c.readNetwork(ctx, r)

@@ -24,7 +24,7 @@ const owner = "v1:ours"
 var drainHook = spec.LifecycleHook{Name: "drain", Transition: spec.HookTerminate, HeartbeatTimeout: spec.Duration(time.Hour), DefaultResult: spec.HookContinue}
 
 func addVersion(name, fingerprint string) op.AddTemplateVersion {
-	return op.AddTemplateVersion{Name: name, Owner: owner, Fingerprint: fingerprint, Tags: map[string]string{"team": "shop"}, Template: spec.Template{
+	return op.AddTemplateVersion{Name: name, Owner: owner, Fingerprint: fingerprint, Edition: world.Edition{Tags: map[string]string{"team": "shop"}}, Template: spec.Template{
 		Image: awssim.DefaultImage, InstanceTypes: []string{"m5.large"}, Bootstrap: spec.BootstrapCustom, UserData: "#!/bin/sh\n",
 		Metadata: spec.InstanceMetadata{HTTPTokens: spec.HTTPTokensRequired, HopLimit: 2},
 	}}
@@ -68,7 +68,8 @@ func checkTemplates(a *account) {
 		a.restart()
 	}
 	template := a.restart().Owned.Templates[name]
-	assert.Equal(a, &world.Template{ID: template.ID, Owner: owner, Versions: map[string]int{"aaa": 1, "bbb": 2}}, template)
+	assert.Equal(a, owner, template.Owner)
+	assert.Equal(a, map[string]int{"aaa": 1, "bbb": 2}, lowest(template))
 
 	out, err := ec2.NewFromConfig(a.settings).DescribeLaunchTemplateVersions(a.Context(), &ec2.DescribeLaunchTemplateVersionsInput{LaunchTemplateId: &template.ID, Versions: []string{"1"}})
 	require.NoError(a, err)

@@ -30,6 +30,8 @@ func (c *Cloud) Do(ctx context.Context, o op.Op) error {
 		return c.terminate(ctx, o)
 	case op.SetProcess:
 		return c.setProcess(ctx, o)
+	case op.MarkGroup:
+		return c.markGroup(ctx, o)
 	case op.SetTarget:
 		return c.setTarget(ctx, o)
 	case op.SetAlarm:
@@ -38,6 +40,8 @@ func (c *Cloud) Do(ctx context.Context, o op.Op) error {
 		return c.protect(ctx, o)
 	case op.CompleteHook:
 		return c.completeHook(ctx, o)
+	case op.ExtendHook:
+		return c.extendHook(ctx, o)
 	case op.Acknowledge:
 		return c.acknowledge(ctx, o)
 	case op.NetworkOp:

@@ -74,7 +74,18 @@ func (c *Cloud) completeHook(ctx context.Context, o op.CompleteHook) error {
 	_, err := c.clients.AutoScaling.CompleteLifecycleAction(ctx, &autoscaling.CompleteLifecycleActionInput{
 		AutoScalingGroupName: &o.Group, InstanceId: &o.Instance, LifecycleHookName: &o.Hook, LifecycleActionResult: new("CONTINUE"),
 	}, onceInAutoScaling)
-	return afterDeletion("autoscaling:CompleteLifecycleAction", err)
+	if err := afterDeletion("autoscaling:CompleteLifecycleAction", err); err != nil {
+		return err
+	}
+	c.update(func() { c.writes.completed[o.Instance] = append(slices.Clip(c.writes.completed[o.Instance]), o.Hook) })
+	return nil
+}
+
+func (c *Cloud) extendHook(ctx context.Context, o op.ExtendHook) error {
+	_, err := c.clients.AutoScaling.RecordLifecycleActionHeartbeat(ctx, &autoscaling.RecordLifecycleActionHeartbeatInput{
+		AutoScalingGroupName: &o.Group, InstanceId: &o.Instance, LifecycleHookName: &o.Hook,
+	})
+	return afterDeletion("autoscaling:RecordLifecycleActionHeartbeat", err)
 }
 
 var poolStates = map[spec.WarmPoolState]asgtypes.WarmPoolState{

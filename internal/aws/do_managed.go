@@ -174,6 +174,9 @@ func (c *Cloud) deleteManaged(ctx context.Context, o op.DeleteManaged) error {
 			return op.Stale("managed node group %s still has instances", o.Name)
 		}
 	}
+	if err := c.checkRoleUnshared(ctx, o.ManagedRef, sdk.ToString(n.NodeRole)); err != nil {
+		return err
+	}
 	_, err = c.clients.EKS.DeleteNodegroup(ctx, &eks.DeleteNodegroupInput{ClusterName: &o.Cluster, NodegroupName: &o.Name}, onceInEKS)
 	return afterDeletion("eks:DeleteNodegroup", err)
 }

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	ekstypes "github.com/aws/aws-sdk-go-v2/service/eks/types"
+
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	"github.com/aws/smithy-go"
@@ -34,7 +36,7 @@ func (c *Cloud) rereadTemplate(ctx context.Context, name, owner string) (*templa
 	if err := checkOwner("launch template "+name, t.owner, owner); err != nil {
 		return nil, err
 	}
-	if t.versions, err = c.describeVersions(ctx, t.id); isGone(err) {
+	if t.versions, err = c.describeVersions(ctx, t); isGone(err) {
 		return nil, nil
 	} else if err != nil {
 		return nil, beforeWrite(err)
@@ -44,15 +46,15 @@ func (c *Cloud) rereadTemplate(ctx context.Context, name, owner string) (*templa
 
 func (c *Cloud) addTemplateVersion(ctx context.Context, o op.AddTemplateVersion) error {
 	t, err := c.rereadTemplate(ctx, o.Name, o.Owner)
-	if err != nil || t != nil && t.byFingerprint()[o.Fingerprint] > 0 {
+	if err != nil || t != nil && t.ours("").Has(o.Fingerprint, o.Edition) {
 		return err
 	}
-	data, err := c.templateData(ctx, o)
+	data, err := c.templateData(ctx, o, t)
 	if err != nil {
 		return err
 	}
-	action, description := "ec2:CreateLaunchTemplateVersion", fingerprintPrefix+o.Fingerprint
-	key := versionKey{o.Name, o.Fingerprint}
+	action, description := "ec2:CreateLaunchTemplateVersion", describeVersion(o.Fingerprint, o.Warm)
+	key := versionKey{o.Name, fmt.Sprint(description, o.Tags)}
 	if t == nil {
 		action = "ec2:CreateLaunchTemplate"
 		_, err = c.clients.EC2.CreateLaunchTemplate(ctx, &ec2.CreateLaunchTemplateInput{
@@ -63,6 +65,7 @@ func (c *Cloud) addTemplateVersion(ctx context.Context, o op.AddTemplateVersion)
 		key.template = t.id
 		_, err = c.clients.EC2.CreateLaunchTemplateVersion(ctx, &ec2.CreateLaunchTemplateVersionInput{
 			LaunchTemplateId: &t.id, VersionDescription: &description, LaunchTemplateData: data, ClientToken: c.versionToken(key),
+			SourceVersion: optional(strings.TrimPrefix(strconv.Itoa(o.Renews), "0")),
 		}, onceInEC2)
 	}
 	if err != nil {
@@ -74,7 +77,7 @@ func (c *Cloud) addTemplateVersion(ctx context.Context, o op.AddTemplateVersion)
 	return nil
 }
 
-// versionKey is a fingerprint in a template, given by its ID or, before it has one, by its name.
+// versionKey is a fingerprint and edition in a template, given by its ID or, before it has one, by its name.
 type versionKey struct{ template, fingerprint string }
 
 // versionToken is the same for a repeat after a lost reply or a restart. But EC2 answers a used token
@@ -95,17 +98,23 @@ func withoutUserData(err error, encoded *string) error {
 	return err
 }
 
-func (c *Cloud) templateData(ctx context.Context, o op.AddTemplateVersion) (*ec2types.RequestLaunchTemplateData, error) {
-	t := o.Template
-	boot := bootstrap{Template: t, tuning: o.Tuning, mergedByEKS: o.Managed && t.Image == ""}
-	if o.Cluster != "" && !boot.mergedByEKS && t.Bootstrap != spec.BootstrapCustom {
-		cluster, err := c.describeCluster(ctx, o.Cluster)
-		if err != nil {
+func (c *Cloud) templateData(ctx context.Context, o op.AddTemplateVersion, existing *template) (*ec2types.RequestLaunchTemplateData, error) {
+	t, cluster := o.Template, &ekstypes.Cluster{}
+	boot := bootstrap{Template: t, tuning: o.Tuning, mergedByEKS: o.Managed && t.Image == "" && o.Renews == 0, warm: o.Warm != ""}
+	var err error
+	if o.Cluster != "" && !boot.mergedByEKS {
+		if cluster, err = c.describeCluster(ctx, o.Cluster); err != nil {
 			return nil, beforeWrite(err)
 		}
 		if boot.cluster, err = controlPlaneOf(cluster); err != nil {
 			return nil, op.Defer(err)
 		}
+	}
+	if o.Renews > 0 {
+		return renewed(existing, o.Renews, boot.cluster.Certificate)
+	}
+	if firewall := firewallOf(cluster); len(t.SecurityGroups) == 0 && firewall != "" && !o.Managed {
+		t.SecurityGroups = []string{firewall}
 	}
 	userData, err := boot.userData()
 	if err != nil {
@@ -118,6 +127,9 @@ func (c *Cloud) templateData(ctx context.Context, o op.AddTemplateVersion) (*ec2
 			HttpEndpoint: ec2types.LaunchTemplateInstanceMetadataEndpointStateEnabled,
 			HttpTokens:   ec2types.LaunchTemplateHttpTokensState(t.Metadata.HTTPTokens), HttpPutResponseHopLimit: optional(int32(t.Metadata.HopLimit)),
 		},
+	}
+	if o.Warm == spec.WarmPoolHibernated {
+		data.HibernationOptions = &ec2types.LaunchTemplateHibernationOptionsRequest{Configured: new(true)}
 	}
 	if !o.Managed && len(t.InstanceTypes) > 0 {
 		data.InstanceType = ec2types.InstanceType(t.InstanceTypes[0])
@@ -134,6 +146,16 @@ func (c *Cloud) templateData(ctx context.Context, o op.AddTemplateVersion) (*ec2
 		}
 	}
 	return data, nil
+}
+
+// renewed returns what is to differ from an earlier version: the certificate authorities in its user data.
+func renewed(t *template, number int, authorities string) (*ec2types.RequestLaunchTemplateData, error) {
+	if t == nil || t.versions[number].authorities == "" {
+		return nil, op.Stale("the launch template shows no version %d to renew", number)
+	}
+	old := t.versions[number]
+	userData := strings.ReplaceAll(old.userData, old.authorities, authorities)
+	return &ec2types.RequestLaunchTemplateData{UserData: new(base64.StdEncoding.EncodeToString([]byte(userData)))}, nil
 }
 
 func profileOf(nameOrARN string) *ec2types.LaunchTemplateIamInstanceProfileSpecificationRequest {

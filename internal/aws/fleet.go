@@ -83,7 +83,7 @@ func has(sorted []string, item string) bool {
 
 // join combines what Auto Scaling and EC2 say of each instance.
 func join(asked []string, groups map[string]*group, machines map[string]machine) reading {
-	r := reading{groups: groups, vpcs: map[string]string{}, interfaces: map[string]world.Interface{}}
+	r := reading{groups: groups, vpcs: map[string]string{}, profiles: map[string]string{}, interfaces: map[string]world.Interface{}}
 	r.Instances = map[string]*world.Instance{}
 	for _, id := range asked {
 		r.Instances[id] = &world.Instance{ID: id, Phase: world.Unlisted, Weight: 1}
@@ -100,7 +100,10 @@ func join(asked []string, groups map[string]*group, machines map[string]machine)
 			continue
 		}
 		instance.Zone, instance.Type, instance.Spot, instance.LaunchedAt = m.Zone, m.Type, m.Spot, m.LaunchedAt
-		instance.PrivateName, instance.PrivateIP = m.PrivateName, m.PrivateIP
+		instance.PrivateName, instance.PrivateIP, instance.Warm = m.PrivateName, m.PrivateIP, m.Warm
+		if m.profile != "" {
+			r.profiles[id] = m.profile
+		}
 		// A group takes a while to notice that a member has died.
 		if instance.Group == "" || m.Phase == world.Terminating || m.Phase == world.Terminated {
 			instance.Phase, instance.Hooked = m.Phase, false

@@ -38,6 +38,14 @@ func (g *group) counts(id string) bool {
 	return phase == world.Starting || phase == world.InService
 }
 
+// mayMatch is Matches as far as that can be told without asking EKS.
+func (g *group) mayMatch(ref world.GroupRef) bool {
+	if ref.ManagedBy == "" {
+		return ref.Matches(&g.Group)
+	}
+	return g.Tags[clusterTag] == ref.ManagedBy && (ref.Name == "" || ref.Name == g.Tags[nodeGroupTag])
+}
+
 // readGroups returns the groups that the query refers to or that hold one of the asked instances.
 func (c *Cloud) readGroups(ctx context.Context, query world.CloudQuery, asked []string, machines map[string]machine) (map[string]*group, error) {
 	groups, err := c.readCandidates(ctx, query.Groups, asked, machines)
@@ -46,15 +54,22 @@ func (c *Cloud) readGroups(ctx context.Context, query world.CloudQuery, asked []
 	}
 	for _, name := range sortedKeys(groups) {
 		g := groups[name]
-		if err := c.readManaged(ctx, g, query.Owned); err != nil {
-			return nil, err
-		}
-		if !slices.ContainsFunc(query.Groups, func(ref world.GroupRef) bool { return ref.Matches(&g.Group) }) &&
-			!slices.ContainsFunc(g.Members, func(id string) bool { return has(asked, id) }) {
+		holds := slices.ContainsFunc(g.Members, func(id string) bool { return has(asked, id) })
+		if !holds && !slices.ContainsFunc(query.Groups, g.mayMatch) && g.described.WarmPoolConfiguration == nil {
 			delete(groups, name)
 			continue
 		}
-		if err := c.readRefresh(ctx, g); err != nil {
+		if err := c.readWarm(ctx, g, machines); err != nil {
+			return nil, err
+		}
+		if err := c.readManaged(ctx, g, query.Owned); err != nil {
+			return nil, err
+		}
+		if !slices.ContainsFunc(query.Groups, func(ref world.GroupRef) bool { return ref.Matches(&g.Group) }) && !holds {
+			delete(groups, name)
+			continue
+		}
+		if err := c.readRefresh(ctx, g, query.Leaving); err != nil {
 			return nil, err
 		}
 		if err := c.readLaunchError(ctx, g); err != nil {
@@ -79,7 +94,13 @@ func (c *Cloud) readCandidates(ctx context.Context, refs []world.GroupRef, asked
 		return nil, err
 	}
 	groups := map[string]*group{}
+	var clusters []string
 	for _, ref := range refs {
+		if slices.Contains(clusters, ref.ManagedBy) {
+			continue
+		} else if ref.ManagedBy != "" {
+			clusters = append(clusters, ref.ManagedBy)
+		}
 		if filters := filtersFor(ref); len(filters) > 0 {
 			if err := c.describeGroups(ctx, nil, filters, groups); err != nil {
 				return nil, err
@@ -101,8 +122,8 @@ func (c *Cloud) readCandidates(ctx context.Context, refs []world.GroupRef, asked
 func filtersFor(ref world.GroupRef) []asgtypes.Filter {
 	var tags map[string]string
 	switch {
-	case ref.ManagedBy != "" && ref.Name != "":
-		tags = map[string]string{clusterTag: ref.ManagedBy, nodeGroupTag: ref.Name}
+	case ref.TagKey != "":
+		tags = map[string]string{ref.TagKey: ""}
 	case ref.ManagedBy != "":
 		tags = map[string]string{clusterTag: ref.ManagedBy}
 	case ref.Name == "":
@@ -163,7 +184,7 @@ func groupOf(in asgtypes.AutoScalingGroup) *group {
 		Name: sdk.ToString(in.AutoScalingGroupName), Zones: sortedSet(in.AvailabilityZones), Tags: map[string]string{},
 		Size: world.Size{Min: int(sdk.ToInt32(in.MinSize)), Max: int(sdk.ToInt32(in.MaxSize)), Desired: int(sdk.ToInt32(in.DesiredCapacity))},
 	}}
-	g.choices, g.sources = choicesOf(in), map[string]source{}
+	g.choices, g.sources, g.BalancerChecks = choicesOf(in), map[string]source{}, strings.Contains(sdk.ToString(in.HealthCheckType), "ELB")
 	if g.deleting() {
 		g.RolledBy = "a deletion of the group"
 	}

@@ -19,8 +19,8 @@ const (
 // machine is an instance as EC2 describes it.
 type machine struct {
 	world.Instance
-	vpc       string
-	firewalls []string
+	vpc, profile string
+	firewalls    []string
 	// taggedGroup is where to look for it. The tag outlives membership.
 	taggedGroup string
 }
@@ -66,6 +66,9 @@ func machineOf(in ec2types.Instance) machine {
 	}}
 	if in.Placement != nil {
 		m.Zone = sdk.ToString(in.Placement.AvailabilityZone)
+	}
+	if in.IamInstanceProfile != nil {
+		m.profile = sdk.ToString(in.IamInstanceProfile.Arn)
 	}
 	for _, group := range in.SecurityGroups {
 		m.firewalls = append(m.firewalls, sdk.ToString(group.GroupId))

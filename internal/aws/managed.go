@@ -19,6 +19,7 @@ const (
 	// EKS puts these tags on the Auto Scaling group of a managed node group.
 	clusterTag   = "eks:cluster-name"
 	nodeGroupTag = "eks:nodegroup-name"
+	eksHook      = "Terminate-LC-Hook"
 
 	rolledByCreation = "the creation of the EKS node group"
 	rolledByUpdate   = "an EKS update"
@@ -77,8 +78,11 @@ func (c *Cloud) readManaged(ctx context.Context, g *group, owned world.OwnedQuer
 	if n == nil || !slices.Contains(groupsBehind(n.Nodegroup), g.Name) {
 		return err
 	}
-	g.Managed = &world.ManagedGroup{Cluster: key.cluster, Name: key.name, Tags: n.Tags}
-	g.RolledBy = cmp.Or(n.rolledBy(), g.RolledBy)
+	g.Managed = &world.ManagedGroup{Cluster: key.cluster, Name: key.name, Tags: n.Tags, Hook: eksHook}
+	if g.RolledBy = cmp.Or(n.rolledBy(), g.RolledBy); g.RolledBy == rolledByUpdate {
+		limit := cmp.Or(n.UpdateConfig, &ekstypes.NodegroupUpdateConfig{})
+		g.RolledAtOnce = max(1, int(sdk.ToInt32(limit.MaxUnavailable)), g.Size.Desired*int(sdk.ToInt32(limit.MaxUnavailablePercentage))/100)
+	}
 	return nil
 }
 

@@ -117,6 +117,7 @@ func TestAccessEntries(t *testing.T) {
 	require.NoError(t, f.sim.SetAuthenticationMode("prod", "CONFIG_MAP"))
 	assert.False(t, f.read(query).Owned.AccessEntries)
 	require.NoError(t, f.sim.SetAuthenticationMode("prod", "API_AND_CONFIG_MAP"))
+	f.wait(time.Minute)
 	owned := f.read(query).Owned
 	assert.True(t, owned.AccessEntries)
 	assert.Equal(t, map[string]string{nodeProfile: nodeRole}, owned.Roles)

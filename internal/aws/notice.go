@@ -11,6 +11,9 @@ import (
 // message is an EventBridge event or, with the fields of hookAction, a hook's own notification.
 type message struct {
 	hookAction
+	// Envelope and Wrapped are set by SNS, unless its subscription has raw delivery.
+	Envelope  string   `json:"Type"`
+	Wrapped   string   `json:"Message"`
 	Source    string   `json:"source"`
 	Type      string   `json:"detail-type"`
 	Resources []string `json:"resources"`
@@ -43,6 +46,9 @@ func noticeOf(body string) world.Notice {
 	var m message
 	if json.Unmarshal([]byte(body), &m) != nil {
 		return world.Notice{Kind: world.Noise}
+	}
+	if m.Envelope == "Notification" {
+		return noticeOf(m.Wrapped)
 	}
 	notice := m.notice()
 	notice.Instances = sortedSet(slices.DeleteFunc(notice.Instances, func(id string) bool { return !instanceID.MatchString(id) }))

@@ -1,9 +1,15 @@
 package aws
 
 import (
+	"fmt"
+	"os"
+	"strconv"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/stretchr/testify/assert"
+	"sigs.k8s.io/yaml"
 
 	"github.com/nodetide/nodetide/internal/world"
 )
@@ -39,9 +45,35 @@ func TestMessagesBecomeNotices(t *testing.T) {
 		{`{"LifecycleTransition":"autoscaling:EC2_INSTANCE_LAUNCHING",` + held + `}`, noise},
 		{`{"Event":"autoscaling:TEST_NOTIFICATION"}`, noise},
 		{`{"detail":7}`, noise},
+		{`{"Type":"Notification","Message":` + strconv.Quote(event("aws.autoscaling", "EC2 Instance-terminate Lifecycle Action", held)) + `}`, hook},
+		{`{"Type":"Notification","Message":"rubbish"}`, noise},
 		{`null`, noise},
 		{`rubbish`, noise},
 	} {
 		assert.Equal(t, tc.want, noticeOf(tc.body), tc.body)
 	}
+}
+
+func TestTheShippedRulesSendEveryKindOfNotice(t *testing.T) {
+	text, err := os.ReadFile("../../deploy/events/interruptions.yaml")
+	require.NoError(t, err)
+	var stack struct {
+		Resources map[string]struct {
+			Properties struct {
+				EventPattern struct {
+					Source []string
+					Types  []string `json:"detail-type"`
+				}
+			}
+		}
+	}
+	require.NoError(t, yaml.Unmarshal(text, &stack))
+	var kinds []world.NoticeKind
+	for _, resource := range stack.Resources {
+		for _, kind := range resource.Properties.EventPattern.Types {
+			kinds = append(kinds, noticeOf(fmt.Sprintf(`{"source":%q,"detail-type":%q,"resources":["i-0a"],"detail":{"instance-id":"i-0a",`+
+				`"EC2InstanceId":"i-0a","LifecycleHookName":"nodetide","service":"EC2","eventTypeCategory":"scheduledChange"}}`, resource.Properties.EventPattern.Source[0], kind)).Kind)
+		}
+	}
+	assert.ElementsMatch(t, []world.NoticeKind{world.SpotInterruption, world.RebalanceAdvice, world.Maintenance, world.TerminationHook}, kinds)
 }

@@ -1,6 +1,7 @@
 package aws
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -13,6 +14,9 @@ type ownWrites struct {
 	groups    map[string]groupLog
 	processes map[processKey]switchLog
 	targets   map[targetKey]switchLog
+	marks     map[markKey]markWrite
+	// completed holds, by instance, the hooks that we have completed. No read shows that while another holds it.
+	completed map[string][]string
 	// terminated outlasts the group's log, because EC2 may lag behind Auto Scaling.
 	terminated map[string]time.Time
 	// awaited is keyed by the target of each op.
@@ -34,13 +38,20 @@ type targetKey struct {
 func (k targetKey) matches(t world.Target) bool { return t.Group == k.targetGroup && t.Port == k.port }
 
 func newOwnWrites() ownWrites {
-	return ownWrites{map[string]groupLog{}, map[processKey]switchLog{}, map[targetKey]switchLog{}, map[string]time.Time{}, map[string]awaited{}, nil, map[world.DNSName]nameChange{}}
+	return ownWrites{
+		groups: map[string]groupLog{}, processes: map[processKey]switchLog{}, targets: map[targetKey]switchLog{}, marks: map[markKey]markWrite{},
+		terminated: map[string]time.Time{}, completed: map[string][]string{}, awaited: map[string]awaited{}, names: map[world.DNSName]nameChange{},
+	}
 }
 
 // forgetShown drops the writes that a reading shows, and those that it is too late to wait for.
 func (w *ownWrites) forgetShown(r reading) {
 	w.network = w.network.unshown(r)
 	maps.DeleteFunc(w.terminated, func(_ string, at time.Time) bool { return r.ReadAt.Sub(at) >= maxLag })
+	maps.DeleteFunc(w.completed, func(id string, _ []string) bool {
+		return r.Read.Known() && (r.Instances[id] == nil || !r.Instances[id].Hooked)
+	})
+	maps.DeleteFunc(w.marks, func(_ markKey, write markWrite) bool { return r.ReadAt.Sub(write.at) >= maxLag })
 	maps.DeleteFunc(w.awaited, func(_ string, a awaited) bool { return r.ReadAt.Sub(a.at) >= maxLag || a.shownBy(r) })
 	for name, log := range w.groups {
 		if g := r.groups[name]; g != nil {
@@ -55,10 +66,11 @@ func (w *ownWrites) forgetShown(r reading) {
 		keep(w.processes, key, log.recent(r.ReadAt))
 	}
 	for key, log := range w.targets {
+		readAt := cmp.Or(r.targetsAt[key.targetGroup], r.ReadAt)
 		if targets, read := r.TargetsOf(key.instance); read {
-			log = log.unshown(slices.Contains(targets, world.Target{Group: key.targetGroup, Port: key.port}), r.ReadAt)
+			log = log.unshown(slices.Contains(targets, world.Target{Group: key.targetGroup, Port: key.port}), readAt)
 		}
-		keep(w.targets, key, log.recent(r.ReadAt))
+		keep(w.targets, key, log.recent(readAt))
 	}
 }
 
@@ -69,13 +81,20 @@ func (w *ownWrites) layOver(r reading) world.Cloud {
 	for n, shown := range facts.Groups {
 		g := *shown
 		g.Size = w.groups[g.Name].unshown(r.groups[g.Name], r.ReadAt).replay(g.Size)
-		g.Suspended = w.suspended(g)
+		g.Suspended, g.Tags = w.suspended(g), w.marked(g)
 		facts.Groups[n] = &g
 	}
 	for id := range w.terminated {
 		if shown := facts.Instances[id]; shown != nil && !shown.Phase.Gone() {
 			instance := *shown
 			instance.Phase = world.Terminating
+			facts.Instances[id] = &instance
+		}
+	}
+	for id, hooks := range w.completed {
+		if shown := facts.Instances[id]; shown != nil {
+			instance := *shown
+			instance.Completed = hooks
 			facts.Instances[id] = &instance
 		}
 	}

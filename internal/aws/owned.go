@@ -31,7 +31,16 @@ func (c *Cloud) readOwned(ctx context.Context, r reading, templates catalogue) (
 	}
 	var owned world.Owned
 	var err error
-	if owned.Templates, err = templates.owned(q.Templates); err != nil {
+	var authorities string
+	if q.Cluster != "" && len(q.Templates) > 0 {
+		cluster, err := c.readCluster(ctx, q.Cluster)
+		if err != nil {
+			return world.Owned{}, err
+		}
+		authorities = authoritiesOf(cluster)
+		owned.ClusterFirewall, owned.Trust = firewallOf(cluster), digestOf(authorities)
+	}
+	if owned.Templates, err = templates.owned(q.Templates, authorities); err != nil {
 		return world.Owned{}, err
 	}
 	if owned.Settings, err = c.readSettings(ctx, q.Groups, r.groups, templates); err != nil {
@@ -52,7 +61,7 @@ func (c *Cloud) readOwned(ctx context.Context, r reading, templates catalogue) (
 	return owned, nil
 }
 
-func (c catalogue) owned(names []string) (map[string]*world.Template, error) {
+func (c catalogue) owned(names []string, authorities string) (map[string]*world.Template, error) {
 	templates := map[string]*world.Template{}
 	for _, name := range names {
 		switch t := c.byName[name]; {
@@ -62,7 +71,7 @@ func (c catalogue) owned(names []string) (map[string]*world.Template, error) {
 		case t.versionsErr != nil:
 			return nil, t.versionsErr
 		default:
-			templates[name] = &world.Template{ID: t.id, Owner: t.owner, Versions: t.byFingerprint()}
+			templates[name] = t.ours(authorities)
 		}
 	}
 	return templates, nil

@@ -2,6 +2,7 @@ package aws_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -115,7 +116,7 @@ func TestVersionsWithOneFingerprintAreAlike(t *testing.T) {
 		f.do(op.UpdateGroup{Name: "web", Owner: owner, Launch: new(plain("web", version))})
 		assert.Equal(t, want, f.behind(owning("web"))[1])
 	}
-	assert.Equal(t, map[string]int{"aaa": 1, "bbb": 3}, f.cloud.Facts().Owned.Templates["web"].Versions)
+	assert.Equal(t, map[string]int{"aaa": 1, "bbb": 3}, lowest(f.cloud.Facts().Owned.Templates["web"]))
 }
 
 func TestAnUnreadableTemplateSpoilsOnlyTheRevision(t *testing.T) {
@@ -231,7 +232,7 @@ func TestARestartWhileReadsLagMakesNoSecondVersion(t *testing.T) {
 	}
 	f.do(addVersion("web", "ccc"))
 	f.wait(time.Minute)
-	assert.Equal(t, map[string]int{"aaa": 1, "bbb": 2, "ccc": 3}, f.read(owning("web")).Owned.Templates["web"].Versions)
+	assert.Equal(t, map[string]int{"aaa": 1, "bbb": 2, "ccc": 3}, lowest(f.read(owning("web")).Owned.Templates["web"]))
 }
 
 func TestAGroupTakesMoreTagsThanOneCall(t *testing.T) {
@@ -258,4 +259,13 @@ func TestAWarmPoolFallsBehind(t *testing.T) {
 	f.do(addVersion("web", "bbb"))
 	f.do(op.UpdateGroup{Name: "web", Owner: owner, Launch: new(plain("web", 2))})
 	assert.True(t, f.web().WarmBehind)
+}
+
+// lowest returns the first version of each fingerprint.
+func lowest(t *world.Template) map[string]int {
+	numbers := map[string]int{}
+	for _, v := range slices.Backward(t.Versions) {
+		numbers[v.Fingerprint] = v.Number
+	}
+	return numbers
 }

@@ -107,6 +107,7 @@ func TestOtherRollsAreNamed(t *testing.T) {
 	for range 2 {
 		out, err := f.sim.AutoScaling().StartInstanceRefresh(t.Context(), &autoscaling.StartInstanceRefreshInput{AutoScalingGroupName: new("workers")})
 		require.NoError(t, err)
+		f.wait(15 * time.Second)
 		assert.Equal(t, "instance refresh "+*out.InstanceRefreshId, f.read(workers()).Groups[0].RolledBy)
 		f.wait(time.Hour)
 		assert.Empty(t, f.read(workers()).Groups[0].RolledBy)

@@ -11,7 +11,7 @@ func TestWhatIsBehind(t *testing.T) {
 	templates := catalogue{byName: map[string]*template{
 		"web":  {id: "lt-web", name: "web", latest: 3, byDefault: 2},
 		"arm":  {id: "lt-arm", name: "arm", latest: 1, byDefault: 1},
-		"ours": {id: "lt-ours", name: "ours", latest: 5, versions: map[int]version{1: {fingerprint: "a"}, 2: {}, 3: {fingerprint: "a"}, 5: {}}},
+		"ours": {id: "lt-ours", name: "ours", latest: 5, versions: map[int]version{1: {likeness: "a"}, 2: {}, 3: {likeness: "a"}, 5: {}}},
 	}}
 	from := func(name, version, instanceType string) source {
 		return source{template: templateRef{"lt-" + name, name, version}, instanceType: instanceType}

@@ -117,24 +117,3 @@ func warmPoolOf(in *asgtypes.WarmPoolConfiguration) *spec.WarmPool {
 	}
 	return pool
 }
-
-func (c *Cloud) readWarmBehind(ctx context.Context, g *group, templates catalogue) (behind bool, err error) {
-	current, unresolved := templates.revisionOf(g)
-	if unresolved != nil {
-		return false, nil // the group's RevisionProblem tells
-	}
-	err = eachPage("autoscaling:DescribeWarmPool", func(token *string) (*string, error) {
-		out, err := c.clients.AutoScaling.DescribeWarmPool(ctx, &autoscaling.DescribeWarmPoolInput{AutoScalingGroupName: &g.Name, NextToken: token})
-		if err != nil {
-			return nil, err
-		}
-		behind = slices.ContainsFunc(out.Instances, func(i asgtypes.Instance) bool {
-			return !strings.HasPrefix(string(i.LifecycleState), "Warmed:Terminat") && current.behind(sourceOf(i)) != ""
-		})
-		if behind {
-			return nil, nil
-		}
-		return out.NextToken, nil
-	})
-	return behind, err
-}

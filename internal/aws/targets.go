@@ -3,53 +3,101 @@ package aws
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
+	"time"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
+	"golang.org/x/time/rate"
 
 	"github.com/nodetide/nodetide/internal/world"
 )
 
-// sweep remembers where leaving instances were found. AWS cannot be asked which target groups hold
-// an instance, so finding out costs a call for each target group.
+// Elastic Load Balancing allows the whole account 10 reads a second, after a burst of 40. We take half.
+const targetReadsPerSecond, targetReadBurst = 5, 25
+
+// sweep looks for the leaving instances in the target groups, a few of those in each reading. AWS cannot
+// be asked which target groups hold an instance, so finding out costs a call for each.
 type sweep struct {
-	// covered are the leaving instances that have been looked for everywhere.
-	covered []string
-	// holders are the target groups that have held one since.
-	holders []string
+	pace *rate.Limiter
+	// unread holds, for each leaving instance, the target groups in which it has yet to be looked for.
+	unread map[string][]string
+	found  map[string]findings
 }
 
-func (c *Cloud) readTargets(ctx context.Context, r reading) (map[string][]world.Target, error) {
-	leaving := r.Query.Leaving
-	c.sweep.covered = slices.DeleteFunc(c.sweep.covered, func(id string) bool { return !has(leaving, id) })
-	targets := map[string][]world.Target{}
+// findings are the targets, by instance, that a target group had of the instances then leaving.
+type findings struct {
+	at      time.Time
+	targets map[string][]world.Target
+}
+
+func newSweep() sweep {
+	return sweep{pace: rate.NewLimiter(targetReadsPerSecond, targetReadBurst), unread: map[string][]string{}, found: map[string]findings{}}
+}
+
+func (c *Cloud) readTargets(ctx context.Context, r *reading) error {
+	leaving, s := r.Query.Leaving, c.sweep
+	maps.DeleteFunc(s.unread, func(id string, _ []string) bool { return !has(leaving, id) })
 	if len(leaving) == 0 {
-		c.sweep = sweep{}
-		return targets, nil
+		clear(s.found)
 	}
-	holders := c.likelyHolders(r)
-	var candidates []string
-	if len(c.sweep.covered) == len(leaving) {
-		holders = append(holders, c.sweep.holders...)
-	} else {
-		var err error
-		if candidates, err = c.listTargetGroups(ctx, r.vpcsOfLeaving()); err != nil {
-			return nil, err
-		}
-	}
-	for _, arn := range sortedSet(append(candidates, holders...)) {
-		held, err := c.readTargetGroup(ctx, arn, leaving, targets)
+	if fresh := without(leaving, sortedKeys(s.unread)); len(fresh) > 0 {
+		candidates, err := c.listTargetGroups(ctx, r.vpcsOfLeaving())
 		if err != nil {
-			return nil, err
+			return err
 		}
-		if held {
-			holders = append(holders, arn)
+		for _, id := range fresh {
+			s.unread[id] = slices.Clone(candidates)
 		}
 	}
-	c.sweep = sweep{covered: slices.Clone(leaving), holders: sortedSet(holders)}
-	return targets, nil
+	for _, arn := range s.due(leaving, c.likelyHolders(*r)) {
+		if !s.pace.AllowN(c.now(), 1) {
+			break
+		}
+		found := findings{r.ReadAt, map[string][]world.Target{}}
+		if err := c.readTargetGroup(ctx, arn, leaving, found.targets); slices.Contains(passingCodes, errorCode(err)) {
+			break
+		} else if err != nil {
+			return err
+		}
+		s.found[arn] = found
+		for id, arns := range s.unread {
+			s.unread[id] = slices.DeleteFunc(arns, func(other string) bool { return other == arn })
+		}
+	}
+	s.report(r)
+	return nil
+}
+
+// due returns the target groups that are worth reading, the longest unread first.
+func (s sweep) due(leaving, arns []string) []string {
+	for _, id := range leaving {
+		arns = append(arns, s.unread[id]...)
+		for arn, found := range s.found {
+			if len(found.targets[id]) > 0 {
+				arns = append(arns, arn)
+			}
+		}
+	}
+	arns = sortedSet(arns)
+	slices.SortStableFunc(arns, func(a, b string) int { return s.found[a].at.Compare(s.found[b].at) })
+	return arns
+}
+
+func (s sweep) report(r *reading) {
+	r.Targets, r.targetsAt = map[string][]world.Target{}, map[string]time.Time{}
+	for _, id := range r.Query.Leaving {
+		var targets []world.Target
+		for arn, found := range s.found {
+			targets, r.targetsAt[arn] = append(targets, found.targets[id]...), found.at
+		}
+		sortTargets(targets)
+		if keep(r.Targets, id, targets); len(s.unread[id]) > 0 {
+			r.Unswept = append(r.Unswept, id)
+		}
+	}
 }
 
 // likelyHolders returns the target groups in which a leaving instance may yet appear: those of
@@ -107,15 +155,15 @@ func (c *Cloud) eachTargetGroup(ctx context.Context, visit func(elbtypes.TargetG
 	})
 }
 
-// readTargetGroup adds the targets of the leaving instances, and reports whether there were any.
-// It asks for every target, since an instance may be registered on any port, and on several.
-func (c *Cloud) readTargetGroup(ctx context.Context, arn string, leaving []string, into map[string][]world.Target) (held bool, err error) {
+// readTargetGroup adds the targets of the leaving instances. It asks for every target, since an
+// instance may be registered on any port, and on several.
+func (c *Cloud) readTargetGroup(ctx context.Context, arn string, leaving []string, into map[string][]world.Target) error {
 	out, err := c.clients.ELB.DescribeTargetHealth(ctx, &elb.DescribeTargetHealthInput{TargetGroupArn: &arn})
 	if errorCode(err) == targetGroupNotFound {
-		return false, nil
+		return nil
 	}
 	if err != nil {
-		return false, explain("elasticloadbalancing:DescribeTargetHealth", err)
+		return explain("elasticloadbalancing:DescribeTargetHealth", err)
 	}
 	for _, described := range out.TargetHealthDescriptions {
 		health := healthOf(described)
@@ -123,12 +171,10 @@ func (c *Cloud) readTargetGroup(ctx context.Context, arn string, leaving []strin
 			continue
 		}
 		if id := sdk.ToString(described.Target.Id); has(leaving, id) {
-			held = true
 			into[id] = append(into[id], world.Target{Group: arn, Port: int(sdk.ToInt32(described.Target.Port)), Draining: health == world.Draining})
-			sortTargets(into[id])
 		}
 	}
-	return held, nil
+	return nil
 }
 
 func sortTargets(targets []world.Target) {

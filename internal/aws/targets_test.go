@@ -46,7 +46,7 @@ func TestTargetGroupsAreSweptOnlyWhenLeavingGainsAMember(t *testing.T) {
 	assert.Equal(t, [2]int{0, 1}, calls(members[0]))
 	assert.Equal(t, map[string][]world.Target{members[0]: {{Group: ingress, Port: 30080}, {Group: ingress, Port: 30443}}}, f.cloud.Facts().Targets)
 	assert.Equal(t, [2]int{1, 3}, calls(members[0], members[1]))
-	assert.Equal(t, [2]int{0, 2}, calls(members[1]))
+	assert.Equal(t, [2]int{0, 1}, calls(members[1]))
 	assert.Equal(t, [2]int{1, 3}, calls(members[0]), "it had stopped leaving")
 
 	_, err := f.sim.ELB().DeleteTargetGroup(t.Context(), &elb.DeleteTargetGroupInput{TargetGroupArn: &ingress})

@@ -2,8 +2,8 @@ package aws
 
 import (
 	"context"
+	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
@@ -15,13 +15,11 @@ import (
 
 const (
 	maxTemplatesPerCall = 200
-	// fingerprintPrefix begins the description of each version that nodetide makes.
-	fingerprintPrefix = "nodetide v1 "
 	// versionsTTL bounds how long the deletion of an old version goes unnoticed.
 	versionsTTL = time.Minute
 )
 
-// template is a launch template. Its versions are read only if it has an owner.
+// template is a launch template. Its versions are read only if it has an owner, or if EKS has edited it under running machines.
 type template struct {
 	id, name, owner   string
 	latest, byDefault int
@@ -30,22 +28,21 @@ type template struct {
 	versionsErr       error
 }
 
-type version struct{ fingerprint, instanceType string }
-
 // alike reports whether two versions start the same machines.
 func (t *template) alike(a, b int) bool {
-	return a == b || t.versions[a].fingerprint != "" && t.versions[a].fingerprint == t.versions[b].fingerprint
+	return a == b || t.versions[a].likeness != "" && t.versions[a].likeness == t.versions[b].likeness
 }
 
-// byFingerprint returns the lowest version that has each fingerprint.
-func (t *template) byFingerprint() map[string]int {
-	lowest := map[string]int{}
-	for number, v := range t.versions {
-		if v.fingerprint != "" && (lowest[v.fingerprint] == 0 || number < lowest[v.fingerprint]) {
-			lowest[v.fingerprint] = number
+// ours returns the template as the planner knows it, given the control plane's certificate authorities.
+func (t *template) ours(authorities string) *world.Template {
+	ours := &world.Template{ID: t.id, Owner: t.owner}
+	for _, number := range slices.Sorted(maps.Keys(t.versions)) {
+		if v := t.versions[number]; v.Fingerprint != "" {
+			v.Untrusting = v.authorities != "" && !trustsAll(v.authorities, authorities)
+			ours.Versions = append(ours.Versions, v.TemplateVersion)
 		}
 	}
-	return lowest
+	return ours
 }
 
 // catalogue holds the launch templates of one reading, or why they are unknown.
@@ -71,13 +68,26 @@ func (c *Cloud) readCatalogue(ctx context.Context, groups map[string]*group, nam
 		t, old := templates[name], c.templates[name]
 		if old != nil && old.id == t.id && old.latest == t.latest && old.isListed(t.latest) && c.now().Sub(old.versionsAt) < versionsTTL {
 			t.versions, t.versionsAt = old.versions, old.versionsAt
-		} else if t.owner != "" {
+		} else if t.owner != "" || editedByEKS(t, groups) {
 			t.versionsAt = c.now()
-			t.versions, t.versionsErr = c.describeVersions(ctx, t.id)
+			t.versions, t.versionsErr = c.describeVersions(ctx, t)
 		}
 	}
 	c.templates = templates
 	return catalogue{byName: templates}
+}
+
+func editedByEKS(t *template, groups map[string]*group) bool {
+	for _, g := range groups {
+		if current := g.choices[0].template; g.Managed != nil && current.is(t) {
+			for _, launched := range g.sources {
+				if t.number(launched.template.version) != t.number(current.version) {
+					return true
+				}
+			}
+		}
+	}
+	return false
 }
 
 func (t *template) isListed(number int) bool {
@@ -122,24 +132,18 @@ func templateOf(in ec2types.LaunchTemplate) *template {
 	return t
 }
 
-func (c *Cloud) describeVersions(ctx context.Context, id string) (map[int]version, error) {
+func (c *Cloud) describeVersions(ctx context.Context, t *template) (map[int]version, error) {
 	versions := map[int]version{}
 	err := eachPage("ec2:DescribeLaunchTemplateVersions", func(token *string) (*string, error) {
 		out, err := c.clients.EC2.DescribeLaunchTemplateVersions(ctx, &ec2.DescribeLaunchTemplateVersionsInput{
-			LaunchTemplateId: &id, MaxResults: new(int32(maxTemplatesPerCall)), NextToken: token,
+			LaunchTemplateId: &t.id, MaxResults: new(int32(maxTemplatesPerCall)), NextToken: token,
 		})
 		if err != nil {
 			return nil, err
 		}
 		for _, described := range out.LaunchTemplateVersions {
-			var v version
-			if fingerprint, ours := strings.CutPrefix(sdk.ToString(described.VersionDescription), fingerprintPrefix); ours {
-				v.fingerprint = fingerprint
-			}
-			if data := described.LaunchTemplateData; data != nil {
-				v.instanceType = string(data.InstanceType)
-			}
-			versions[int(sdk.ToInt64(described.VersionNumber))] = v
+			v := versionOf(described, t.owner != "")
+			versions[v.Number] = v
 		}
 		return out.NextToken, nil
 	})

@@ -23,6 +23,8 @@ type bootstrap struct {
 	cluster controlPlane
 	// mergedByEKS means that EKS adds the cluster, labels and taints in user data of its own.
 	mergedByEKS bool
+	// warm keeps the kubelet from starting in a warm pool.
+	warm bool
 }
 
 // controlPlane is spelt as a NodeConfig has it.
@@ -37,13 +39,21 @@ func controlPlaneOf(in *ekstypes.Cluster) (controlPlane, error) {
 	network := cmp.Or(in.KubernetesNetworkConfig, &ekstypes.KubernetesNetworkConfigResponse{})
 	p := controlPlane{
 		Name: sdk.ToString(in.Name), Endpoint: sdk.ToString(in.Endpoint),
-		Certificate: sdk.ToString(cmp.Or(in.CertificateAuthority, &ekstypes.Certificate{}).Data),
+		Certificate: authoritiesOf(in),
 		ServiceCIDR: cmp.Or(sdk.ToString(network.ServiceIpv6Cidr), sdk.ToString(network.ServiceIpv4Cidr)),
 	}
 	if p.Endpoint == "" || p.Certificate == "" || p.ServiceCIDR == "" {
 		return p, fmt.Errorf("waiting for EKS to show the endpoint, certificate and service CIDR of cluster %s", p.Name)
 	}
 	return p, nil
+}
+
+func authoritiesOf(in *ekstypes.Cluster) string {
+	return sdk.ToString(cmp.Or(in.CertificateAuthority, &ekstypes.Certificate{}).Data)
+}
+
+func firewallOf(in *ekstypes.Cluster) string {
+	return sdk.ToString(cmp.Or(in.ResourcesVpcConfig, &ekstypes.VpcConfigResponse{}).ClusterSecurityGroupId)
 }
 
 func (b bootstrap) userData() (data []byte, err error) {

@@ -4,9 +4,12 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"mime"
 	"mime/multipart"
+	"net/mail"
 	"net/textproto"
 	"reflect"
 	"regexp"
@@ -43,7 +46,14 @@ type kubeletConfig struct {
 	LeaseSeconds            json.Number       `json:"nodeLeaseDurationSeconds,omitzero"`
 }
 
-type mimePart struct{ contentType, body string }
+type mimePart struct {
+	header textproto.MIMEHeader
+	body   string
+}
+
+func typedPart(contentType, body string) mimePart {
+	return mimePart{textproto.MIMEHeader{"Content-Type": {contentType}}, body}
+}
 
 func (b bootstrap) al2023() ([]byte, error) {
 	settings, k := nodeConfigSpec{Cluster: b.cluster}, b.Kubelet
@@ -61,9 +71,18 @@ func (b bootstrap) al2023() ([]byte, error) {
 		if err != nil {
 			return nil, fmt.Errorf("encoding the NodeConfig: %w", err)
 		}
-		parts = append(parts, mimePart{nodeConfigType, string(text)})
+		parts = append(parts, typedPart(nodeConfigType, string(text)))
 	}
-	if b.UserData != "" {
+	if b.warm {
+		parts = append(parts, partOf(awaitService))
+	}
+	if b.MIMEUserData() {
+		own, err := splitMultipart(b.UserData)
+		if err != nil {
+			return nil, errors.New("template.userData begins as a MIME document, and is not a whole multipart one")
+		}
+		parts = append(parts, own...)
+	} else if b.UserData != "" {
 		parts = append(parts, partOf(b.UserData))
 	}
 	if len(parts) == 0 {
@@ -71,6 +90,24 @@ func (b bootstrap) al2023() ([]byte, error) {
 	}
 	return multipartOf(parts)
 }
+
+// awaitService holds back nodeadm-run, which starts the kubelet after cloud-init on every boot.
+const awaitService = `#!/bin/bash
+set -e
+cat >/usr/local/bin/nodetide-await-service <<'SCRIPT'
+#!/bin/bash
+api=http://169.254.169.254/latest
+state() {
+  token=$(curl -fsS -X PUT -H 'X-aws-ec2-metadata-token-ttl-seconds: 60' $api/api/token)
+  curl -fsS -H "X-aws-ec2-metadata-token: $token" $api/meta-data/autoscaling/target-lifecycle-state
+}
+until [ "$(state)" = InService ]; do sleep 2; done
+SCRIPT
+chmod +x /usr/local/bin/nodetide-await-service
+mkdir -p /etc/systemd/system/nodeadm-run.service.d
+printf '[Service]\nExecStartPre=/usr/local/bin/nodetide-await-service\n' >/etc/systemd/system/nodeadm-run.service.d/warm-pool.conf
+systemctl daemon-reload
+`
 
 func (b bootstrap) kubeletFlags() (flags []string, err error) {
 	var labels, taints []string
@@ -102,13 +139,39 @@ func partOf(text string) mimePart {
 	const script = `text/x-shellscript; charset="utf-8"`
 	switch {
 	case strings.HasPrefix(text, "#!"):
-		return mimePart{script, text}
+		return typedPart(script, text)
 	case strings.HasPrefix(text, "#cloud-config"):
-		return mimePart{`text/cloud-config; charset="utf-8"`, text}
+		return typedPart(`text/cloud-config; charset="utf-8"`, text)
 	case nodeConfigVersion.MatchString(text) && yaml.Unmarshal([]byte(text), &nodeConfig{}) == nil:
-		return mimePart{nodeConfigType, text}
+		return typedPart(nodeConfigType, text)
 	}
-	return mimePart{script, "#!/bin/bash\n" + text}
+	return typedPart(script, "#!/bin/bash\n"+text)
+}
+
+// splitMultipart takes apart user data that is a multipart document already, since nodeadm looks into no nested one.
+func splitMultipart(text string) (parts []mimePart, err error) {
+	document, err := mail.ReadMessage(strings.NewReader(text))
+	if err != nil {
+		return nil, err
+	}
+	_, params, err := mime.ParseMediaType(document.Header.Get("Content-Type"))
+	if err != nil {
+		return nil, err
+	}
+	for reader := multipart.NewReader(document.Body, params["boundary"]); ; {
+		part, err := reader.NextRawPart()
+		if err == io.EOF { // A wrapped one means that the document is cut short.
+			return parts, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+		body, err := io.ReadAll(part)
+		if err != nil {
+			return nil, err
+		}
+		parts = append(parts, mimePart{part.Header, string(body)})
+	}
 }
 
 func multipartOf(parts []mimePart) ([]byte, error) {
@@ -122,7 +185,7 @@ func multipartOf(parts []mimePart) ([]byte, error) {
 		return nil, err
 	}
 	for _, part := range parts {
-		body, err := w.CreatePart(textproto.MIMEHeader{"Content-Type": {part.contentType}})
+		body, err := w.CreatePart(part.header)
 		if err == nil {
 			_, err = body.Write([]byte(part.body))
 		}

@@ -24,6 +24,9 @@ func (b bootstrap) bottlerocket() ([]byte, error) {
 	if settings := b.kubernetesSettings(); len(settings) > 0 {
 		merge(document, table{"settings": table{"kubernetes": settings}})
 	}
+	if b.warm {
+		merge(document, table{"settings": table{"autoscaling": table{"should-wait": true}}})
+	}
 	data, err := toml.Marshal(document)
 	if err != nil {
 		return nil, errors.New("template.userData cannot be written back as TOML")

@@ -73,7 +73,9 @@ func TestEKSIsGivenNoUserDataWhenThereIsNothingToAdd(t *testing.T) {
 	}
 }
 
-func partsOf(t require.TestingT, b bootstrap) (parts []mimePart) {
+type typed struct{ contentType, body string }
+
+func partsOf(t require.TestingT, b bootstrap) (parts []typed) {
 	data, err := b.userData()
 	require.NoError(t, err)
 	document, err := mail.ReadMessage(bytes.NewReader(data))
@@ -89,13 +91,13 @@ func partsOf(t require.TestingT, b bootstrap) (parts []mimePart) {
 		body, err := io.ReadAll(part)
 		require.NoError(t, err)
 		kind, _, _ := strings.Cut(part.Header.Get("Content-Type"), ";")
-		parts = append(parts, mimePart{kind, string(body)})
+		parts = append(parts, typed{kind, string(body)})
 	}
 }
 
 func TestTheManifestsPartIsGivenItsType(t *testing.T) {
 	const config = "apiVersion: node.eks.aws/v1alpha1\nkind: NodeConfig\n"
-	for text, want := range map[string]mimePart{
+	for text, want := range map[string]typed{
 		"echo hi":                 {"text/x-shellscript", "#!/bin/bash\necho hi"},
 		"#cloud-config\nruncmd:":  {"text/cloud-config", "#cloud-config\nruncmd:"},
 		config:                    {nodeConfigType, config},
@@ -136,5 +138,25 @@ func TestBadUserDataIsRefusedUnquoted(t *testing.T) {
 		_, err := b.userData()
 		require.ErrorContains(t, err, want)
 		assert.NotContains(t, err.Error(), "hunter2")
+	}
+}
+
+func TestUserDataThatIsMIMEKeepsItsParts(t *testing.T) {
+	const config = "apiVersion: node.eks.aws/v1alpha1\nkind: NodeConfig"
+	text := "Content-Type: multipart/mixed; boundary=\"//\"\nMIME-Version: 1.0\n\n--//\nContent-Type: application/node.eks.aws\n\n" + config +
+		"\n--//\nContent-Type: text/x-shellscript\n\n#!/bin/sh\n--//--\n"
+	assert.Equal(t, []typed{{nodeConfigType, config}, {"text/x-shellscript", "#!/bin/sh"}}, partsOf(t, fullBootstrap(spec.BootstrapAL2023, text))[1:])
+
+	_, err := fullBootstrap(spec.BootstrapAL2023, strings.TrimSuffix(text, "--//--\n")).userData()
+	assert.ErrorContains(t, err, "not a whole multipart one")
+}
+
+func TestTheBakedAuthoritiesAreFoundAgain(t *testing.T) {
+	for _, family := range []spec.Bootstrap{spec.BootstrapAL2023, spec.BootstrapBottlerocket} {
+		b := fullBootstrap(family, "")
+		b.cluster.Certificate = strings.Repeat("Q0VS", 500)
+		data, err := b.userData()
+		require.NoError(t, err)
+		assert.Equal(t, b.cluster.Certificate, bakedAuthorities.FindStringSubmatch(string(data))[1])
 	}
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -104,7 +105,7 @@ func (a *app) runApply(ctx context.Context, flags *applyFlags, args []string) er
 // confirmBinding asks about a cluster that has never been bound. One that is another source's needs --bind.
 func (a *app) confirmBinding(ctx context.Context, s *session, source *spec.Source, unattended bool) error {
 	record, _, err := s.cluster.LoadRecord(ctx)
-	if err != nil {
+	if err != nil && !errors.Is(err, state.ErrDamaged) {
 		return err
 	}
 	if unattended || record.Binding.UID == s.cluster.UID() || !a.interactive() {

@@ -36,11 +36,12 @@ func (f *forceFlags) force(ctx context.Context, client *kube.Client, asleep bool
 		return "", errors.New("say for how long, as in --for 2h")
 	}
 	status, err := client.LoadStatus(ctx)
-	if err != nil {
+	damaged := errors.Is(err, state.ErrDamaged)
+	if err != nil && !damaged {
 		return "", err
 	}
 	switch known := status.Plan.Turndowns; {
-	case f.cancel:
+	case f.cancel, damaged:
 	case f.turndown != "" && !slices.Contains(known, f.turndown):
 		return "", fmt.Errorf("there is no Turndown %q in force; there are %q", f.turndown, known)
 	case len(known) == 0 && asleep:
@@ -117,7 +118,7 @@ func (a *app) runWake(ctx context.Context, flags *forceFlags, oneShot *oneShotFl
 	if err != nil {
 		return err
 	}
-	stored, err := reconcile.Stored(ctx, s.cluster)
+	stored, err := reconcile.ForWaking(ctx, s.cluster)
 	if err != nil {
 		return err
 	}
@@ -134,6 +135,10 @@ func wakesByItself(ctx context.Context, client *kube.Client, turndown string) (b
 	const patience = 3 * time.Minute
 	for deadline := time.Now().Add(patience); time.Now().Before(deadline); {
 		record, _, err := client.LoadRecord(ctx)
+		if errors.Is(err, state.ErrDamaged) || (err == nil && record.Binding.UID == "" && hasRun(ctx, client)) {
+			// Only a writer can find out what sleeps.
+			return client.HolderAlive(ctx)
+		}
 		if err != nil || len(record.Sleeps) == 0 {
 			return true, err
 		}
@@ -143,4 +148,10 @@ func wakesByItself(ctx context.Context, client *kube.Client, turndown string) (b
 		}
 	}
 	return true, fmt.Errorf("the override is in force, but after %s the daemon has not restored the groups; see `nodetide status`", patience)
+}
+
+// hasRun reports whether a writer has left a status, even a damaged one.
+func hasRun(ctx context.Context, client *kube.Client) bool {
+	status, err := client.LoadStatus(ctx)
+	return err != nil || !status.At.IsZero()
 }

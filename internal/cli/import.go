@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -33,7 +34,7 @@ func (a *app) importCommand() *cobra.Command {
 				defer file.Close()
 				inputs = append(inputs, adopt.Input{Name: name, Content: file})
 			}
-			imported, err := adopt.Import(inputs, cluster)
+			imported, err := adopt.Import(inputs, cluster, time.Now())
 			for _, note := range imported.Notes {
 				fmt.Fprintln(a.stderr, note)
 			}

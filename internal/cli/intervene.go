@@ -56,6 +56,9 @@ func checkGroup(ctx context.Context, client *kube.Client, group string) error {
 		return nil
 	}
 	status, err := client.LoadStatus(ctx)
+	if errors.Is(err, state.ErrDamaged) {
+		return fmt.Errorf("group %q cannot be checked until a writer has replaced the damaged status; leave the group out", group)
+	}
 	if err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -41,7 +42,8 @@ func (a *app) status() *cobra.Command {
 
 func readStatus(ctx context.Context, client *kube.Client, now time.Time) (report.Status, error) {
 	stored, err := client.LoadStatus(ctx)
-	if err != nil {
+	damaged := errors.Is(err, state.ErrDamaged)
+	if err != nil && !damaged {
 		return report.Status{}, err
 	}
 	holder, err := client.Holder(ctx)
@@ -59,7 +61,7 @@ func readStatus(ctx context.Context, client *kube.Client, now time.Time) (report
 	overrides.Roll = slices.DeleteFunc(overrides.Roll, func(r state.RollRequest) bool {
 		return r.Retry || (stored.At.After(r.At) && !slices.Contains(stored.Plan.Overrides, r.Summary()))
 	})
-	status := report.Status{Version: report.FormatVersion, UpdatedAt: stored.At, Overrides: overrides.Describe(now)}
+	status := report.Status{Version: report.FormatVersion, UpdatedAt: stored.At, Damaged: damaged, Overrides: overrides.Describe(now)}
 	if !stored.At.IsZero() {
 		status.Plan = &stored.Plan
 	}

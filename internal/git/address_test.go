@@ -19,7 +19,7 @@ func TestAddresses(t *testing.T) {
 		{"file:///srv/a%20b.git", "file:///srv/a%20b.git", "", "/srv/a b.git"},
 	} {
 		assert.True(t, IsURL(c.url), c.url)
-		repository, err := New(Options{URL: c.url})
+		repository, err := New(Options{URL: c.url, PlainHTTP: true})
 		require.NoError(t, err)
 		assert.Equal(t, c.display, repository.String())
 		assert.Equal(t, c.hostPort, repository.address.hostPort)
@@ -44,6 +44,7 @@ func TestNewRefuses(t *testing.T) {
 		{Options{URL: "http://example.com/a", Token: token}, "unencrypted"},
 		{Options{URL: "http://localhost.example.com/a", TokenFile: "file"}, "unencrypted"},
 		{Options{URL: "http://" + token + "@example.com/a"}, "unencrypted"},
+		{Options{URL: "http://example.com/a"}, "--allow-plain-http"},
 		{Options{URL: "a.git", Path: "a/../../b"}, "leads outside"},
 		{Options{URL: "a.git", Timeout: -1}, "positive duration"},
 	} {

@@ -95,7 +95,7 @@ func TestAnAppServesOnlyItsOwnHost(t *testing.T) {
 		{source: "ssh://git.example/acme/fleet", fault: "begins with https://"},
 		{source: "git@git.example:acme/fleet", fault: "begins with https://"},
 	} {
-		repository, err := New(Options{URL: c.source, App: AppOptions{ID: "1", InstallationID: "2", KeyFile: "key", APIURL: c.api}})
+		repository, err := New(Options{URL: c.source, PlainHTTP: true, App: AppOptions{ID: "1", InstallationID: "2", KeyFile: "key", APIURL: c.api}})
 		if c.fault != "" {
 			assert.ErrorContains(t, err, c.fault, c.source)
 		} else if assert.NoError(t, err, c.source) {

@@ -71,6 +71,25 @@ func TestTheTipMustBeSigned(t *testing.T) {
 	})
 }
 
+func TestASignedSourceCannotBeRewound(t *testing.T) {
+	eachTransport(t, func(t *testing.T, f fixture, options Options) {
+		options.TrustedKeyFiles = []string{f.newSigner().PublicKeyFile}
+		first, second, third := f.commit(files{"a": "1"}), f.commit(files{"a": "2"}), f.commit(files{"a": "3"})
+		check := func(tip, earlier string) error {
+			repository, err := New(options)
+			require.NoError(t, err)
+			return repository.CheckDescent(t.Context(), tip, earlier)
+		}
+		assert.NoError(t, check(third, first))
+		f.git("push", "--force", "origin", second+":refs/heads/main")
+		assert.ErrorContains(t, check(second, third), "--allow-rewind "+second[:12])
+		options.RewindTo = first[:12]
+		assert.Error(t, check(second, third), "the consent is for one commit")
+		options.RewindTo = second[:12]
+		assert.NoError(t, check(second, third))
+	})
+}
+
 func TestAKnownCommitIsJudgedByTheKeysOfNow(t *testing.T) {
 	f := newFixture(t)
 	other, key := f.newSigner(), f.newSigner()

@@ -28,8 +28,9 @@ type Cluster struct {
 }
 
 type overridesRead struct {
-	value state.Overrides
-	err   error
+	value  state.Overrides
+	err    error
+	exists bool
 }
 
 // Watch reads the cluster whole, and follows it until ctx ends. It calls changed, which must not
@@ -70,7 +71,7 @@ func (c *Client) Watch(ctx context.Context, changed func()) (*Cluster, error) {
 			namespace: Namespace, fields: "metadata.name=" + overridesName,
 			trim: func(m *corev1.ConfigMap) *overridesRead {
 				value, err := decode[state.Overrides](m)
-				return &overridesRead{value, err}
+				return &overridesRead{value, err, true}
 			},
 			put: func(_ string, read *overridesRead) bool {
 				cluster.overrides.Store(read)

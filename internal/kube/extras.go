@@ -44,7 +44,7 @@ type extras struct {
 	kubeadm   *optional[pointer]
 	policy    *optional[policyPart]
 	openShift *optional[openShiftPart]
-	objects   map[world.ObjectQuery]*optional[string]
+	objects   map[world.ObjectQuery]*optional[world.Object]
 	// joinedVolumes is nil once volumes has changed.
 	joinedVolumes *world.Volumes
 }
@@ -64,9 +64,9 @@ func (c *Cluster) Follow(ctx context.Context, query world.ClusterQuery) {
 	kubeadm := keep(ctx, c, x.kubeadm, query.Kubeadm, c.watchKubeadm)
 	policy := keep(ctx, c, x.policy, query.TolerationPolicy, c.watchPolicy)
 	openShift := keep(ctx, c, x.openShift, query.OpenShift, c.watchOpenShift)
-	objects := map[world.ObjectQuery]*optional[string]{}
+	objects := map[world.ObjectQuery]*optional[world.Object]{}
 	for _, asked := range query.Objects {
-		objects[asked] = keep(ctx, c, x.objects[asked], true, func(ctx context.Context, w *watcher, into map[string]string) error {
+		objects[asked] = keep(ctx, c, x.objects[asked], true, func(ctx context.Context, w *watcher, into map[string]world.Object) error {
 			return c.watchObject(ctx, w, asked, into)
 		})
 	}
@@ -146,10 +146,11 @@ func (c *Cluster) extrasSnapshot() (snapshot world.Extras) {
 	}
 	snapshot.Objects = map[state.ObjectRef]world.Object{}
 	for asked, watch := range x.objects {
-		object := world.Object{Read: watch.read}
-		for _, status := range watch.facts {
-			object.Exists, object.Status = true, status
+		var object world.Object
+		for _, found := range watch.facts {
+			object = found
 		}
+		object.Read = watch.read
 		snapshot.Objects[asked.Ref] = object
 	}
 	return snapshot

@@ -46,11 +46,11 @@ func (c *Client) Stored(ctx context.Context) (objects []report.Object, failures 
 		}
 		failures = errors.Join(failures, ignoreGone(err))
 	}
-	for _, name := range []string{recordName, statusName, historyName, overridesName} {
+	for _, name := range storedConfigMaps {
 		_, err := c.api.CoreV1().ConfigMaps(Namespace).Get(ctx, name, metav1.GetOptions{})
 		note("ConfigMap", name, err)
 	}
-	for _, name := range []string{sourceName, outputName} {
+	for _, name := range storedSecrets {
 		_, err := c.api.CoreV1().Secrets(Namespace).Get(ctx, name, metav1.GetOptions{})
 		note("Secret", name, err)
 	}

@@ -31,7 +31,7 @@ func (n *nudges) see(stamp string) {
 
 // Nudge asks every other daemon to look at the source. It needs no Lease.
 func (c *Cluster) Nudge(ctx context.Context) error {
-	return edit(ctx, c.Client, overridesName, func(o *state.Overrides) { o.Nudge = c.nudges.own + rand.Text()[:8] })
+	return c.editOverrides(ctx, func(o *state.Overrides) { o.Nudge = c.nudges.own + rand.Text()[:8] })
 }
 
 // Nudged receives when another daemon has called Nudge.

@@ -44,16 +44,17 @@ func (c *Client) resourceOf(ref state.ObjectRef) (resource dynamic.ResourceInter
 	return nil, "", op.Reject(fmt.Errorf("the cluster serves no %s in %s; %w", ref.Kind, ref.APIVersion, errNoSuchKind))
 }
 
-func (c *Cluster) watchObject(ctx context.Context, w *watcher, asked world.ObjectQuery, into map[string]string) error {
+func (c *Cluster) watchObject(ctx context.Context, w *watcher, asked world.ObjectQuery, into map[string]world.Object) error {
 	path := jsonpath.New("statusPath").AllowMissingKeys(true)
 	if err := path.Parse("{." + strings.TrimPrefix(strings.TrimPrefix(strings.Trim(asked.StatusPath, "{}"), "$"), ".") + "}"); err != nil {
 		return fmt.Errorf("reading statusPath %s: %w", asked.StatusPath, err)
 	}
-	return watchKind(ctx, c, w, asked.Ref, into, func(object *unstructured.Unstructured) string {
+	return watchKind(ctx, c, w, asked.Ref, into, func(object *unstructured.Unstructured) world.Object {
 		var status strings.Builder
 		// A path that does not fit the object yields no status, and the attempt runs into its timeout.
 		_ = path.Execute(&status, object.Object)
-		return status.String()
+		_, replicated, _ := unstructured.NestedInt64(object.Object, "spec", "replicas") // Of another type, it is not that field.
+		return world.Object{Exists: true, Status: status.String(), Original: state.OriginalOf(object.GetAnnotations()), Replicated: replicated}
 	})
 }
 

@@ -9,9 +9,7 @@ import (
 	"io"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/util/retry"
 
 	"github.com/nodetide/nodetide/internal/state"
 )
@@ -119,23 +117,6 @@ func save[T state.Stored](ctx context.Context, c *Client, name, version string, 
 	return stored.ResourceVersion, nil
 }
 
-func edit[T state.Stored](ctx context.Context, c *Client, name string, change func(*T)) error {
-	raced := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
-	return retry.OnError(retry.DefaultRetry, raced, func() error {
-		value, version, err := load[T](ctx, c, name)
-		if err != nil {
-			return err
-		}
-		before := state.Encode(value)
-		change(&value)
-		if bytes.Equal(before, state.Encode(value)) {
-			return nil
-		}
-		_, err = save(ctx, c, name, version, value)
-		return err
-	})
-}
-
 // replace writes over what is stored, even if that is damaged, but not if it is from a newer release.
 func replace[T state.Stored](ctx context.Context, c *Client, name string, value T) error {
 	_, version, err := load[T](ctx, c, name)
@@ -157,7 +138,7 @@ func (c *Client) SaveRecord(ctx context.Context, record state.Record, version st
 
 // LoadOverrides reads the interventions.
 func (c *Client) LoadOverrides(ctx context.Context) (state.Overrides, error) {
-	overrides, _, err := load[state.Overrides](ctx, c, overridesName)
+	overrides, _, _, err := c.loadOverrides(ctx)
 	return overrides, err
 }
 
@@ -170,7 +151,7 @@ func (c *Client) EditOverrides(ctx context.Context, change func(*state.Overrides
 	if err := state.FirstNewer(record, status, history); err != nil {
 		return err
 	}
-	return edit(ctx, c, overridesName, change)
+	return c.editOverrides(ctx, change)
 }
 
 // LoadStatus returns the writer's last status, which is zero if there never was one.
@@ -240,18 +221,20 @@ func (c *Client) saveSecret(ctx context.Context, name, key string, content []byt
 	return nil
 }
 
-// Erase deletes everything that nodetide stores, except the Lease. The record goes first: a
-// daemon that finds none may not act until the cluster is bound again.
-func (c *Client) Erase(ctx context.Context) error {
-	core, options := c.api.CoreV1(), metav1.DeleteOptions{}
-	err := errors.Join(
-		ignoreGone(core.ConfigMaps(Namespace).Delete(ctx, recordName, options)),
-		ignoreGone(core.Secrets(Namespace).Delete(ctx, sourceName, options)),
-		ignoreGone(core.Secrets(Namespace).Delete(ctx, outputName, options)),
-		ignoreGone(core.ConfigMaps(Namespace).Delete(ctx, statusName, options)),
-		ignoreGone(core.ConfigMaps(Namespace).Delete(ctx, historyName, options)),
-		ignoreGone(core.ConfigMaps(Namespace).Delete(ctx, overridesName, options)),
-	)
+var (
+	storedSecrets    = []string{sourceName, outputName}
+	storedConfigMaps = []string{recordName, statusName, historyName, overridesName, recordName + asideSuffix, overridesName + asideSuffix}
+)
+
+// Erase deletes everything that nodetide stores, except the Lease. The source and the record go first:
+// a daemon that finds neither may not act until the cluster is bound again.
+func (c *Client) Erase(ctx context.Context) (err error) {
+	for _, name := range storedSecrets {
+		err = errors.Join(err, ignoreGone(c.api.CoreV1().Secrets(Namespace).Delete(ctx, name, metav1.DeleteOptions{})))
+	}
+	for _, name := range storedConfigMaps {
+		err = errors.Join(err, ignoreGone(c.api.CoreV1().ConfigMaps(Namespace).Delete(ctx, name, metav1.DeleteOptions{})))
+	}
 	if err != nil {
 		return fmt.Errorf("deleting the stored state: %w", err)
 	}

@@ -3,18 +3,14 @@ package kube
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"github.com/nodetide/nodetide/internal/op"
 	"github.com/nodetide/nodetide/internal/state"
 	"github.com/nodetide/nodetide/internal/world"
 )
@@ -100,7 +96,7 @@ func trimWorkload(version, kind string, meta *metav1.ObjectMeta, template *corev
 		Ref: state.ObjectRef{APIVersion: version, Kind: kind, Namespace: meta.Namespace, Name: meta.Name},
 		UID: string(meta.UID), Generation: meta.Generation, Labels: meta.Labels, PodLabels: template.Labels,
 		Replicas: int(replicas), Ready: int(ready), Placement: placementOf(&template.Spec), ManagedBy: managerOf(meta),
-		Operated: metav1.GetControllerOfNoCopy(meta) != nil,
+		Operated: metav1.GetControllerOfNoCopy(meta) != nil, Original: state.OriginalOf(meta.Annotations),
 	}
 }
 
@@ -109,7 +105,7 @@ func managerOf(meta *metav1.ObjectMeta) string {
 	switch owner := metav1.GetControllerOfNoCopy(meta); {
 	case meta.Labels["kustomize.toolkit.fluxcd.io/name"] != "", meta.Labels["helm.toolkit.fluxcd.io/name"] != "":
 		return "Flux"
-	case meta.Annotations["argocd.argoproj.io/tracking-id"] != "", meta.Labels["argocd.argoproj.io/instance"] != "":
+	case meta.Annotations["argocd.argoproj.io/tracking-id"] != "", meta.Labels["argocd.argoproj.io/instance"] != "", slices.ContainsFunc(meta.ManagedFields, byArgoCD):
 		return "Argo CD"
 	case owner != nil:
 		return owner.Kind + " " + owner.Name
@@ -117,72 +113,7 @@ func managerOf(meta *metav1.ObjectMeta) string {
 	return ""
 }
 
-func (c *Cluster) scale(ctx context.Context, o op.Scale) error {
-	edit := fmt.Sprintf(`"/spec/replicas","value":%d`, o.Replicas)
-	if o.Ref.Kind == "CronJob" {
-		edit = fmt.Sprintf(`"/spec/suspend","value":%t`, o.Replicas == 0)
-	}
-	// Testing the generation rather than the version lets the status change meanwhile.
-	patch := fmt.Appendf(nil, `[{"op":"test","path":"/metadata/uid","value":%q},{"op":"test","path":"/metadata/generation","value":%d},{"op":"add","path":%s}]`,
-		o.UID, o.Generation, edit)
-	options := metav1.PatchOptions{FieldManager: fieldManager}
-	var err error
-	switch namespace, name := o.Ref.Namespace, o.Ref.Name; o.Ref.Kind {
-	case "Deployment":
-		err = noted(c, trimDeployment)(c.api.AppsV1().Deployments(namespace).Patch(ctx, name, types.JSONPatchType, patch, options))
-	case "StatefulSet":
-		err = noted(c, trimStatefulSet)(c.api.AppsV1().StatefulSets(namespace).Patch(ctx, name, types.JSONPatchType, patch, options))
-	default:
-		err = noted(c, trimCronJob)(c.api.BatchV1().CronJobs(namespace).Patch(ctx, name, types.JSONPatchType, patch, options))
-	}
-	if apierrors.IsInvalid(err) {
-		return op.Stale("%w", err)
-	}
-	return classify(err)
-}
-
-// noted returns a function that puts the reply to a write into the facts.
-func noted[T object](c *Cluster, trim func(T) *world.Workload) func(T, error) error {
-	return func(written T, err error) error {
-		if err == nil {
-			c.wroteWorkload(trim(written))
-		}
-		return err
-	}
-}
-
-func (c *Cluster) setToleration(ctx context.Context, o op.SetToleration) error {
-	deployments := c.api.AppsV1().Deployments(o.Ref.Namespace)
-	deployment, err := deployments.Get(ctx, o.Ref.Name, metav1.GetOptions{})
-	if err != nil {
-		return unwritten(err)
-	}
-	ours := corev1.Toleration{Key: o.Taint.Key, Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffect(o.Taint.Effect)}
-	at := slices.Index(deployment.Spec.Template.Spec.Tolerations, ours)
-	if o.Present == (at >= 0) {
-		return nil
-	}
-	// A patch, since an update would drop the fields that this client does not know.
-	edit := fmt.Sprintf(`{"op":"remove","path":"/spec/template/spec/tolerations/%d"}`, at)
-	if o.Present {
-		value := fmt.Sprintf(`{"key":%q,"operator":"Exists","effect":%q}`, ours.Key, ours.Effect)
-		if edit = `{"op":"add","path":"/spec/template/spec/tolerations/-","value":` + value + `}`; len(deployment.Spec.Template.Spec.Tolerations) == 0 {
-			edit = `{"op":"add","path":"/spec/template/spec/tolerations","value":[` + value + `]}`
-		}
-	}
-	patch := fmt.Appendf(nil, `[{"op":"replace","path":"/metadata/resourceVersion","value":%q},%s]`, deployment.ResourceVersion, edit)
-	return classify(noted(c, trimDeployment)(deployments.Patch(ctx, o.Ref.Name, types.JSONPatchType, patch, metav1.PatchOptions{FieldManager: fieldManager})))
-}
-
-func (c *Cluster) setLimits(ctx context.Context, o op.SetLimits) error {
-	resource, _, err := c.resourceOf(o.Ref)
-	if err != nil {
-		return err
-	}
-	kind, patch := types.JSONPatchType, `[{"op":"add","path":"/spec/limits","value":`+o.JSON+`}]`
-	if o.JSON == "" {
-		kind, patch = types.MergePatchType, `{"spec":{"limits":null}}`
-	}
-	_, err = resource.Patch(ctx, o.Ref.Name, kind, []byte(patch), metav1.PatchOptions{FieldManager: fieldManager})
-	return classify(err)
+// byArgoCD finds Argo CD 2 too, which tracks by a label that Helm sets as well.
+func byArgoCD(entry metav1.ManagedFieldsEntry) bool {
+	return entry.Manager == "argocd-controller" || entry.Manager == "argocd-application-controller"
 }

@@ -25,7 +25,7 @@ var sample = report.Notification{Version: 1, ID: "f00d", Cluster: "dev", Entry: 
 func hookTo(t *testing.T, address string) Hook {
 	file := filepath.Join(t.TempDir(), "url")
 	require.NoError(t, os.WriteFile(file, []byte(address+"\n"), 0o600))
-	return Hook(file)
+	return Hook{File: file}
 }
 
 func TestBodiesAndRotation(t *testing.T) {
@@ -42,7 +42,7 @@ func TestBodiesAndRotation(t *testing.T) {
 	assert.Equal(t, "/first", request[0])
 	assert.JSONEq(t, `{"mrkdwn": false, "text": "⚠️ nodetide dev: &lt;!channel&gt; &amp; co"}`, request[2])
 
-	require.NoError(t, os.WriteFile(string(hook), []byte(server.URL+"/second"), 0o600))
+	require.NoError(t, os.WriteFile(hook.File, []byte(server.URL+"/second"), 0o600))
 	require.NoError(t, hook.JSON(t.Context(), sample))
 	request = <-got
 	assert.Equal(t, []string{"/second", "f00d"}, request[:2])
@@ -74,7 +74,8 @@ func TestFailuresAreClassedAndKeepTheURLSecret(t *testing.T) {
 
 func TestCheck(t *testing.T) {
 	assert.NoError(t, hookTo(t, "https://chat.example"+secretPath).Check())
-	for _, hook := range []Hook{hookTo(t, ""), hookTo(t, "chat.example"+secretPath), hookTo(t, "https://a b"+secretPath), "https://chat.example" + secretPath, "absent"} {
+	assert.NoError(t, Hook{File: hookTo(t, "http://chat.example").File, PlainHTTP: true}.Check())
+	for _, hook := range []Hook{hookTo(t, ""), hookTo(t, "chat.example"+secretPath), hookTo(t, "https://a b"+secretPath), hookTo(t, "http://chat.example"+secretPath), {File: "https://chat.example" + secretPath}, {File: "absent"}} {
 		err := hook.Check()
 		require.Error(t, err)
 		assert.NotContains(t, err.Error(), "hush")

@@ -89,6 +89,15 @@ func (o SetProcess) String() string {
 	return fmt.Sprintf("resume %s of group %s", o.Process, o.Group)
 }
 
+// MarkGroup sets a tag of ours on any group or, with no Value, removes it. Instances do not inherit it.
+type MarkGroup struct{ Group, Key, Value string }
+
+func (MarkGroup) cloud()           {}
+func (o MarkGroup) Target() string { return "mark/" + o.Group }
+func (o MarkGroup) String() string {
+	return fmt.Sprintf("%s tag %s of group %s", setOrDelete(o.Value != ""), o.Key, o.Group)
+}
+
 // SetTarget registers an instance with a target group, or deregisters it. It is done if the
 // target group no longer exists.
 type SetTarget struct {

@@ -17,3 +17,12 @@ func (o CompleteHook) Target() string { return "hook/" + o.Instance + "/" + o.Ho
 func (o CompleteHook) String() string {
 	return fmt.Sprintf("complete lifecycle hook %s of instance %s", o.Hook, o.Instance)
 }
+
+// ExtendHook restarts the timeout of a hook that holds a terminating instance. It is done if the hook no longer holds it.
+type ExtendHook struct{ Group, Instance, Hook string }
+
+func (ExtendHook) cloud()           {}
+func (o ExtendHook) Target() string { return "heartbeat/" + o.Instance + "/" + o.Hook }
+func (o ExtendHook) String() string {
+	return fmt.Sprintf("send a heartbeat for lifecycle hook %s of instance %s", o.Hook, o.Instance)
+}

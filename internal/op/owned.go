@@ -27,8 +27,9 @@ type AddTemplateVersion struct {
 	// Managed means that the version is for a managed node group, which supplies the instance profile
 	// and types and, unless there is an Image, the image and its bootstrap.
 	Managed bool
-	// Tags go on the instances and their volumes.
-	Tags map[string]string
+	world.Edition
+	// Renews, in place of a Template, is the version to copy, with the control plane's present certificate authorities.
+	Renews int
 }
 
 func (AddTemplateVersion) cloud()           {}

@@ -7,6 +7,8 @@ import (
 	"github.com/nodetide/nodetide/internal/world"
 )
 
+// Each op in this file also gives the object its Original or, with nil, takes that off.
+
 // Scale sets the replicas of a Deployment or StatefulSet; for a CronJob, 0 suspends it and 1 resumes it.
 // It is stale unless the workload is still at that UID and generation.
 type Scale struct {
@@ -14,12 +16,17 @@ type Scale struct {
 	UID        string
 	Generation int64
 	Replicas   int
+	Original   *state.Original
+	// OnlyMark means that it has those replicas already.
+	OnlyMark bool
 }
 
 func (Scale) cluster()         {}
 func (o Scale) Target() string { return ObjectTarget(o.Ref) }
 func (o Scale) String() string {
 	switch {
+	case o.OnlyMark:
+		return "update our mark on " + o.Ref.String()
 	case o.Ref.Kind != "CronJob":
 		return fmt.Sprintf("scale %s to %d", o.Ref, o.Replicas)
 	case o.Replicas == 0:
@@ -30,9 +37,10 @@ func (o Scale) String() string {
 
 // SetToleration adds a toleration of a taint's key and effect to a Deployment's pods, or removes exactly that one.
 type SetToleration struct {
-	Ref     state.ObjectRef
-	Taint   world.Taint
-	Present bool
+	Ref      state.ObjectRef
+	Taint    world.Taint
+	Present  bool
+	Original *state.Original
 }
 
 func (SetToleration) cluster()         {}
@@ -43,8 +51,9 @@ func (o SetToleration) String() string {
 
 // SetLimits replaces a custom resource's spec.limits with JSON or, if that is empty, removes them.
 type SetLimits struct {
-	Ref  state.ObjectRef
-	JSON string
+	Ref      state.ObjectRef
+	JSON     string
+	Original *state.Original
 }
 
 func (SetLimits) cluster()         {}

@@ -12,7 +12,11 @@ import (
 // Status draws what is in force, under way and awaited.
 func (p *Printer) Status(s *report.Status, now time.Time) {
 	if s.Plan == nil {
-		p.line("nodetide has not run on this cluster. `nodetide plan` shows what it would do.")
+		if s.Damaged {
+			p.line("The stored status is damaged, until a writer replaces it. `nodetide plan` shows how the cluster stands.")
+		} else {
+			p.line("nodetide has not run on this cluster. `nodetide plan` shows what it would do.")
+		}
 		p.list("Interventions", s.Overrides, newClock("", now))
 		return
 	}

@@ -12,6 +12,8 @@ type Status struct {
 	// Plan is the last writer's, as it stood at UpdatedAt. It is nil if there never was one.
 	Plan      *Report   `json:"plan,omitempty"`
 	UpdatedAt time.Time `json:"updatedAt,omitzero"`
+	// Damaged means that there is no Plan because the stored one cannot be read.
+	Damaged bool `json:"damaged,omitempty"`
 }
 
 // Schedule is what `schedule` prints.

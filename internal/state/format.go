@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 )
 
 // formatVersion is the version in which a value is written. Raise it when an older release would lose
@@ -42,7 +43,7 @@ type envelope[T any] struct {
 
 // Stored lists the types that are kept in a cluster.
 type Stored interface {
-	Record | Overrides | Marks | Release | Source | Status | History
+	Record | Overrides | Marks | Release | Original | Source | Status | History
 }
 
 // Encode returns the stored form of a value. Equal values give equal bytes.
@@ -67,8 +68,33 @@ func Decode[T Stored](encoded []byte) (T, error) {
 	case outer.Version < 1:
 		return value, fmt.Errorf("%w: it has no format version", ErrDamaged)
 	}
-	if err := json.Unmarshal(outer.Data, &value); err != nil {
+	var decoded T
+	if err := json.Unmarshal(outer.Data, &decoded); err != nil {
 		return value, fmt.Errorf("%w: %w", ErrDamaged, err)
 	}
-	return value, nil
+	if hasNullEntry(reflect.ValueOf(decoded)) {
+		return value, fmt.Errorf("%w: it has null in the place of an entry", ErrDamaged)
+	}
+	return decoded, nil
+}
+
+// hasNullEntry finds a nil pointer in a map or a list, which no release writes and no reader expects.
+func hasNullEntry(v reflect.Value) bool {
+	switch kind := v.Kind(); {
+	case kind == reflect.Pointer:
+		return !v.IsNil() && hasNullEntry(v.Elem())
+	case kind == reflect.Struct:
+		for _, field := range v.Fields() {
+			if field.CanInterface() && hasNullEntry(field) {
+				return true
+			}
+		}
+	case kind == reflect.Map, kind == reflect.Slice:
+		for _, entry := range v.Seq2() {
+			if (entry.Kind() == reflect.Pointer && entry.IsNil()) || hasNullEntry(entry) {
+				return true
+			}
+		}
+	}
+	return false
 }

@@ -22,6 +22,11 @@ type Overrides struct {
 	Nudge string `json:"nudge,omitempty"`
 }
 
+// InPlaceOfDamaged returns the overrides that stand for ones that cannot be read. Those may have held a pause.
+func InPlaceOfDamaged(now time.Time) Overrides {
+	return Overrides{Pauses: []Pause{{Request: Request{By: "nodetide", At: now.UTC(), Reason: "the stored interventions were damaged, and may have held a pause"}}}}
+}
+
 // Request says who asked for something, when and why.
 type Request struct {
 	By     string    `json:"by,omitempty"`

@@ -13,6 +13,8 @@ import (
 // originals, start times and failures, never a step counter, so work resumes from observation.
 type Record struct {
 	Binding Binding `json:"binding,omitzero"`
+	// Damaged is when the record before this one was found damaged and put aside, until someone has taken note.
+	Damaged time.Time `json:"damaged,omitzero"`
 	// Retirements is keyed by instance ID.
 	Retirements map[string]*Retirement `json:"retirements,omitempty"`
 	// Groups is keyed by the group's name in the cloud.
@@ -146,6 +148,9 @@ type Retirement struct {
 	NeedsRelaunch bool `json:"needsRelaunch,omitempty"`
 	// Signalled is when we last asked for evictions that were bound to be refused, for an operator to act on.
 	Signalled time.Time `json:"signalled,omitzero"`
+	// Heartbeat is when we last extended the hooks that hold it, and Deregistered when we last took it out of a target group.
+	Heartbeat    time.Time `json:"heartbeat,omitzero"`
+	Deregistered time.Time `json:"deregistered,omitzero"`
 	// Drained is when the last pod was seen gone.
 	Drained time.Time `json:"drained,omitzero"`
 	// Ending is stored before the instance is terminated.
@@ -171,6 +176,10 @@ type Ending struct {
 	Repays bool `json:"repays,omitempty"`
 	// Seen is set once the instance was observed to go, and the surge adjusted for it.
 	Seen bool `json:"seen,omitempty"`
+	// Hooked is set once a lifecycle hook was seen to hold it.
+	Hooked bool `json:"hooked,omitempty"`
+	// Undrained means that someone else ended it before our drain was over.
+	Undrained bool `json:"undrained,omitempty"`
 }
 
 // Halt records that a retirement was given up.
@@ -190,7 +199,9 @@ type Group struct {
 	// Asked is when we last caused a launch, for as long as we wait on the group.
 	Asked time.Time `json:"asked,omitzero"`
 	// SuspendedRebalance means that the suspension of zone rebalancing is ours to lift.
-	SuspendedRebalance bool    `json:"suspendedRebalance,omitempty"`
+	SuspendedRebalance bool `json:"suspendedRebalance,omitempty"`
+	// SuspendedReplacing is the same for the replacing of unhealthy instances.
+	SuspendedReplacing bool    `json:"suspendedReplacing,omitempty"`
 	Evening            Evening `json:"evening,omitzero"`
 	// JoinFailures lists the instances in a row that were given up for not joining.
 	JoinFailures    []string  `json:"joinFailures,omitempty"`

@@ -9,7 +9,9 @@ import (
 // Sleep is one Turndown's night, from the first change until everything is back.
 type Sleep struct {
 	Since time.Time `json:"since"`
-	// Terms holds the settings that cannot change without waking.
+	// Until is when waking is to start, for a writer that has no source. It is zero if that is not known.
+	Until time.Time `json:"until,omitzero"`
+	// Terms holds the settings that cannot change without waking. It is empty for a night that was recovered from its marks.
 	Terms    string `json:"terms"`
 	Strategy string `json:"strategy"`
 	// Groups is keyed by the group's name in the cloud.
@@ -25,6 +27,8 @@ type Sleep struct {
 	// Host is the instance that we borrowed, and HostGroup the group that we asked for in its place.
 	Host      string    `json:"host,omitempty"`
 	HostGroup *HostSpec `json:"hostGroup,omitempty"`
+	// FoundHosts names the host groups that it has from under another name, or from a record that was lost.
+	FoundHosts []string `json:"foundHosts,omitempty"`
 	// HostFailed means that the group did not come up, so a host is borrowed after all.
 	HostFailed bool `json:"hostFailed,omitempty"`
 	// Down is set once every node that goes is gone.
@@ -65,8 +69,12 @@ type SleepingWorkload struct {
 	Generation int64     `json:"generation"`
 	Replicas   int       `json:"replicas,omitempty"`
 	Ready      int       `json:"ready,omitempty"`
-	// Edited means that it is ours to scale up or resume. Otherwise only its pods were deleted.
+	// Edited means that it is ours to scale down and up. Otherwise only its pods are deleted.
 	Edited bool `json:"edited,omitempty"`
+	// Undone means that someone has overruled our edit for the night. The morning is still owed.
+	Undone bool `json:"undone,omitempty"`
+	// Restoring is set once we have set out to scale it up from Generation.
+	Restoring bool `json:"restoring,omitempty"`
 }
 
 // HostSpec says how to make a host's group from another.

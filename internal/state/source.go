@@ -15,6 +15,8 @@ type Source struct {
 	Revision report.Revision `json:"revision"`
 	// Manifests is the output of `render`.
 	Manifests string `json:"manifests"`
+	// Binding lets the same source be put in force again when the record is lost.
+	Binding Binding `json:"binding,omitzero"`
 	// Signed holds, for each ref that has been followed with trusted keys, its last commit in force.
 	Signed map[string]string `json:"signed,omitempty"`
 }

@@ -33,15 +33,20 @@ type GroupRef struct {
 	ManagedBy string
 	Name      string
 	Tags      map[string]string
+	// TagKey, in place of all else, finds the groups that have such a tag.
+	TagKey string
 }
 
 // Equal reports whether the two find the same groups.
 func (r GroupRef) Equal(other GroupRef) bool {
-	return r.ManagedBy == other.ManagedBy && r.Name == other.Name && maps.Equal(r.Tags, other.Tags)
+	return r.ManagedBy == other.ManagedBy && r.Name == other.Name && r.TagKey == other.TagKey && maps.Equal(r.Tags, other.Tags)
 }
 
 // Matches reports whether g is a group that r asks for.
 func (r GroupRef) Matches(g *Group) bool {
+	if r.TagKey != "" {
+		return g.Tags[r.TagKey] != ""
+	}
 	name, tags := g.Name, g.Tags
 	if r.ManagedBy != "" {
 		if g.Managed == nil || g.Managed.Cluster != r.ManagedBy {
@@ -79,6 +84,8 @@ type Cloud struct {
 	TargetsRead Read
 	// Targets lists where each of the query's leaving instances is still registered or draining.
 	Targets map[string][]Target
+	// Unswept lists those of them that have yet to be looked for in every target group.
+	Unswept []string
 
 	Owned   Owned
 	Network Network
@@ -98,7 +105,7 @@ type Cloud struct {
 // TargetsOf returns an instance's targets, and whether they have been read.
 func (c *Cloud) TargetsOf(instance string) ([]Target, bool) {
 	_, asked := slices.BinarySearch(c.Query.Leaving, instance)
-	return c.Targets[instance], asked && c.TargetsRead.Known()
+	return c.Targets[instance], asked && c.TargetsRead.Known() && !slices.Contains(c.Unswept, instance)
 }
 
 // Size is a group's capacity, in the units of Instance.Weight.
@@ -127,6 +134,10 @@ type Group struct {
 	// RolledBy names whoever else is replacing or deleting its machines now, such as
 	// "instance refresh 1a2b" or "an EKS update". It is empty when nobody is.
 	RolledBy string
+	// RolledAtOnce is how many machines they drain at a time, if that is known.
+	RolledAtOnce int
+	// BalancerChecks means that the group replaces a member which its load balancers do not find healthy.
+	BalancerChecks bool
 	// LaunchError is why the group's newest attempt to launch failed, while it is short of instances.
 	LaunchError string
 }
@@ -136,6 +147,8 @@ type ManagedGroup struct {
 	Cluster string
 	Name    string
 	Tags    map[string]string
+	// Hook names the lifecycle hook at which the service drains a terminating machine.
+	Hook string
 }
 
 // Process is something that a group does by itself and that can be suspended.
@@ -148,6 +161,8 @@ const (
 	ProcessAlarms Process = "ScheduledActions"
 	// ProcessRebalance evens out zones by terminating instances, undrained.
 	ProcessRebalance Process = "AZRebalance"
+	// ProcessReplace terminates the instances that fail a health check.
+	ProcessReplace Process = "ReplaceUnhealthy"
 )
 
 // Phase is how far an instance is through its life.
@@ -190,6 +205,10 @@ type Instance struct {
 	Protected bool
 	// Hooked means that a lifecycle hook keeps the Terminating instance running.
 	Hooked bool
+	// Completed names the hooks that this process has completed for it.
+	Completed []string
+	// Warm instances wait in a group's warm pool, and are not its members.
+	Warm bool
 	// Weight is how much of its group's size the instance fills; at least 1.
 	Weight int
 	// LaunchedAt is zero for a member so new that the cloud does not describe it yet.

@@ -53,6 +53,10 @@ type Object struct {
 	Read   Read
 	Exists bool
 	Status string
+	// Original is set while it carries the mark of a night.
+	Original *state.Original
+	// Replicated means that it has spec.replicas.
+	Replicated bool
 }
 
 // SpotAdvice is a well-formed SpotRecommendationGiven Event.
@@ -80,6 +84,8 @@ type Operator struct {
 	SingleEndpoint bool
 	// Playbooks lets a source run Ansible playbooks.
 	Playbooks bool
+	// WakeOnly is set when there is no source, and so nothing to do but to end the nights that have begun.
+	WakeOnly bool
 	// Dismantle is set by `uninstall`, under which a missing manifest deletes no group.
 	Dismantle bool
 }

@@ -1,6 +1,7 @@
 package world
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/nodetide/nodetide/internal/state"
@@ -48,6 +49,8 @@ type Owned struct {
 	Parameters map[string]string
 	// Roles holds the role of each instance profile.
 	Roles map[string]string
+	// ClusterFirewall is the security group that the managed control plane admits, and Trust a digest of its certificate authorities.
+	ClusterFirewall, Trust string
 	// AccessEntries is false where the control plane admits nodes only through its aws-auth ConfigMap.
 	AccessEntries bool
 	// Access is keyed by role, for the query's roles and those of its profiles.
@@ -67,8 +70,47 @@ type Template struct {
 	ID string
 	// Owner is the value of its OwnerTag.
 	Owner string
-	// Versions holds, by fingerprint, the lowest version that op.AddTemplateVersion made with it.
-	Versions map[string]int
+	// Versions are those that nodetide made, in order.
+	Versions []TemplateVersion
+}
+
+// TemplateVersion is one version of a Template.
+type TemplateVersion struct {
+	Number      int
+	Fingerprint string
+	Edition
+	// Untrusting means that its machines would not trust every certificate authority that the control plane now has.
+	Untrusting bool
+	// DefaultFirewall means that it names no security group, so that its machines get the network's default one.
+	DefaultFirewall bool
+}
+
+// Edition is what may differ between versions of one fingerprint: what is no reason to replace a machine.
+type Edition struct {
+	// Tags go on the instances and their volumes.
+	Tags map[string]string
+	// Warm is the state in which its machines can wait in a warm pool, with no kubelet. Stopped covers running too.
+	Warm spec.WarmPoolState
+}
+
+// Equal reports whether the two are the same.
+func (e Edition) Equal(other Edition) bool {
+	return e.Warm == other.Warm && maps.Equal(e.Tags, other.Tags)
+}
+
+// Find returns the first version that matches, or a zero one. The Template may be nil.
+func (t *Template) Find(matches func(TemplateVersion) bool) TemplateVersion {
+	if t != nil {
+		if at := slices.IndexFunc(t.Versions, matches); at >= 0 {
+			return t.Versions[at]
+		}
+	}
+	return TemplateVersion{}
+}
+
+// Has reports whether a version has that fingerprint and edition.
+func (t *Template) Has(fingerprint string, edition Edition) bool {
+	return t.Find(func(v TemplateVersion) bool { return v.Fingerprint == fingerprint && v.Equal(edition) }).Number > 0
 }
 
 // Launch is what a group starts machines from.

@@ -20,6 +20,8 @@ type Workload struct {
 	Surges bool
 	// DeletesClaims means that Kubernetes deletes the claims of the pods that it is scaled down by.
 	DeletesClaims bool
+	// Original is set while it carries the mark of a night.
+	Original *state.Original
 	Placement
 }
 

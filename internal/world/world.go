@@ -24,7 +24,11 @@ type World struct {
 	Operator Operator
 	// Unsettled holds the targets of our writes that are in flight, or whose outcome is still in doubt.
 	Unsettled map[string]bool
-	Resizes   Resizes
+	// Rejected holds the targets whose last write was refused for good.
+	Rejected map[string]bool
+	Resizes  Resizes
+	// WaitingSince holds when each wait began that the last pass was in, of those that the record does not date.
+	WaitingSince map[string]time.Time
 }
 
 // Resizes is what the writer knows of its own changes to the desired sizes of groups.

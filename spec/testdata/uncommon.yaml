@@ -10,7 +10,7 @@ spec:
   id: 0b7f6c1e-3a52-4c7e-9d41-5f0e8a2b6c90
   aws: {region: eu-west-1, accountID: 012345670123, clusterName: Uncommon_1}
   hosts: {transport: SSM, port: 2222.0, concurrency: 2, timeout: 90s, retries: 0}
-  disruption: {onDrainTimeout: force, discard: [barePods, hostPaths]}
+  disruption: {onDrainTimeout: force, deregistrationWait: 3m, discard: [barePods, hostPaths]}
 ---
 apiVersion: nodetide.dev/v1alpha1
 kind: NodeGroup
@@ -115,6 +115,7 @@ metadata: {name: eager}
 spec:
   nodeSelector: {matchLabels: {pool: a}}
   maxJoinFailures: 1
+  podProtectionEndsAfter: 40d
   emptyAfter: 0s
   expireAfter: Never
   repair: {maxUnhealthy: 2.0}

@@ -125,7 +125,7 @@ func (s *Sim) attempt(call *Call, page int, run func() error) (hooks []func(Call
 	call.At = s.config.Now()
 	dialect, action := dialects[call.Service], string(call.Service)+":"+call.Operation
 	switch fault := s.drawFault(*call, page); {
-	case fault == Throttle:
+	case fault == Throttle, s.overLimit(*call):
 		err = dialect.throttled()
 	case fault == Fail:
 		err = refuse(dialect.internalError, "An internal error has occurred")

@@ -101,6 +101,9 @@ func (i *instance) describe() ec2types.Instance {
 	if i.Spot {
 		out.InstanceLifecycle = ec2types.InstanceLifecycleTypeSpot
 	}
+	if i.profile != "" {
+		out.IamInstanceProfile = &ec2types.IamInstanceProfile{Arn: new(i.profile)}
+	}
 	// A terminated instance has given up its place in the network.
 	if i.State != Terminated {
 		out.PrivateDnsName, out.PrivateIpAddress = new(i.PrivateDNSName), new(i.PrivateIP)

@@ -12,12 +12,17 @@ import (
 	ekstypes "github.com/aws/aws-sdk-go-v2/service/eks/types"
 )
 
+// ClusterFirewall is the security group that EKS makes for a cluster. The control plane admits it, and not the VPC's default one.
+const ClusterFirewall = "sg-0c1c57e2000000001"
+
 // Cluster is the true state of an EKS control plane.
 type Cluster struct {
 	Name, Version, Endpoint, ServiceCIDR string
 	// CA is in base64, as DescribeCluster gives it.
 	CA                 string
 	AuthenticationMode ekstypes.AuthenticationMode
+	// Private means that its endpoint is reached only through security groups.
+	Private bool
 
 	created time.Time
 }
@@ -40,7 +45,7 @@ func (s *Sim) addCluster(name string) {
 	}
 	s.clusters = append(s.clusters, &Cluster{
 		Name: name, Version: "1.34", Endpoint: "https://" + name + ".eks.invalid", ServiceCIDR: "172.20.0.0/16",
-		CA:                 base64.StdEncoding.EncodeToString(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: []byte(name)})),
+		CA:                 certificate(name),
 		AuthenticationMode: ekstypes.AuthenticationModeApiAndConfigMap, created: s.now,
 	})
 }
@@ -63,6 +68,20 @@ func (s *Sim) SetAuthenticationMode(cluster string, mode ekstypes.Authentication
 // SetClusterVersion upgrades a control plane, as to "1.35". Its node groups stay behind.
 func (s *Sim) SetClusterVersion(cluster, version string) error {
 	return s.changeCluster(cluster, func(c *Cluster) { c.Version = version })
+}
+
+// MakePrivate takes away a cluster's public endpoint.
+func (s *Sim) MakePrivate(cluster string) error {
+	return s.changeCluster(cluster, func(c *Cluster) { c.Private = true })
+}
+
+// RotateCA gives a cluster a new certificate authority, which a machine that starts from now on must trust.
+func (s *Sim) RotateCA(cluster string) error {
+	return s.changeCluster(cluster, func(c *Cluster) { c.CA = certificate(c.CA) })
+}
+
+func certificate(seed string) string {
+	return base64.StdEncoding.EncodeToString(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: []byte(seed)}))
 }
 
 func (s *Sim) changeCluster(name string, f func(*Cluster)) error {
@@ -124,7 +143,7 @@ func (e EKS) DescribeCluster(ctx context.Context, in *eks.DescribeClusterInput, 
 			CertificateAuthority:    &ekstypes.Certificate{Data: new(c.CA)},
 			AccessConfig:            &ekstypes.AccessConfigResponse{AuthenticationMode: c.AuthenticationMode},
 			KubernetesNetworkConfig: &ekstypes.KubernetesNetworkConfigResponse{ServiceIpv4Cidr: new(c.ServiceCIDR), IpFamily: ekstypes.IpFamilyIpv4},
-			ResourcesVpcConfig:      &ekstypes.VpcConfigResponse{VpcId: new(VPC), SubnetIds: subnetsOf(e.sim.Zones())},
+			ResourcesVpcConfig:      &ekstypes.VpcConfigResponse{VpcId: new(VPC), ClusterSecurityGroupId: new(ClusterFirewall), SubnetIds: subnetsOf(e.sim.Zones())},
 		}
 		return nil
 	})

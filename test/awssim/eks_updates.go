@@ -151,6 +151,12 @@ func (s *Sim) applyConfig(n *nodeGroup, g *group, in *eks.UpdateNodegroupConfigI
 	n.updateConfig = cmp.Or(in.UpdateConfig, n.updateConfig)
 	n.labels = edited(n.labels, in.Labels.AddOrUpdateLabels, in.Labels.RemoveLabels)
 	n.taints = editedTaints(n.taints, taintsFrom(in.Taints.AddOrUpdateTaints), taintsFrom(in.Taints.RemoveTaints))
+	if len(in.Labels.AddOrUpdateLabels)+len(in.Labels.RemoveLabels)+len(in.Taints.AddOrUpdateTaints)+len(in.Taints.RemoveTaints) > 0 {
+		// They are in the user data of EKS's own template, which gets a version for them. The nodes stay.
+		current, _ := s.currentCopy(g)
+		current.template.versions = append(current.template.versions, templateVersion{data: current.data(), created: s.now})
+		g.pointAt(current.template, len(current.template.versions))
+	}
 	for _, i := range s.counted(g) {
 		s.label(i, n)
 	}

@@ -3,6 +3,7 @@ package awssim
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
@@ -43,7 +44,7 @@ type group struct {
 	launchError  string
 }
 
-// groupSettings are stored and described, and change no behaviour.
+// groupSettings are stored and described. Only HealthCheckType changes any behaviour.
 type groupSettings struct {
 	CapacityRebalance      *bool    `json:",omitempty"`
 	DefaultCooldown        *int32   `json:",omitempty"`
@@ -138,13 +139,21 @@ func capacity(instances []*instance) int {
 
 func (s *Sim) replaceDead(g *group) {
 	for _, i := range s.counted(g) {
-		if !i.up() && !g.isSuspended("HealthCheck") {
+		if (!i.up() || s.failsBalancerCheck(g, i)) && !g.isSuspended("HealthCheck") {
 			i.unhealthy = true
 		}
 		if i.unhealthy && !g.isSuspended("ReplaceUnhealthy") && !g.isSuspended("Terminate") {
 			s.retire(g, i, EndFailure)
 		}
 	}
+}
+
+// failsBalancerCheck takes the worst reading of the guide: a member that is out of one of its group's target groups is unhealthy.
+func (s *Sim) failsBalancerCheck(g *group, i *instance) bool {
+	return strings.Contains(*g.settings.HealthCheckType, "ELB") && i.Lifecycle == LifecycleInService && slices.ContainsFunc(g.targetGroups, func(arn string) bool {
+		tg := s.targetGroup(arn)
+		return tg != nil && tg.target(i.ID, tg.port) == nil
+	})
 }
 
 func (s *Sim) scaleOut(g *group) {

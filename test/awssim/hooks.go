@@ -41,6 +41,9 @@ func (s *Sim) hold(i *instance, transition string) {
 	}
 	for _, h := range g.hooksOn(transition) {
 		a := action{h, s.newUUID(), s.now, s.now.Add(h.heartbeat)}
+		if h == eksHook {
+			a.deadline = s.eksLetsGo(i)
+		}
 		i.actions = append(i.actions, a)
 		s.announceAction(i, a)
 	}

@@ -15,8 +15,9 @@ type instance struct {
 	templateID, templateName string
 	tags                     map[string]string
 	firewalls                []string
+	profile                  string
 	weighted                 bool
-	unhealthy                bool
+	unhealthy, silent        bool
 
 	boot bootstrap
 	// imageBehaviour is what the kubelet does once it is let in.
@@ -27,6 +28,8 @@ type instance struct {
 
 	// The kubelet next tries to register at joinAt, and termination hooks take hold at holdAt.
 	runningAt, joinAt, holdAt, shutdownAt, terminatedAt time.Time
+	// settleAt is when it takes on the state of its warm pool.
+	settleAt time.Time
 }
 
 func (i *instance) member() bool { return i.Lifecycle != "" && !i.Warm() }
@@ -57,7 +60,7 @@ func (i *instance) nextEvent() time.Time {
 	case Pending:
 		next = earliest(next, i.runningAt)
 	case Running:
-		next = earliest(next, i.joinAt)
+		next = earliest(next, earliest(i.joinAt, i.settleAt))
 	}
 	return earliest(next, earliest(i.shutdownAt, i.ReclaimAt))
 }
@@ -104,6 +107,11 @@ func (s *Sim) advanceInstances() {
 		if i.State == Pending && s.due(i.runningAt) {
 			s.run(i)
 		}
+		if i.State == Running && s.due(i.settleAt) {
+			if i.settleAt = (time.Time{}); i.Lifecycle == LifecycleWarmedPending {
+				s.settleInPool(i)
+			}
+		}
 		if i.State == ShuttingDown && s.due(i.terminatedAt) {
 			s.finish(i)
 		}
@@ -118,11 +126,7 @@ func (s *Sim) advanceInstances() {
 }
 
 func (s *Sim) run(i *instance) {
-	i.State = Running
-	switch i.Lifecycle {
-	case LifecycleWarmedPending:
-		s.settleInPool(i)
-	case LifecyclePending:
+	if i.State = Running; i.Lifecycle == LifecyclePending {
 		s.hold(i, onLaunch)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	ekstypes "github.com/aws/aws-sdk-go-v2/service/eks/types"
 )
@@ -23,7 +24,9 @@ var (
 // configureKubelet reads a new instance's user data. n is its managed group, if it has one.
 func (s *Sim) configureKubelet(i *instance, n *nodeGroup, data *ec2types.ResponseLaunchTemplateData) {
 	b, err := parseUserData(userDataOf(data))
-	b.role = s.roleOf(data.IamInstanceProfile)
+	if b.role = s.roleOf(data.IamInstanceProfile); b.role != "" {
+		i.profile = *cmp.Or(data.IamInstanceProfile.Arn, new(iamPrefix+"instance-profile/"+aws.ToString(data.IamInstanceProfile.Name)))
+	}
 	c := s.clusterFor(i, n, b)
 	switch {
 	case n == nil:
@@ -39,6 +42,9 @@ func (s *Sim) configureKubelet(i *instance, n *nodeGroup, data *ec2types.Respons
 	i.Behaviour = i.imageBehaviour
 	if err = cmp.Or(err, b.check(c)); err != nil {
 		i.Behaviour, i.JoinProblem = ImageNeverRegisters, "user data: "+err.Error()
+	} else if c != nil && c.Private && n == nil && len(i.firewalls) == 0 {
+		err = errors.New("the control plane does not admit the VPC's default security group")
+		i.Behaviour, i.JoinProblem = ImageNeverRegisters, err.Error()
 	} else if c != nil {
 		b.cluster = c.Name
 	}

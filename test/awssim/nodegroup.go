@@ -71,6 +71,7 @@ func (s *Sim) seedNodeGroup(spec GroupSpec, g *group) {
 	for _, override := range g.mixed.LaunchTemplate.Overrides {
 		n.instanceTypes = append(n.instanceTypes, *override.InstanceType)
 	}
+	g.hooks = []hook{eksHook}
 	s.addNodeGroup(n)
 	s.syncNodeGroup(n)
 }
@@ -144,7 +145,7 @@ func (s *Sim) provision(n *nodeGroup) {
 	n.group = "eks-" + n.name + "-" + s.newUUID()
 	tags := managedGroupTags(n.cluster, n.name)
 	t := s.addTemplate(n.group, map[string]string{"eks:cluster-name": n.cluster, "eks:nodegroup-name": n.name}, templateVersion{data: n.image.data, created: s.now})
-	g := &group{name: n.group, min: n.min, max: n.max, desired: n.desired, zones: n.zones, mixed: &asgtypes.MixedInstancesPolicy{
+	g := &group{name: n.group, min: n.min, max: n.max, desired: n.desired, zones: n.zones, hooks: []hook{eksHook}, mixed: &asgtypes.MixedInstancesPolicy{
 		LaunchTemplate: &asgtypes.LaunchTemplate{}, InstancesDistribution: allSpot(),
 	}}
 	if n.capacityType == ekstypes.CapacityTypesOnDemand {

@@ -71,6 +71,9 @@ func (s *Sim) continueRoll(n *nodeGroup, g *group, u *update, told answers) {
 		s.endRoll(g, u)
 		n.image, u.status = u.image, ekstypes.UpdateStatusSuccessful
 	default:
+		for _, i := range old {
+			i.Cordoned = true
+		}
 		u.draining, u.deadline = instanceIDs(old[:min(len(old), n.maxUnavailable(g.desired-u.surge))]), s.now.Add(s.config.DrainTimeout)
 	}
 }
@@ -121,6 +124,7 @@ func (s *Sim) undoRoll(g *group, u *update) {
 func (s *Sim) endRoll(g *group, u *update) {
 	u.giveBack(g, u.surge)
 	for _, i := range slices.Backward(s.counted(g)) {
+		i.Cordoned = false
 		if i.TemplateVersion == u.to && capacity(s.counted(g))-i.Weight >= g.desired {
 			s.retire(g, i, EndNodeGroupUpdate)
 		}

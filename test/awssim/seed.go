@@ -45,6 +45,8 @@ type GroupSpec struct {
 	// TargetGroups are ARNs from AddTargetGroup.
 	TargetGroups []string
 	Suspended    []string
+	// HealthCheckType is EC2 by default.
+	HealthCheckType string
 }
 
 // AddGroup creates a group, with a launch template of the same name that it follows at $Latest.
@@ -80,7 +82,7 @@ func (s *Sim) groupFor(spec GroupSpec) *group {
 	if len(g.zones) == 0 {
 		g.zones = s.Zones()
 	}
-	g.settings.VPCZoneIdentifier = new(strings.Join(subnetsOf(g.zones), ","))
+	g.settings.VPCZoneIdentifier, g.settings.HealthCheckType = new(strings.Join(subnetsOf(g.zones), ",")), optional(spec.HealthCheckType)
 	spec.Image, spec.InstanceType = cmp.Or(spec.Image, DefaultImage), cmp.Or(spec.InstanceType, "m5.large")
 	if spec.Cluster != "" {
 		g.name = "eks-" + spec.Name + "-" + s.newUUID()

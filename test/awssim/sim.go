@@ -14,6 +14,8 @@ import (
 	"math/rand/v2"
 	"sync"
 	"time"
+
+	"golang.org/x/time/rate"
 )
 
 // The account and network that everything lives in.
@@ -58,6 +60,7 @@ type Sim struct {
 	ids, dice *rand.Rand
 	faults    Faults
 	injected  []Fault
+	buckets   map[Service]*rate.Limiter
 	denied    []string
 	calls     []Call
 	onWrite   []func(Call)
@@ -86,11 +89,12 @@ func New(config Config) *Sim {
 	config.JoinTimeout = cmp.Or(config.JoinTimeout, 15*config.BootTime)
 	config.DrainTimeout = cmp.Or(config.DrainTimeout, 15*config.BootTime)
 	return &Sim{
-		config: config,
-		state:  &state{now: config.Now(), firewalls: []*firewall{defaultFirewall()}},
-		images: map[string]ImageBehaviour{},
-		ids:    rand.New(rand.NewPCG(config.Seed, 1)),
-		dice:   rand.New(rand.NewPCG(config.Seed, 2)),
+		config:  config,
+		state:   &state{now: config.Now(), firewalls: []*firewall{defaultFirewall()}},
+		images:  map[string]ImageBehaviour{},
+		buckets: map[Service]*rate.Limiter{},
+		ids:     rand.New(rand.NewPCG(config.Seed, 1)),
+		dice:    rand.New(rand.NewPCG(config.Seed, 2)),
 	}
 }
 

@@ -95,7 +95,12 @@ func (s *Sim) leaveTargetGroups(i *instance, arns []string) time.Time {
 
 func (s *Sim) advanceTargets() {
 	for _, tg := range s.targetGroups {
-		tg.targets = slices.DeleteFunc(tg.targets, func(t target) bool { return s.due(t.drainedAt) })
+		tg.targets = slices.DeleteFunc(tg.targets, func(t target) bool {
+			if i := s.instance(t.id); i != nil && s.due(t.drainedAt) {
+				s.reviewSoon(s.group(i.Group))
+			}
+			return s.due(t.drainedAt)
+		})
 		for n := range tg.targets {
 			if s.due(tg.targets[n].checkAt) {
 				tg.targets[n].checkAt = time.Time{}

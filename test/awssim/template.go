@@ -76,6 +76,11 @@ func (c launchChoice) asksForSpot() bool {
 	return market != nil && market.MarketType == ec2types.MarketTypeSpot
 }
 
+func (c launchChoice) hibernates() bool {
+	options := c.data().HibernationOptions
+	return options != nil && aws.ToBool(options.Configured)
+}
+
 func userDataOf(data *ec2types.ResponseLaunchTemplateData) string {
 	decoded, _ := base64.StdEncoding.DecodeString(aws.ToString(data.UserData)) // checked on creation
 	return string(decoded)

@@ -100,6 +100,8 @@ type Instance struct {
 	Behaviour ImageBehaviour
 	// JoinProblem says what is wrong with its user data, which is for good, or with its role's access, which can be mended.
 	JoinProblem string
+	// Cordoned is set while an EKS update keeps it from pods and balancers. That is every old node at once, and not only those that it drains.
+	Cordoned bool
 	// Labels and Taints are what the kubelet registers with.
 	Labels map[string]string
 	Taints []Taint
@@ -114,7 +116,7 @@ type Instance struct {
 // ProviderID returns the spec.providerID of the instance's Node.
 func (i Instance) ProviderID() string { return "aws:///" + i.Zone + "/" + i.ID }
 
-// Warm reports whether the instance is in a warm pool, where it is no member and its kubelet waits.
+// Warm reports whether the instance is in a warm pool, where it is no member.
 func (i Instance) Warm() bool { return strings.HasPrefix(string(i.Lifecycle), "Warmed:") }
 
 // Group is the true state of an Auto Scaling group.

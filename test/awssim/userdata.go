@@ -35,6 +35,8 @@ type bootstrap struct {
 	labels                      map[string]string
 	taints                      []Taint
 	role                        string
+	// awaitsService means that the kubelet does not start in a warm pool.
+	awaitsService bool
 	// broken is set if the kubelet can never register with this.
 	broken bool
 }
@@ -63,6 +65,7 @@ func parseUserData(text string) (b bootstrap, err error) {
 }
 
 func (b *bootstrap) readFlags(text string) {
+	b.awaitsService = b.awaitsService || strings.Contains(text, "autoscaling/target-lifecycle-state")
 	for _, label := range flagItems(labelsFlag, text) {
 		key, value, _ := strings.Cut(label, "=")
 		b.labels = edited(b.labels, map[string]string{key: value}, nil)
@@ -163,6 +166,9 @@ func (b *bootstrap) readNodeConfig(text []byte) error {
 func (b *bootstrap) readTOML(text string) error {
 	var config struct {
 		Settings struct {
+			AutoScaling struct {
+				ShouldWait bool `toml:"should-wait"`
+			}
 			Kubernetes struct {
 				Name     string            `toml:"cluster-name"`
 				Endpoint string            `toml:"api-server"`
@@ -177,6 +183,7 @@ func (b *bootstrap) readTOML(text string) error {
 		return err
 	}
 	k := config.Settings.Kubernetes
+	b.awaitsService = config.Settings.AutoScaling.ShouldWait
 	b.format, b.cluster, b.endpoint, b.ca, b.labels = bottlerocket, k.Name, k.Endpoint, k.CA, k.Labels
 	for _, key := range slices.Sorted(maps.Keys(k.Taints)) {
 		items, isList := k.Taints[key].([]any)

@@ -11,7 +11,7 @@ import (
 	asgtypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 )
 
-// warmPool's instances start no kubelet and meet no hook until they leave it.
+// warmPool's instances run their user data like any other, and so register unless that waits. They meet no hook.
 type warmPool struct {
 	min int
 	// prepared is negative where the group's maximum applies.
@@ -63,7 +63,9 @@ func (s *Sim) tendPool(g *group) {
 		if i == nil {
 			return
 		}
-		i.Lifecycle, i.joinAt = LifecycleWarmedPending, time.Time{}
+		if i.Lifecycle, i.settleAt = LifecycleWarmedPending, i.joinAt.Add(s.config.BootTime/2); i.boot.awaitsService {
+			i.joinAt = time.Time{}
+		}
 	}
 }
 
@@ -133,6 +135,9 @@ func (a AutoScaling) PutWarmPool(ctx context.Context, in *autoscaling.PutWarmPoo
 		}
 		if err := a.sim.checkPoolable(g); err != nil {
 			return err
+		}
+		if choice, err := a.sim.resolveSpec(g.template); err == nil && pool.state == asgtypes.WarmPoolStateHibernated && !choice.hibernates() {
+			return invalid("The launch template of Auto Scaling group %s is not configured for hibernation.", g.name)
 		}
 		g.warm = &pool
 		return nil

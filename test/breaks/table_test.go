@@ -65,7 +65,7 @@ var defects = []defect{
 	{
 		invariant: 7, name: "another controller's roll is ignored",
 		file: "plan/internal/scene/join.go",
-		old:  "s.byGroup[group.Name].RolledBy = group.RolledBy",
+		old:  "pool.RolledBy, pool.RolledAtOnce = group.RolledBy, group.RolledAtOnce", new: "_ = pool",
 		rule: invariant.NoFights, detail: "someone else rolls",
 	},
 	{

@@ -6,11 +6,12 @@ import "github.com/nodetide/nodetide/test/awssim"
 func CloudOf(sim *awssim.Sim) (instances []Instance, groups []Group) {
 	for _, i := range sim.Instances() {
 		if i.Warm() || i.End == awssim.EndWarmPool {
+			instances = append(instances, Instance{ID: i.ID, Weight: 1, Warm: true})
 			continue
 		}
 		instances = append(instances, Instance{
 			ID: i.ID, Group: i.Group, Image: i.Image, Weight: max(1, i.Weight), End: endOf(i.End), EndedInTargets: len(i.EndedInTargets) > 0,
-			Doomed: (i.Spot && !i.ReclaimAt.IsZero()) || i.Lifecycle == awssim.LifecycleTerminatingWait,
+			Fenced: i.Cordoned, Doomed: (i.Spot && !i.ReclaimAt.IsZero()) || i.Lifecycle == awssim.LifecycleTerminatingWait,
 		})
 	}
 	for _, g := range sim.Groups() {

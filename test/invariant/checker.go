@@ -49,6 +49,7 @@ const (
 	DataStays     Rule = "data stays"
 	ComeBack      Rule = "workloads come back"
 	NoComfort     Rule = "no false comfort"
+	NoDithering   Rule = "no write is undone and made again"
 )
 
 // Violation is one breach of a rule.
@@ -74,7 +75,9 @@ type Checker struct {
 	sleep       sleepHistory
 	moves       map[string]*move
 	// faltered holds when each workload last lost a Ready pod to someone else.
-	faltered   map[string]time.Time
+	faltered map[string]time.Time
+	// made holds when each write was lately made.
+	made       map[string][]time.Time
 	records    []savedRecord
 	violations []Violation
 }
@@ -89,7 +92,7 @@ func New(limits Limits) *Checker {
 	return &Checker{
 		limits: limits, nodes: map[string]*nodeHistory{}, groups: map[string]*groupHistory{}, endedAt: map[string]time.Time{},
 		sleep: sleepHistory{until: map[string]time.Time{}, replicas: map[string]int{}},
-		moves: map[string]*move{}, faltered: map[string]time.Time{},
+		moves: map[string]*move{}, faltered: map[string]time.Time{}, made: map[string][]time.Time{},
 	}
 }
 
@@ -99,6 +102,7 @@ func (c *Checker) SetLimits(at time.Time, limits Limits) {
 	c.former = slices.DeleteFunc(c.former, func(f formerLimits) bool { return !at.Before(f.until) })
 	c.former = append(c.former, formerLimits{c.limits, at.Add(limits.Tolerance)})
 	c.limits = limits
+	clear(c.made)
 }
 
 // Observe checks the step that led to a state.

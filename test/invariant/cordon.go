@@ -17,7 +17,8 @@ func (c *Checker) checkCordons() {
 		if instance, _ := c.now.instance(n.Instance); instance.Doomed {
 			continue
 		}
-		c.checkPause(h.group, "cordoned node "+n.Name)
+		c.checkPause(h.group, cordoned(n.Name))
+		c.noteMade(cordoned(n.Name))
 		h.cordonedAt, h.replaced = c.now.At, false
 		if !n.Ready || c.recent(h.readyAt) && !h.outAt.IsZero() {
 			continue

@@ -14,9 +14,9 @@ const (
 )
 
 type nodeHistory struct {
-	group     string
-	weight    int
-	everReady bool
+	group             string
+	weight            int
+	everReady, fenced bool
 	// readyAt, outAt and busyAt are when it last became Ready, went out and got its first pod; goneAt is when it was deleted.
 	readyAt, outAt, busyAt, goneAt time.Time
 	// openedAt is when someone else last uncordoned it.
@@ -40,7 +40,7 @@ type nodeHistory struct {
 	bornAt    time.Time
 }
 
-func (h *nodeHistory) out(n Node) bool { return h.everReady && (n.Cordoned || !n.Ready) }
+func (h *nodeHistory) out(n Node) bool { return h.everReady && ((n.Cordoned && !h.fenced) || !n.Ready) }
 
 func (c *Checker) followNodes(by Actor) {
 	for _, n := range c.now.Nodes {
@@ -62,6 +62,7 @@ func (c *Checker) followNodes(by Actor) {
 		}
 		if by == Others && old.Cordoned && !n.Cordoned {
 			h.openedAt = c.now.At
+			delete(c.made, cordoned(n.Name))
 		}
 		c.followHealth(h, old, n)
 		if existed && (by == Nodetide || len(h.ours) > 0) {
@@ -77,7 +78,8 @@ func (c *Checker) followNodes(by Actor) {
 
 func (c *Checker) followHealth(h *nodeHistory, old, n Node) {
 	wasOut := h.out(old)
-	h.everReady = h.everReady || n.Ready
+	instance, _ := c.now.instance(n.Instance)
+	h.everReady, h.fenced = !instance.Warm && (h.everReady || n.Ready), instance.Fenced
 	if c.before.At.IsZero() {
 		return
 	}

@@ -76,13 +76,17 @@ func (c *Checker) followWorkloads(by Actor) {
 			continue
 		}
 		found, ours := c.sleep.replicas[w.Name]
-		delete(c.sleep.replicas, w.Name)
+		// The morning is owed until the workload has its size again, whoever scales it meanwhile.
+		if by == Nodetide || w.Replicas >= found {
+			delete(c.sleep.replicas, w.Name)
+		}
 		switch {
 		case by == Others:
 		case w.Replicas > 0 && (!ours || w.Replicas != found):
 			c.report(OnlyOurOwn, "scaled workload %s from %d to %d, which is not as it was found", w.Name, old.Replicas, w.Replicas)
 		case w.Replicas == 0:
-			c.sleep.replicas[w.Name] = old.Replicas
+			c.sleep.replicas[w.Name] = max(found, old.Replicas)
+			c.noteMade("scaled workload " + w.Name + " down")
 			if pod, found := find(c.before.Pods, func(p Pod) bool { return p.Workload == w.Name && p.Protected && p.Ready && p.StopBy.IsZero() }); found {
 				c.report(DoNotDisrupt, "scaled workload %s down, though pod %s asks not to be disrupted", w.Name, pod.Name)
 			}

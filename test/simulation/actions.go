@@ -103,6 +103,16 @@ func (s *Sim) Advise(node string, notice func(instance string) error) {
 	s.limit(func(l *invariant.Limits) { l.AtRisk = append(slices.Clone(l.AtRisk), node) })
 }
 
+// LoseState puts that text in the place of a part of nodetide's state or, with none, deletes the part.
+func (s *Sim) LoseState(part, text string) {
+	s.Note("the %s becomes %q", part, text)
+	var stored []byte
+	if text != "" {
+		stored = []byte(text)
+	}
+	s.Kube.Restore(part, stored)
+}
+
 func (s *Sim) override(change func(*state.Overrides)) {
 	require.NoError(s.t, s.Kube.EditOverrides(change))
 }

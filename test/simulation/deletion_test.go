@@ -12,7 +12,7 @@ import (
 
 // doomedPair has two groups under a workload, and returns the one that stays and the one that may be deleted.
 func doomedPair(s *Sim) (stays, goes Owned) {
-	stays, goes = pool(1), pool(2)
+	stays, goes = pool(3), pool(2)
 	goes.Name, goes.Delete = "spare", true
 	create(s, stays, goes)
 	web(s, 3)
@@ -71,6 +71,17 @@ func TestMassDeletionNeedsItsFlag(t *testing.T) {
 	s.Crash()
 	s.Converge()
 	assertDeleted(s, g)
+}
+
+func TestDeletingOneGroupWithMostOfTheMachinesNeedsTheFlagToo(t *testing.T) {
+	small, large := pool(1), pool(4)
+	large.Name, large.Delete = "large", true
+	s, _ := owning(t, small)
+	create(s, small, large)
+	s.Commit(only(small))
+	s.Wait(time.Hour)
+	assert.True(t, s.Says(report.Refused, "with 4 of their 5 machines"))
+	assertRuns(s, large)
 }
 
 func TestADeletionOutlastsDenialsAndARestart(t *testing.T) {

@@ -17,7 +17,7 @@ var apiOnly = front.with(func(b *Balancer) { b.Roles = nil })
 // cloudSite starts a kubeadm cluster in groups, with three month-old control nodes, the endpoint on the first, and a young worker.
 func cloudSite(t *testing.T, options Options) (s *Sim, control []string) {
 	s = New(t, options)
-	s.MassDelete = true
+	s.MassDelete, s.SingleEndpoint = true, true
 	control = addWorkers(s, 3, controlPlane, oneZone, func(g *awssim.GroupSpec) { g.Name = "control" })
 	addWorkers(s, 1, func(g *awssim.GroupSpec) { g.Age = Day })
 	s.Kubeadm(at(s.InstanceOf(control[0]).PrivateIP, 6443))

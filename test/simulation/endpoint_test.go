@@ -2,9 +2,11 @@ package simulation
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/nodetide/nodetide/internal/report"
 	"github.com/nodetide/nodetide/internal/world"
 )
 
@@ -74,4 +76,17 @@ func TestEachCaseOfTheEndpoint(t *testing.T) {
 			assert.Equal(t, []string{c.edge1, c.edge2}, []string{s.ports(edge1), s.ports(edge2)})
 		})
 	}
+}
+
+func TestAMissingManifestDoesNotPutTheAPIOnOneNode(t *testing.T) {
+	s := siteWith(t, front)
+	s.SingleEndpoint = false
+	s.Crash()
+	s.commit()
+	s.Wait(time.Hour)
+	assert.True(t, s.Says(report.Refused, "--allow-endpoint-on-node"))
+	assert.Equal(t, at(apiName, 6443), s.Kube.Kubeadm().Endpoint)
+	s.commit(plain)
+	s.rest()
+	s.assertSettled(firstNode)
 }

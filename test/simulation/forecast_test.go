@@ -78,7 +78,7 @@ func TestAForecastOfMovingToANewGroup(t *testing.T) {
 	assert.Zero(t, refused.Removed)
 	assert.Contains(t, refused.Caveats, "the deletion of group pool is refused, so its 2 nodes are not counted")
 
-	spare := pool(1)
+	spare := pool(3)
 	spare.Name = "spare"
 	create(s, blue, spare)
 	f := s.Preview(only(green, spare)).Forecast
@@ -90,7 +90,7 @@ func TestAForecastOfMovingToANewGroup(t *testing.T) {
 	assert.True(t, s.Says(report.Blocked, "Deployment default/picky has nowhere to go"))
 	assert.Equal(t, 2, s.Kube.ReadyPods(picky))
 	s.Kube.Edit(picky, func(w *kubemodel.Workload) { w.Replicas = 0 })
-	assert.Len(t, create(s, green, spare), 4)
+	assert.Len(t, create(s, green, spare), 6)
 }
 
 func TestAForecastCountsTheNodesThatALatencyProfileReplaces(t *testing.T) {

@@ -68,7 +68,7 @@ func (s *Sim) Preview(source Source) (preview report.Report) {
 	s.t.Helper()
 	loaded, err := spec.Load(fstest.MapFS{"cluster.yaml": {Data: []byte(s.manifests(source))}}, ".")
 	require.NoError(s.t, err)
-	reader := reconcile.New(reconcile.Config{Cluster: s.Kube, Cloud: s.connect, Hosts: s.reachHosts, Now: s.Now, Log: slog.New(slog.DiscardHandler)})
+	reader := reconcile.New(reconcile.Config{Cluster: s.Kube, Cloud: s.connect, Hosts: s.reachHosts, Now: s.Now, SingleEndpoint: s.SingleEndpoint, Log: slog.New(slog.DiscardHandler)})
 	s.dryRun(func() {
 		p, _, err := reader.Preview(context.Background(), loaded, time.Time{})
 		require.NoError(s.t, err)

@@ -55,9 +55,12 @@ func (p longPoller) Listen(ctx context.Context, queue string) error {
 func (s *Sim) approve(d *daemon) func(*plan.Plan) error {
 	approve := s.Approve
 	return func(p *plan.Plan) error {
-		if d.planWake = p.Wake; approve == nil {
-			return nil
+		if d.planWake = p.Wake; approve != nil {
+			if err := approve(p); err != nil {
+				return err
+			}
 		}
-		return approve(p)
+		s.checkDeadlines(p.Report)
+		return nil
 	}
 }

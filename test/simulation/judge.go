@@ -39,6 +39,7 @@ type judge struct {
 
 	minute time.Time
 	passes int
+	waits  map[string]wait
 	// sourced is set once a source has been in force.
 	sourced bool
 	writer
@@ -232,17 +233,6 @@ func (s *Sim) checkPass(result reconcile.Result) {
 			s.violate(invariant.Deadlines, "%s: %s", fault, describe(change))
 		}
 	}
-}
-
-func faultOf(outcome report.Outcome) string {
-	switch {
-	case outcome.State == "" || outcome.Detail == "":
-		return "a change has no reason"
-	case outcome.State != report.Waiting:
-	case outcome.Until.IsZero() && outcome.Awaits != report.Resume:
-		return "a wait has no deadline"
-	}
-	return ""
 }
 
 func describe(change report.Change) string {

@@ -19,6 +19,7 @@ const (
 	crashed, deposed            = "a crash", "a lost Lease"
 	throttled, failed           = "throttling", "a failed call"
 	lagged, unanswered          = "a write that reads hide", "a lost reply"
+	recordLost                  = "a record lost at night"
 	allStages                   = "writes of all five stages"
 	nginxWritten, nlbMade, move = "nginx configured", "an NLB made", "a client moved"
 )
@@ -74,7 +75,7 @@ func (c *census) add(l *life) {
 		l.struck[what] = len(l.When(write)) > 0
 	}
 	// What could have happened counts too, as zero.
-	expected := []string{crashed, deposed, throttled, failed, lagged, unanswered}
+	expected := []string{crashed, deposed, throttled, failed, lagged, unanswered, recordLost}
 	for _, e := range l.events() {
 		expected = append(expected, e.name)
 	}

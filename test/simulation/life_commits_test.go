@@ -95,6 +95,7 @@ func (l *life) changes() []event {
 	return append(changes,
 		commit("a commit of an image that breaks pods", func(w *wishes) { w.Owned[0].Image = breaksPods }),
 		commit("a commit of policy", l.newPolicy), commit("a commit of a size", l.newSize), commit("a commit of a night", l.newNight),
+		commit("a Turndown renamed, split or merged", l.regroup),
 		commit("a commit of an image", func(w *wishes) { w.Owned[0].Image = pick(l, imageA, imageB, imageC) }),
 		commit("a commit of a bad image", l.badImage),
 	)
@@ -142,6 +143,20 @@ func (l *life) badImage(w *wishes) { w.Owned[0].Image = pick(l, NeverRegisters, 
 func (l *life) newNight(w *wishes) {
 	from := l.now.Truncate(time.Second).Add(pick(l, 0, time.Minute, 5*time.Minute))
 	w.Turndowns = l.turndown(Night{from, from.Add(pick(l, time.Minute, 5*time.Minute, 15*time.Minute))})
+}
+
+// regroup shares the same nights out anew, under names that may or may not be in use.
+func (l *life) regroup(w *wishes) {
+	if len(w.Turndowns) == 0 {
+		return
+	}
+	one, other := w.Turndowns[0], w.Turndowns[0]
+	names := pick(l, []string{"nights", "evenings"}, []string{"evenings", "nights"}, []string{"dusk", "nights"})
+	one.Name, one.Groups, other.Name = names[0], nil, names[1]
+	if w.Turndowns = []Turndown{one}; l.oneIn(2) && slices.ContainsFunc(w.Groups, func(g Group) bool { return g.Name == "workers" }) {
+		one.Groups, other.Groups = []string{"workers"}, []string{w.Owned[0].Name}
+		w.Turndowns = []Turndown{one, other}
+	}
 }
 
 func (l *life) turndown(extra ...Night) []Turndown {

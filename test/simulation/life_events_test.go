@@ -45,6 +45,7 @@ func (l *life) events() []event {
 		event{"a request to retire", l.onNode(func(name string) bool { l.Retire(name, false); return true })},
 		event{"a forced sleep or wake", always(l.force)}, event{"an autoscaler's resize", l.autoscale},
 		event{"an autoscaler's taint", l.onWorker(l.taint)}, event{"someone else's roll", l.rollElsewhere},
+		event{do: l.loseRecord},
 	)
 }
 
@@ -66,6 +67,7 @@ func (l *life) onOneOf(match func(*world.Node) bool, do func(name string) bool) 
 func (l *life) killKubelet(name string) bool {
 	l.Note("the kubelet of %s stops", name)
 	l.Kube.StopKubelet(name)
+	l.AWS.Silence(l.Node(name).InstanceID())
 	return true
 }
 
@@ -172,6 +174,23 @@ func (l *life) upsetHost() {
 		}
 	}
 	l.Note("%s: unreachable %t, down %t, flaw %q", m.IP, m.Unreachable, m.Down, m.Flaw)
+}
+
+// loseRecord strikes at night, once the groups are down. Other work has no second copy of what it has begun.
+func (l *life) loseRecord() bool {
+	record := l.Record()
+	for _, sleep := range record.Sleeps {
+		if !sleep.Down || !sleep.Waking.IsZero() {
+			return false
+		}
+	}
+	if len(record.Sleeps) == 0 || l.busy() {
+		return false
+	}
+	l.struck[recordLost] = true
+	l.LoseState("record", pick(l, "", "{"))
+	l.Crash()
+	return true
 }
 
 func (l *life) force() { l.Force(l.oneIn(2), pick(l, time.Minute, 10*time.Minute)) }

@@ -16,12 +16,12 @@ func TestRandomNights(t *testing.T) {
 		names := slices.Sorted(maps.Keys(layouts))
 		dice := rand.New(rand.NewPCG(options.Seed, 3))
 		w := newTown(t, layouts[names[options.Seed%uint64(len(names))]], 2+dice.IntN(4), options)
-		l := &life{Sim: w.Sim, dice: dice}
+		l := &life{Sim: w.Sim, dice: dice, struck: map[string]bool{}}
 		w.Run(kubemodel.Workload{Name: "flux", Replicas: 2, MinAvailable: 1, HealTime: time.Minute, ManagedBy: pick(l, "", "Flux")})
 		w.night.To = w.night.From.Add(pick(l, 12*time.Minute, 20*time.Minute))
 		w.turndown().Nights = []Night{w.night}
 		w.begin()
-		events := []func(){func() { l.onNode(l.killInstance)() }, l.pause, l.disturb, l.disturb, l.crash, l.crash}
+		events := []func(){func() { l.onNode(l.killInstance)() }, l.pause, l.disturb, l.disturb, l.crash, l.crash, func() { l.loseRecord() }}
 		// Under zero nobody may be there to hear of an override.
 		if w.strategy != "zero" {
 			events = append(events, l.force, l.force)

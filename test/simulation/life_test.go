@@ -122,6 +122,10 @@ func (l *life) play() {
 		}
 		l.Wait(l.upTo(5 * time.Minute))
 		l.doChores()
+		if l.oneIn(3) {
+			l.Wait(20 * time.Minute)
+			l.loseRecord()
+		}
 	}
 	l.Idle(l.born.Add(lifeWeeks*week + time.Hour))
 	l.calm()

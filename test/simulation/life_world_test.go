@@ -30,7 +30,7 @@ func newLife(t *testing.T, options Options) *life {
 	} else {
 		l.Sim, first.Source = newSite(t, 3, options).Sim, siteSource()
 	}
-	if l.MassDelete, l.born = true, l.now; l.kubeadm {
+	if l.MassDelete, l.SingleEndpoint, l.born = true, true, l.now; l.kubeadm {
 		l.setVersion(36)
 	}
 	l.Run(kubemodel.Workload{Name: "agent", Kind: kubemodel.DaemonSet})

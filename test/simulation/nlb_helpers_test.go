@@ -54,7 +54,7 @@ func nlbSource(manifests ...nlbManifest) Source {
 // newShop starts a world of two workers and a hosted zone.
 func newShop(t *testing.T) *Sim {
 	s := New(t, Options{})
-	s.MassDelete = true
+	s.MassDelete, s.SingleEndpoint = true, true
 	s.AWS.AddZone(hostedZone, "example")
 	addWorkers(s, 2)
 	return s

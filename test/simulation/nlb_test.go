@@ -109,7 +109,7 @@ func TestWhatCannotOrMayNotChangeInAnNLBIsLeftAlone(t *testing.T) {
 		act   func(*Sim) Source
 	}{
 		"give the LoadBalancer a new name": {report.Refused, func(*Sim) Source {
-			return nlbSource(shop.with(func(m *nlbManifest) { m.settings = "scheme: internet-facing" }))
+			return nlbSource(shop.with(func(m *nlbManifest) { m.settings = "scheme: internet-facing, allowedCIDRs: [10.0.0.0/16]" }))
 		}},
 		"is not this cluster's": {report.Refused, func(s *Sim) Source {
 			accepted(s.AWS.ELB().AddTags(s.t.Context(), &elb.AddTagsInput{ResourceArns: []string{s.onlyNLB().ARN}, Tags: []elbtypes.Tag{{Key: new(world.OwnerTag), Value: new("v1:other")}}}))

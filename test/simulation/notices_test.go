@@ -5,7 +5,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -36,13 +35,8 @@ func TestANoticeStartsADrainAtOnce(t *testing.T) {
 			s.Advise(node, func(id string) error { return s.AWS.ScheduleMaintenance(id, Day) })
 		},
 		"termination hook": func(s *Sim, node string) {
-			api := s.AWS.AutoScaling()
-			accepted(api.PutLifecycleHook(s.t.Context(), &autoscaling.PutLifecycleHookInput{
-				AutoScalingGroupName: new("workers"), LifecycleHookName: new("drain"), LifecycleTransition: new("autoscaling:EC2_INSTANCE_TERMINATING"),
-			}))
-			accepted(api.TerminateInstanceInAutoScalingGroup(s.t.Context(), &autoscaling.TerminateInstanceInAutoScalingGroupInput{
-				InstanceId: new(s.InstanceOf(node).ID), ShouldDecrementDesiredCapacity: new(false),
-			}))
+			addHook(s, "nodetide-drain", time.Hour)
+			terminateElsewhere(s, node)
 		},
 	} {
 		for crashAfter := range 5 {

@@ -23,6 +23,8 @@ type Owned struct {
 	Min, Max int
 	Desired  *int
 	Image    string
+	// Type is m5.large by default.
+	Type string
 	// Zones is how many it spans; all by default.
 	Zones     int
 	Suspended []string
@@ -51,7 +53,7 @@ func (g Owned) body(zones []string) string {
 	}
 	return fmt.Sprintf("provider: autoScaling, size: {%s}, subnets: [%s], suspendedProcesses: [%s], deletionPolicy: %s, ",
 		size, strings.Join(subnets, ", "), strings.Join(g.Suspended, ", "), map[bool]string{false: "keep", true: "delete"}[g.Delete]) +
-		fmt.Sprintf("template: {image: '%s', instanceTypes: [m5.large], instanceProfile: nodes, %s, %s}, ", g.Image, joining, g.Template) +
+		fmt.Sprintf("template: {image: '%s', instanceTypes: [%s], instanceProfile: nodes, %s, %s}, ", g.Image, cmp.Or(g.Type, "m5.large"), joining, g.Template) +
 		fmt.Sprintf("rollout: {maxSurge: %s, maxUnavailable: %d, %s}, %s", cmp.Or(g.Surge, "1"), g.Shortfall, g.Rollout, g.More)
 }
 

@@ -26,7 +26,7 @@ func (s *Sim) Plan() report.Report {
 func (s *Sim) Record() state.Record {
 	if text := s.Kube.RecordText(); text != s.recordText {
 		record, _, err := s.Kube.LoadRecord(context.Background())
-		require.NoError(s.t, err)
+		require.NotErrorIs(s.t, err, state.ErrNewer)
 		s.record, s.recordText = record, text
 	}
 	return s.record.Clone()

@@ -12,6 +12,7 @@ package simulation
 
 import (
 	"cmp"
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"strings"
@@ -31,6 +32,8 @@ import (
 // Day is 24 hours.
 const Day = 24 * time.Hour
 
+var traced = flag.Int("trace", 40, "how many of the last things that happened a failure prints")
+
 // Options are all optional.
 type Options struct {
 	Seed uint64
@@ -40,7 +43,7 @@ type Options struct {
 	Tolerance time.Duration
 	// NoEKS leaves the account without an EKS cluster, so that the machines of owned groups need no admission to one.
 	NoEKS bool
-	// Trace is how many of the last things that happened a failure prints; 40 by default.
+	// Trace is how many of the last things that happened a failure prints.
 	Trace int
 }
 
@@ -55,6 +58,8 @@ type Sim struct {
 	Self world.Self
 	// MassDelete is --allow-mass-delete, from the daemon's next start.
 	MassDelete bool
+	// SingleEndpoint is --allow-endpoint-on-node, likewise.
+	SingleEndpoint bool
 	// Approve, if set, holds the daemon to a saved plan from its next start.
 	Approve func(*plan.Plan) error
 	// OnPass, if set, sees the result of each pass.
@@ -87,7 +92,7 @@ type Write struct {
 
 // New returns an empty world.
 func New(t testing.TB, options Options) *Sim {
-	options.Tolerance, options.Trace = cmp.Or(options.Tolerance, 2*time.Second), cmp.Or(options.Trace, 40)
+	options.Tolerance, options.Trace = cmp.Or(options.Tolerance, 2*time.Second), cmp.Or(options.Trace, *traced)
 	s := &Sim{t: t, options: options, rand: rand.New(rand.NewPCG(options.Seed, 1))}
 	s.now = cmp.Or(options.Start, time.Date(2026, 3, 2, 9, 0, 0, 0, time.UTC))
 	s.AWS, s.Kube = awssim.New(awssim.Config{Now: s.Now, Seed: options.Seed}), kubemodel.New(s.Now)

@@ -48,7 +48,7 @@ type site struct {
 
 func newSite(t *testing.T, workers int, options Options) *site {
 	s := &site{Sim: New(t, options)}
-	s.MassDelete = true
+	s.MassDelete, s.SingleEndpoint = true, true
 	s.kubeProxy, s.cilium = s.Kubeadm(firstNode), &kubemodel.Client{Name: "cilium", Kind: world.Cilium, Server: firstNode}
 	s.Kube.EditKubeadm(func(k *kubemodel.Kubeadm) { k.Clients = append(k.Clients, s.cilium) })
 	for i := 1; i <= 3; i++ {

@@ -166,3 +166,20 @@ func TestAutoPicksAStrategyAndSaysWhy(t *testing.T) {
 		})
 	}
 }
+
+// After one night the daemon is on the control plane, and so on none of the groups that sleep.
+func TestTheDaemonKeepsItsDNSOnTheSecondNight(t *testing.T) {
+	for _, strategy := range []string{"auto", "external"} {
+		t.Run(strategy, func(t *testing.T) {
+			w := townOf(t, "standard")
+			w.sleep()
+			w.wake()
+			w.turndown().Strategy = strategy
+			w.Commit(w.source)
+			w.Force(true, time.Hour)
+			w.Wait(30 * time.Minute)
+			assert.True(t, w.Alive())
+			assert.Zero(t, w.Kube.ReadyPods(w.web))
+		})
+	}
+}

@@ -127,12 +127,12 @@ func (s *Sim) Dump() (lines []string) {
 		add("node: Ready %t, cordoned %t, taints %v, labels %v, annotations %v, finalizers %v", n.Ready, n.Cordoned, n.Taints, slices.Sorted(maps.Keys(n.Labels)), n.Annotations, n.Finalizers)
 	}
 	for _, w := range s.Kube.Workloads() {
-		add("workload %s: %d replicas, tolerates %v", w.Name, w.Replicas, w.Tolerates)
+		add("workload %s: %d replicas, tolerates %v, original %v", w.Name, w.Replicas, w.Tolerates, w.Original)
 		if w.RunTime == 0 {
 			add("workload %s: %d Ready", w.Name, s.Kube.ReadyPods(w))
 		}
 	}
-	add("NodePools %v", s.Kube.NodePools)
+	add("NodePools %v, originals %v", s.Kube.NodePools, s.Kube.NodePoolOriginals)
 	slices.Sort(lines)
 	return lines
 }

@@ -38,7 +38,7 @@ metadata:
 {{- $writer := dict "name" $name "labels" $labels "subjects" (prepend $rbac.maintainers $account) }}
 {{- $operator := dict "name" (print $name "-operator") "labels" $labels "subjects" $rbac.operators }}
 {{- $uninstaller := dict "name" (print $name "-uninstall") "labels" $labels "subjects" $rbac.maintainers }}
-{{- $stored := "nodetide-state, nodetide-overrides, nodetide-status, nodetide-history" }}
+{{- $stored := "nodetide-state, nodetide-overrides, nodetide-status, nodetide-history, nodetide-state-damaged, nodetide-overrides-damaged" }}
 
 {{- include "nodetide.role" $writer }}
   - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get]}
@@ -51,9 +51,8 @@ metadata:
   - {apiGroups: [storage.k8s.io], resources: [volumeattachments], verbs: [list, watch]}
 {{- if $rbac.turndown }}
   # rbac.turndown
-  - {apiGroups: [apps], resources: [deployments], verbs: [get, patch]}
-  - {apiGroups: [apps], resources: [statefulsets], verbs: [patch]}
-  - {apiGroups: [batch], resources: [cronjobs], verbs: [list, watch, patch]}
+  - {apiGroups: [apps], resources: [deployments, statefulsets], verbs: [get, patch]}
+  - {apiGroups: [batch], resources: [cronjobs], verbs: [get, list, watch, patch]}
   - {apiGroups: [""], resources: [services], verbs: [list, watch]}
   - {apiGroups: [admissionregistration.k8s.io], resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations], verbs: [list, watch]}
 {{- end }}
@@ -84,7 +83,7 @@ metadata:
 {{- end }}
 {{- with $rbac.karpenterNodePools }}
   # rbac.karpenterNodePools
-  - {apiGroups: [karpenter.sh], resources: [nodepools], resourceNames: {{ toJson . }}, verbs: [list, watch, patch]}
+  - {apiGroups: [karpenter.sh], resources: [nodepools], resourceNames: {{ toJson . }}, verbs: [get, list, watch, patch]}
 {{- end }}
 {{- range $rbac.customResources }}
   # rbac.customResources

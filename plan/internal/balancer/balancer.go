@@ -8,7 +8,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/nodetide/nodetide/internal/report"
 	"github.com/nodetide/nodetide/internal/state"
@@ -158,19 +157,16 @@ func (b *stage) add(lb *balancer, change intent.Change) {
 
 // awaitBalancer is a wait for a balancer's changes. It shares their deadline, and is blocked when one of them is.
 func (b *stage) awaitBalancer(lb *balancer, what string) *report.Outcome {
-	wait := report.Await(report.Turn, what, never, "it is looked at again")
+	var last report.Outcome
 	for _, outcome := range lb.outcomes {
 		if outcome.State != report.Ready && outcome.State != report.Waiting {
 			return new(report.Block("waiting for %s: %s", what, outcome.Detail))
 		}
-		if outcome.Until.After(wait.Until) {
-			wait.Until = outcome.Until
+		if outcome.Until.After(last.Until) || (outcome.Awaits == report.Resume && last.Until.IsZero()) {
+			last = outcome
 		}
 	}
-	if wait.Until.IsZero() {
-		wait.Until = b.Now.Add(time.Minute)
-	}
-	return &wait
+	return new(b.AwaitBehind(what, last))
 }
 
 func apiRole(manifest *spec.LoadBalancerSpec) *spec.Role {

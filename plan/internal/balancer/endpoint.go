@@ -3,7 +3,6 @@ package balancer
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"github.com/nodetide/nodetide/internal/report"
 	"github.com/nodetide/nodetide/internal/state"
@@ -105,13 +104,15 @@ func (b *stage) anchorUsed(kubeadm *world.Kubeadm, endpoint *state.Endpoint, mov
 			return m.ControlPlane() && slices.ContainsFunc(client.Servers, func(server world.Address) bool { return m.At(server.Host) })
 		})
 	}
-	wait := report.Await(report.Turn, "the API endpoint to move", b.Now.Add(time.Minute), "it is looked at again")
+	wait := intent.AwaitTurn("the API endpoint to move")
 	switch {
 	case move == nil:
 	case move.State == report.Waiting:
 		wait = *move
 		wait.Detail = "the API endpoint to move, which waits for " + move.Detail
-	case move.State != report.Ready:
+	case move.State == report.Ready:
+		wait = b.AwaitBehind(wait.Detail, *move)
+	default:
 		wait = report.Block("the API endpoint must move first: %s", move.Detail)
 	}
 	// A balancer whose manifest is gone no longer follows the nodes.

@@ -95,7 +95,7 @@ func (r *route) memberEdits(g *world.TargetGroup) *procedure.Gap {
 		if wanted[member.ID] && member.Port == g.Port {
 			return true, false
 		}
-		forNow = unproven && member.Health == world.Healthy && (m == nil || !m.Leaving())
+		forNow = unproven && member.Health == world.Healthy && (m == nil || !m.Shunned())
 		return forNow, forNow
 	})
 	return procedure.Survey(
@@ -112,7 +112,7 @@ func (r *route) memberEdits(g *world.TargetGroup) *procedure.Gap {
 
 // departures is all that is done to a target group that is about to be replaced.
 func (r *route) departures(g *world.TargetGroup) *procedure.Gap {
-	leaving, _ := r.surplus(g, func(_ world.Member, m *scene.Machine) (stays, forNow bool) { return m != nil && !m.Leaving(), false })
+	leaving, _ := r.surplus(g, func(_ world.Member, m *scene.Machine) (stays, forNow bool) { return m != nil && !m.Shunned(), false })
 	return r.setMembers(g, leaving, false)
 }
 

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/nodetide/nodetide/internal/op"
-	"github.com/nodetide/nodetide/internal/report"
 	"github.com/nodetide/nodetide/internal/world"
 	"github.com/nodetide/nodetide/plan/internal/procedure"
 	"github.com/nodetide/nodetide/plan/internal/scene"
@@ -114,5 +113,5 @@ func (b *stage) shows(written time.Time) bool {
 }
 
 func (b *stage) awaitAbsence() *procedure.Gap {
-	return procedure.Hold(report.Await(report.Progress, "AWS to show that nothing of it is left", b.Now.Add(time.Minute), "it is looked at again"))
+	return procedure.Hold(b.ExpectWithin("AWS to show that nothing of it is left", 30*time.Minute, "see the log for why it cannot be read"))
 }

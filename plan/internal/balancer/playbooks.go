@@ -156,7 +156,7 @@ func (b *stage) playbookHold(p *playbook, ahead *intent.Change) *report.Outcome 
 	case running && p.Began.After(p.Ended):
 		return new(report.Await(report.Progress, "ansible-playbook to end", p.Began.Add(p.Timeout.Std()), "it is stopped, and counts as failed"))
 	case running:
-		return new(report.Await(report.Progress, "the playbook that is running to end", b.Now.Add(time.Minute), "it is looked at again"))
+		return new(b.ExpectWithin("the playbook that is running to end", p.Timeout.Std(), "stop it"))
 	case p.After == spec.AfterSetup && !p.lb.settled():
 		return b.awaitBalancer(p.lb, "balancer "+p.lb.Name+" to be set up")
 	case p.Failure == nil:
@@ -170,15 +170,10 @@ func (b *stage) playbookHold(p *playbook, ahead *intent.Change) *report.Outcome 
 	return b.Paused(nil)
 }
 
-// behind is the wait for an earlier playbook. It shares that one's deadline, so that the status does not change with the clock.
+// behind is the wait for an earlier playbook.
 func (b *stage) behind(ahead *intent.Change) report.Outcome {
-	switch outcome := ahead.Outcome; {
-	case outcome.Awaits == report.Resume:
-		return outcome
-	case outcome.State == report.Ready:
-		return report.Await(report.Turn, ahead.Object.String(), b.Now.Add(time.Minute), "it is looked at again")
-	case outcome.State == report.Waiting:
-		return report.Await(report.Turn, ahead.Object.String(), outcome.Until, "it is looked at again")
+	if state := ahead.Outcome.State; state == report.Ready || state == report.Waiting {
+		return b.AwaitBehind(ahead.Object.String(), ahead.Outcome)
 	}
 	return report.Block("%s must run first", ahead.Object)
 }

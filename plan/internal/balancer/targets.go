@@ -76,7 +76,7 @@ func (b *stage) newRole(declared spec.Role, machines []*scene.Machine) role {
 			continue
 		}
 		// A node that turns unready stays: the balancer's own checks pass over it, and it may be only cut off from the API.
-		if r.members = append(r.members, m); !m.Joining() && !m.Vanished && !m.Leaving() && (!declared.APIServer || !b.Withdrawn(m)) {
+		if r.members = append(r.members, m); !m.Joining() && !m.Vanished && !m.Shunned() && (!declared.APIServer || !b.Withdrawn(m)) {
 			r.targets = append(r.targets, m)
 		}
 	}

@@ -48,7 +48,7 @@ func (a *arbiter) tryToStart(j *job) {
 	if !j.Lost && !j.Sleep {
 		shortage = a.budget.shortage(m)
 	}
-	if shortage != nil && shortage.State == report.Blocked {
+	if shortage != nil && shortage.Awaits != report.Turn {
 		j.hold(parked, *shortage)
 		g.stock = nil
 		return

@@ -11,6 +11,9 @@ import (
 	"github.com/nodetide/nodetide/plan/internal/scene"
 )
 
+// rollTime is how long someone else may take to roll a group before a person should look.
+const rollTime = 6 * time.Hour
+
 // ledger is one limit on how many nodes may be out of service.
 type ledger struct {
 	scope   string
@@ -19,9 +22,12 @@ type ledger struct {
 	// ours counts the nodes that we have taken out; others describes the rest that are out.
 	ours   int
 	others []string
+	// rolled counts those that others are taking out to replace them, and rolling is the wait for that to end.
+	rolled  int
+	rolling report.Outcome
 }
 
-func (l *ledger) out() int { return l.ours + len(l.others) }
+func (l *ledger) out() int { return l.ours + len(l.others) + l.rolled }
 
 // budget is the cluster's ledger, and those of the pools that have a limit of their own.
 type budget struct {
@@ -54,8 +60,13 @@ func (a *arbiter) tally() *budget {
 			continue
 		}
 		ours, why := a.takenOut(m), whyOut(m)
-		b.counted[m] = ours || why != ""
 		pool := a.poolOf(m)
+		rolled := !ours && m.Pool != nil && m.Pool.RolledBy != "" && m.Pool.RolledAtOnce > 0
+		if rolled && (m.Ready() || !m.Live()) {
+			// Every old node is cordoned at once, and only a few are drained.
+			why = ""
+		}
+		b.counted[m] = ours || why != ""
 		if b.counted[m] {
 			visible[pool]++
 		}
@@ -75,8 +86,9 @@ func (a *arbiter) tally() *budget {
 			if !g.record.Surge.Began.IsZero() {
 				l.nodes -= max(0, joined[g.Pool]-g.BaseNodes(a.Record))
 			}
-			for slot := visible[g.Pool]; g.RolledBy != "" && slot < max(1, g.RolledAtOnce); slot++ {
-				l.others = append(l.others, fmt.Sprintf("group %s (%s)", g.Name, g.RolledBy))
+			if slots := max(1, g.RolledAtOnce) - visible[g.Pool]; g.RolledBy != "" && slots > 0 {
+				l.rolled += slots
+				l.rolling = a.ExpectWithin(fmt.Sprintf("%s of group %s, which has its share of the budget", g.RolledBy, g.Name), rollTime, "see how far it has come")
 			}
 		}
 	})
@@ -97,7 +109,7 @@ func (a *arbiter) counts(m *scene.Machine) bool {
 	case m.Class == scene.Remnant && !m.Ready() && !a.Claimed(m):
 		return !m.Node.NeverReady() && !a.Reached(m.Node.ReadySince.Add(remnantTime))
 	}
-	return !m.Node.NeverReady() && m.Owner != scene.Fargate
+	return !m.Node.NeverReady() && m.Owner != scene.Fargate && m.Owner != scene.WarmPool
 }
 
 // poolOf keeps a machine that we retire in its pool until its Node goes, though the cloud forgets its group sooner.
@@ -160,6 +172,8 @@ func (b *budget) room(pool *scene.Pool, cost int) (wait *report.Outcome) {
 			return new(report.Block("it takes %d nodes out at once, and %s budget is %d; lower rollout.maxUnavailable", cost, l.scope, l.allowed))
 		case len(l.others)+cost > l.allowed:
 			return new(report.Block("%s budget of %s is used up by %s", l.scope, report.Plural(l.allowed, "node"), report.Some(l.others)))
+		case len(l.others)+l.rolled+cost > l.allowed:
+			return &l.rolling
 		case l.out()+cost > l.allowed:
 			wait = new(intent.AwaitTurn(fmt.Sprintf("a slot in %s budget of %s", l.scope, report.Plural(l.allowed, "node"))))
 		}

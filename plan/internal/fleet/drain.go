@@ -1,7 +1,6 @@
 package fleet
 
 import (
-	"slices"
 	"time"
 
 	"github.com/nodetide/nodetide/internal/op"
@@ -18,8 +17,6 @@ const (
 	deregistrationTime = 65 * time.Minute
 	// bindTime lets a pod that the scheduler placed just before the cordon show up.
 	bindTime = time.Second
-
-	excludeFromBalancers = "node.kubernetes.io/exclude-from-external-load-balancers"
 )
 
 // drain plans the first unfinished step of a retirement. Each step reads from the world whether it
@@ -28,8 +25,9 @@ func (a *arbiter) drain(j *job) {
 	j.claim.Stage, j.claim.Reason, j.claim.Why = string(j.Stage), j.Reason, j.Why
 	a.KeepConsent(j.Machine, &j.claim.Discards)
 	a.endCanary(j)
+	defer a.extendHooks(j)
 	for _, done := range []func(*job) bool{
-		a.unpaused, a.cordon, (*job).unheld, a.sighted, a.leaveTargets, a.leaveFronts, a.evict, a.awaitProtectors,
+		a.unpaused, a.cordon, (*job).unheld, a.sighted, a.leaveTargets, a.leaveFronts, a.awaitTraffic, a.evict, a.awaitProtectors,
 		a.awaitVolumes, a.awaitConnections, a.awaitPods, a.terminate,
 	} {
 		if !done(j) {
@@ -59,7 +57,7 @@ func (a *arbiter) drainDeadline(j *job) time.Time {
 	if j.Lost && len(j.Hooks) == 0 {
 		timeout = min(timeout, lostDrainTime)
 	}
-	deadline := later(j.since(), j.NotBefore).Add(timeout)
+	deadline := later(later(j.since(), j.NotBefore), a.trafficEnds(j)).Add(timeout)
 	// A canary's pods must have failed or arrived before its drain gives up, or a bad template would be tried for ever.
 	for _, move := range a.Moves {
 		if j.claim.Canary != "" && move.Owes(j.Machine.Instance.ID) {
@@ -107,65 +105,18 @@ func (a *arbiter) cordon(j *job) bool {
 	if marks.DrainSince.IsZero() {
 		marks.DrainSince = a.Now
 	}
-	_, excluded := m.Node.Labels[excludeFromBalancers]
+	_, excluded := m.Node.Labels[scene.ExcludeFromBalancers]
 	_, pinned := m.Node.Annotations[scene.ScaleDownDisabled]
 	marks.Cordon, marks.Excluded, marks.Pinned = !m.Node.Cordoned, marks.Excluded || !excluded, marks.Pinned || !pinned
 	patch := m.Patch("cordon", marks)
 	patch.Cordoned = new(true)
 	if !excluded {
-		patch.Labels[excludeFromBalancers] = new("nodetide")
+		patch.Labels[scene.ExcludeFromBalancers] = new("nodetide")
 	}
 	if !pinned {
 		patch.Annotations[scene.ScaleDownDisabled] = new("true")
 	}
 	return j.do("cordon the node", m.Event("Cordoned", "retiring the node: "+j.Why), patch)
-}
-
-func (a *arbiter) leaveTargets(j *job) bool {
-	m := j.Machine
-	targets, known := a.World.Cloud.TargetsOf(m.Instance.ID)
-	if j.Lost && a.Reached(a.drainDeadline(j)) {
-		return true
-	}
-	if !known {
-		what := "its target groups to be read"
-		if problem := a.World.Cloud.TargetsRead.Problem; problem != "" {
-			what += " (" + problem + ")"
-		}
-		return a.awaitOrHalt(j, what, a.drainDeadline(j))
-	}
-	for _, target := range targets {
-		if target.Draining {
-			continue
-		}
-		if left := (state.Target{Group: target.Group, Port: target.Port}); !slices.Contains(j.claim.Left, left) {
-			j.claim.Left = append(j.claim.Left, left)
-		}
-		leave := op.SetTarget{TargetGroup: target.Group, Instance: m.Instance.ID, Port: target.Port}
-		j.do("leave its target groups", m.Event("Deregistered", "left target group "+target.Group), leave)
-	}
-	if len(j.change.Tasks) > 0 && a.Reached(a.drainDeadline(j)) {
-		j.change.Tasks = nil
-		return a.halt(j, "it could not be taken out of its target groups")
-	}
-	return len(j.change.Tasks) == 0
-}
-
-// leaveFronts waits for the balancers that follow the cordon by themselves.
-func (a *arbiter) leaveFronts(j *job) bool {
-	front := j.Machine.Fronted
-	return front == "" || (j.Lost && a.Reached(a.drainDeadline(j))) || a.awaitOrHalt(j, front+" to stop sending it traffic", a.drainDeadline(j))
-}
-
-func (a *arbiter) awaitConnections(j *job) bool {
-	if j.Lost {
-		return true
-	}
-	if targets, _ := a.World.Cloud.TargetsOf(j.Machine.Instance.ID); len(targets) > 0 {
-		return a.awaitOrHalt(j, "connections to drain from "+targets[0].Group, j.since().Add(max(deregistrationTime, a.drainTimeout(j.Machine.Pool))))
-	}
-	quiet := j.since().Add(bindTime)
-	return a.Reached(quiet) || j.wait(report.Await(report.Progress, "the scheduler to notice the cordon", quiet, "it terminates"))
 }
 
 func (a *arbiter) awaitOrHalt(j *job, what string, deadline time.Time) bool {

@@ -62,7 +62,7 @@ func (a *arbiter) evict(j *job) bool {
 	case len(j.change.Tasks) > 0:
 		return j.wait(report.Do(describeEvictions(j.change.Tasks)))
 	case leaving != nil:
-		return j.wait(report.Await(report.Progress, "the eviction of pod "+leaving.String(), later(deadline, a.Now.Add(lagTime)), "it is asked for again"))
+		return j.wait(a.ExpectWithin("the eviction of pod "+leaving.String(), a.drainTimeout(m.Pool), "check the API server"))
 	case refusal != "" && overdue:
 		return a.halt(j, refusal)
 	case refusal != "":

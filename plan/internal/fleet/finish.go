@@ -36,6 +36,10 @@ func (a *arbiter) finishClaims() {
 		claim, m := a.Record.Retirements[id], a.MachineOf(id)
 		instance := a.World.Cloud.Instances[id]
 		if m != nil && slices.ContainsFunc(a.wants.Retire, func(wish intent.Retire) bool { return wish.Machine == m && len(wish.Hooks) > 0 }) {
+			if claim.Ending != nil && claim.Ending.Undrained {
+				// Its notice came after its termination was seen, and gives the drain its time.
+				claim.Ending = nil
+			}
 			continue
 		}
 		if !a.left(id) {
@@ -52,7 +56,7 @@ func (a *arbiter) finishClaims() {
 			continue
 		}
 		if claim.Ending == nil {
-			claim.Ending = &state.Ending{At: a.Now, Seen: true}
+			claim.Ending = &state.Ending{At: a.Now, Seen: true, Undrained: true}
 		}
 		a.finish(id, claim, m, instance)
 	}
@@ -60,9 +64,14 @@ func (a *arbiter) finishClaims() {
 
 func (a *arbiter) finish(id string, claim *state.Retirement, m *scene.Machine, instance *world.Instance) {
 	change, deadline := a.claimChange(id, claim), claim.Ending.At.Add(terminationTime)
+	if claim.Ending.Hooked {
+		deadline = deadline.Add(hookTime)
+	}
 	switch {
+	case instance.Hooked:
+		a.wants.Add(a.releaseFromService(change, instance, claim))
 	case !instance.Phase.Gone():
-		a.wants.Add(change.With(a.Expect("instance "+id+" to terminate", deadline, "a lifecycle hook may hold it")))
+		a.wants.Add(change.With(a.Expect("instance "+id+" to terminate", deadline, "check the group's scaling activities")))
 	case m == nil || m.Node == nil || (m.Node.Deleting() && !m.Held()):
 		delete(a.Record.Retirements, id)
 	case m.Node.Deleting():

@@ -109,6 +109,7 @@ func Arbitrate(s *scene.Scene, wants *intent.Wants) report.Budget {
 	a.showMoves()
 	a.dateTurns()
 	a.restore()
+	a.eachGroup(a.guardHealthChecks)
 	a.readopt()
 	a.steer()
 	wants.Courses, wants.Allowed = map[*scene.Pool]*intent.Course{}, a.budget.cluster.allowed

@@ -25,18 +25,14 @@ func (a *arbiter) review(j *job) {
 		j.standing = active
 		return
 	}
-	if j.claim != nil && a.started(j) {
-		// It was admitted on other terms, and is undone before it is judged afresh.
-		j.hold(parked, report.Await(report.Progress, "an earlier drain to be undone", j.claim.Since.Add(a.drainTimeout(j.Machine.Pool)), "it starts again"))
-		return
-	}
 	if wait := a.obstructed(j); wait != nil {
 		j.obstructed = true
 		j.hold(barred, *wait)
 		return
 	}
 	j.standing = eligible
-	for _, gate := range []func(*job) (*report.Outcome, standing){a.outsideWindows, a.halted, a.unsteady, a.workloadDown} {
+	// A job that could not start must not undo a drain that another wish is about to carry on.
+	for _, gate := range []func(*job) (*report.Outcome, standing){a.outsideWindows, a.onOtherTerms, a.halted, a.unsteady, a.workloadDown} {
 		if wait, as := gate(j); wait != nil {
 			j.hold(as, *wait)
 			return
@@ -142,6 +138,14 @@ func (a *arbiter) outsideWindows(j *job) (*report.Outcome, standing) {
 		g.windowKnown, g.windowWait = true, a.NextWindow(g.Pool)
 	}
 	return g.windowWait, barred
+}
+
+// onOtherTerms has a drain that was admitted for another purpose undone, before the job is judged afresh.
+func (a *arbiter) onOtherTerms(j *job) (*report.Outcome, standing) {
+	if j.claim == nil || !a.started(j) {
+		return nil, parked
+	}
+	return new(report.Await(report.Progress, "an earlier drain to be undone", j.claim.Since.Add(a.drainTimeout(j.Machine.Pool)), "it starts again")), parked
 }
 
 // halted keeps a drain that ran out of time from being tried again at once.

@@ -98,7 +98,7 @@ func uncordon(m *scene.Machine) op.PatchNode {
 		patch.Cordoned = new(false)
 	}
 	if m.Marks.Excluded {
-		patch.Labels[excludeFromBalancers] = nil
+		patch.Labels[scene.ExcludeFromBalancers] = nil
 	}
 	if m.Marks.Pinned {
 		patch.Annotations[scene.ScaleDownDisabled] = nil

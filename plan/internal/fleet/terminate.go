@@ -11,11 +11,8 @@ import (
 func (a *arbiter) terminate(j *job) bool {
 	m := j.Machine
 	g := a.groups[m.Pool]
-	for _, hook := range j.Hooks {
-		j.do("let instance "+m.Instance.ID+" terminate", op.Event{}, op.CompleteHook{Group: g.Group.Name, Instance: m.Instance.ID, Hook: hook})
-	}
 	if len(j.Hooks) > 0 {
-		return false
+		return a.completeHooks(j)
 	}
 	if ending := j.claim.Ending; ending != nil && ending.Seen {
 		// After a restart, a lagging cloud can show the instance alive again.

@@ -114,8 +114,8 @@ type Retire struct {
 	Doomed bool
 	// Undo retirements take back our own work, and so do not wait for the workloads that it has hurt.
 	Undo bool
-	// Hooks hold a machine that is already terminating. They are completed in place of terminating it.
-	Hooks []string
+	// Hooks hold a machine that is already terminating. Ours are completed in place of terminating it.
+	Hooks []Hook
 	// Irrevocable retirements are not held back by what may block their drain, and never uncordon on a timeout.
 	Irrevocable bool
 	// Sleep retirements empty a group, so they need no budget, capacity or turn.
@@ -194,4 +194,10 @@ type Handover struct {
 // AwaitTurn is the outcome of waiting for the fleet's other work. The fleet fills in the deadline.
 func AwaitTurn(detail string) report.Outcome {
 	return report.Outcome{State: report.Waiting, Awaits: report.Turn, Detail: detail, Then: "the work ahead ends or halts"}
+}
+
+// Hook is a lifecycle hook that holds a terminating machine.
+type Hook struct {
+	Name string
+	Ours bool
 }

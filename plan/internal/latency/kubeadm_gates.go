@@ -3,7 +3,6 @@ package latency
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"github.com/nodetide/nodetide/internal/report"
 	"github.com/nodetide/nodetide/internal/state"
@@ -62,11 +61,11 @@ func (k *kubeadm) takeTurns() *procedure.Gap {
 		case moving:
 			move = other.Outcome
 		case len(other.Tasks) > 0:
-			return procedure.Hold(k.turn("the old API endpoint to be tidied away", other.Outcome))
+			return procedure.Hold(k.AwaitBehind("the old API endpoint to be tidied away", other.Outcome))
 		}
 	}
 	if moving {
-		return procedure.Hold(k.turn("the API endpoint to move", move))
+		return procedure.Hold(k.AwaitBehind("the API endpoint to move", move))
 	}
 	for _, m := range k.Machines {
 		if m.ControlPlane() && k.Claimed(m) {
@@ -74,11 +73,6 @@ func (k *kubeadm) takeTurns() *procedure.Gap {
 		}
 	}
 	return nil
-}
-
-// turn shares the deadline of the work ahead, so that the status does not change with the clock.
-func (k *kubeadm) turn(what string, ahead report.Outcome) report.Outcome {
-	return report.Await(report.Turn, what, cmp.Or(ahead.Until, k.Now.Add(time.Minute)), "it is looked at again")
 }
 
 // holdControlPlane keeps control nodes from being retired, and their readings fresh, while a hop is moving.
@@ -90,7 +84,7 @@ func (k *kubeadm) holdControlPlane(outcome report.Outcome) {
 	for _, m := range k.Machines {
 		if m.ControlPlane() && m.Ready() {
 			k.AwaitHost(m.HostRef())
-			m.Anchor = cmp.Or(m.Anchor, new(k.turn("the latency profile to be applied", outcome)))
+			m.Anchor = cmp.Or(m.Anchor, new(k.AwaitBehind("the latency profile to be applied", outcome)))
 		}
 	}
 }

@@ -27,7 +27,7 @@ func Unseen(s *scene.Scene, ref world.HostRef, host *world.Host) *Gap {
 
 // Busy is the gap of a machine on which an edit is under way.
 func Busy(s *scene.Scene, ref world.HostRef) *Gap {
-	return Hold(report.Await(report.Progress, "the edit on "+ref.Name+" to pass its check", s.Now.Add(patience), "it is put back"))
+	return Hold(s.ExpectWithin("the edit on "+ref.Name+" to pass its check, or to be put back", 2*patience, "check the machine"))
 }
 
 // Edit is the gap that an edit on a machine closes.

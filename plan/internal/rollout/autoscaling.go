@@ -3,7 +3,6 @@ package rollout
 import (
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -33,7 +32,7 @@ func (k *keeper) keepAutoScaling(template *spec.Template, wanted *state.Build) {
 	k.mendProcesses()
 	k.mendSubnets(have)
 	k.mendHooks(have)
-	warm := k.mendWarmPool(have)
+	warm := k.mendWarmPool(have, store == nil && have.Launch.Equal(build.Launch))
 
 	goal := k.point(build, store, have)
 	if goal.pending == nil {
@@ -45,8 +44,7 @@ func (k *keeper) keepAutoScaling(template *spec.Template, wanted *state.Build) {
 // chooseBuild returns the build to run: the wanted one or, if that failed, the last good one.
 func (k *keeper) chooseBuild(template *spec.Template, wanted *state.Build) (*state.Build, op.Op) {
 	owned := k.owned
-	if stored := k.World.Cloud.Owned.Templates[owned.Template]; owned.Good != nil && owned.Applied != nil &&
-		(stored == nil || stored.Versions[owned.Good.Fingerprint] == 0) && k.pool.Group != nil {
+	if owned.Good != nil && owned.Applied != nil && k.firstVersion(owned.Good).Number == 0 && k.pool.Group != nil {
 		// Someone deleted its version, and a build is kept nowhere else.
 		owned.Good = nil
 	}
@@ -56,7 +54,7 @@ func (k *keeper) chooseBuild(template *spec.Template, wanted *state.Build) (*sta
 	if k.pool.Asleep && owned.Bad == nil && owned.Good != nil && owned.Good.Fingerprint != wanted.Fingerprint {
 		k.differs = true
 		k.wants.Note("group %s wakes on its last good template; the new one then gets its canary", k.pool.Name)
-		return owned.Good, nil
+		return k.lastGood()
 	}
 	if owned.Bad == nil {
 		return wanted, k.locate(wanted, template)
@@ -64,7 +62,7 @@ func (k *keeper) chooseBuild(template *spec.Template, wanted *state.Build) (*sta
 	failed := groupChange(k.pool, "failed", report.Update, report.ByCommit, "its new template failed, and was rolled back")
 	failed.Fields = differences("template.", owned.Good.Fields, wanted.Fields)
 	k.wants.Add(failed.With(report.Block("%s; %s", owned.Bad.Why, retryHint(k.pool))))
-	return owned.Good, nil
+	return k.lastGood()
 }
 
 func (k *keeper) createAutoScaling(build *state.Build, store op.Op) {
@@ -92,7 +90,8 @@ func (k *keeper) point(build *state.Build, store op.Op, have *world.Settings) go
 		return g
 	}
 	g.behind = func(m *scene.Machine) string {
-		if m.Instance.Template == build.Launch.Template && strconv.Itoa(m.Instance.TemplateVersion) == build.Launch.Version {
+		launched := k.stored().Find(func(v world.TemplateVersion) bool { return v.Number == m.Instance.TemplateVersion })
+		if m.Instance.Template == build.Launch.Template && launched.Fingerprint == build.Fingerprint {
 			return ""
 		}
 		return "not launched from the new template"
@@ -101,6 +100,8 @@ func (k *keeper) point(build *state.Build, store op.Op, have *world.Settings) go
 	why := "this replaces " + report.Plural(replaced, "node")
 	change, fields := k.change("template", report.Update, why), differences("template.", fieldsOf(owned.Applied), build.Fields)
 	switch {
+	case len(fields) == 0 && store != nil:
+		change.Why = "new machines follow its tags and its warm pool; " + why
 	case len(fields) == 0:
 		fields = report.Differ(nil, "launch", compact(have.Launch), compact(build.Launch))
 	case g.rollback:
@@ -155,6 +156,9 @@ func (k *keeper) mendProcesses() {
 		// The manifest takes over a suspension that a surge began.
 		k.Record.Group(k.owned.Name).SuspendedRebalance = false
 	}
+	if want[string(world.ProcessReplace)] != "" {
+		k.Record.Group(k.owned.Name).SuspendedReplacing = false
+	}
 	edit, fields := mend("processes.", &k.owned.Parts.Suspended, want, have)
 	var ops []op.Op
 	for _, process := range slices.Sorted(maps.Keys(edit)) {
@@ -188,7 +192,7 @@ func (k *keeper) mendHooks(have *world.Settings) {
 }
 
 // mendWarmPool returns a wait while the pool would hand out machines of an earlier template.
-func (k *keeper) mendWarmPool(have *world.Settings) *report.Outcome {
+func (k *keeper) mendWarmPool(have *world.Settings, pointed bool) *report.Outcome {
 	want, parts := k.pool.Spec.WarmPool, &k.owned.Parts
 	parts.WarmPool = want != nil || (parts.WarmPool && have.WarmPool != nil)
 	text := func(pool *spec.WarmPool) string { return strings.TrimPrefix(compact(pool), "null") }
@@ -204,8 +208,8 @@ func (k *keeper) mendWarmPool(have *world.Settings) *report.Outcome {
 		set.Pool = nil
 		k.inPlace("warm-pool", report.Differ(nil, "warmPool", "of an earlier template", "made afresh"), set)
 		return new(k.awaitCloud("its warm pool to be made afresh", "see the change to its warm pool"))
-	case have.WarmPool == nil && len(have.Launch.InstanceTypes) > 1 || have.Launch.SpotPercent > 0:
-		// The group cannot have one until it launches the manifest's single on-demand type.
+	case want != nil && !pointed:
+		// Only the manifest's own template gives machines that can wait in it.
 		return nil
 	}
 	k.inPlace("warm-pool", report.Differ(nil, "warmPool", text(have.WarmPool), text(want)), set)

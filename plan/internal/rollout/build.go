@@ -98,6 +98,9 @@ func buildOf(t *spec.Template, managed bool) *state.Build {
 	if t.UserData != "" {
 		set("userData", "digest "+digest(t.UserData))
 	}
+	if t.MIMEUserData() {
+		set("userData.form", "MIME")
+	}
 	// A managed group changes labels and taints in place, unless its own image takes them from user data.
 	if !managed || t.Image != "" {
 		set("labels", compact(t.Labels))

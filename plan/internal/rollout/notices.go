@@ -2,7 +2,9 @@ package rollout
 
 import (
 	"maps"
+	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/nodetide/nodetide/internal/op"
@@ -11,6 +13,7 @@ import (
 	"github.com/nodetide/nodetide/internal/world"
 	"github.com/nodetide/nodetide/plan/internal/intent"
 	"github.com/nodetide/nodetide/plan/internal/scene"
+	"github.com/nodetide/nodetide/spec"
 )
 
 // heedNotices drains the machines that the cloud is about to take. A notice is stored before it is
@@ -70,7 +73,10 @@ func (r *stage) evacuate(m *scene.Machine, doom *state.Doom) {
 	wish := intent.Retire{Machine: m, Stage: report.Rollout, Reason: "interrupted", Cause: report.ByDrift, Why: "notice of " + doom.Kind, Manner: intent.Relaunch}
 	switch kind := world.NoticeKind(doom.Kind); {
 	case m.Instance.Hooked && len(doom.Hooks) > 0:
-		wish.Lost, wish.Doomed, wish.Hooks = true, true, doom.Hooks
+		wish.Lost, wish.Doomed = true, true
+		for _, name := range doom.Hooks {
+			wish.Hooks = append(wish.Hooks, intent.Hook{Name: name, Ours: r.ownsHook(m.Pool, name)})
+		}
 	case kind == world.SpotInterruption:
 		wish.Lost, wish.Doomed = true, true
 	case kind == world.TerminationHook:
@@ -84,4 +90,16 @@ func (r *stage) evacuate(m *scene.Machine, doom *state.Doom) {
 		return
 	}
 	r.wants.Retire = append(r.wants.Retire, wish)
+}
+
+// ownsHook reports whether a hook waits for nothing but a drain. Any other may be for a backup, which we must not cut short.
+func (r *stage) ownsHook(pool *scene.Pool, name string) bool {
+	if managed := pool.Group.Managed; strings.HasPrefix(name, "nodetide") || (managed != nil && name == managed.Hook) {
+		return true
+	}
+	queue := path.Base(r.Source.Cluster.Spec.AWS.InterruptionQueue)
+	return pool.Spec != nil && slices.ContainsFunc(pool.Spec.LifecycleHooks, func(hook spec.LifecycleHook) bool {
+		target := hook.NotificationARN
+		return hook.Name == name && (target == "" || (strings.Contains(target, ":sqs:") && strings.HasSuffix(target, ":"+queue)))
+	})
 }

@@ -107,7 +107,7 @@ func (k *keeper) reconcile() {
 		k.freeze(k.pool, *stuck)
 		return
 	}
-	wanted := tuned(buildOf(&template, k.owned.Cluster != ""), k.TemplateTuning(k.pool))
+	wanted := k.trusting(tuned(buildOf(&template, k.owned.Cluster != ""), k.TemplateTuning(k.pool)))
 	if k.owned.Cluster != "" {
 		k.keepManaged(&template, wanted)
 	} else {
@@ -137,19 +137,6 @@ func (k *keeper) busySince() time.Time {
 		k.owned.Busy = k.Now
 	}
 	return k.owned.Busy
-}
-
-// locate fills in where the cloud keeps a build. If it does not yet, it returns the op that stores it.
-func (k *keeper) locate(build *state.Build, template *spec.Template) op.Op {
-	build.Launch.Template = k.owned.Template
-	if stored := k.World.Cloud.Owned.Templates[k.owned.Template]; stored != nil && stored.Versions[build.Fingerprint] > 0 {
-		build.Launch.Version = strconv.Itoa(stored.Versions[build.Fingerprint])
-		return nil
-	}
-	return op.AddTemplateVersion{
-		Name: k.owned.Template, Owner: k.owner, Fingerprint: build.Fingerprint, Template: *template, Tuning: build.Tuning,
-		Cluster: scene.ManagedCluster(k.Source), Managed: k.owned.Cluster != "", Tags: k.pool.Spec.Tags,
-	}
 }
 
 // creation is the change for a group that does not exist yet.

@@ -66,6 +66,9 @@ func (k *keeper) tags() map[string]string {
 
 func (k *keeper) mendTags(have map[string]string) {
 	edit, fields := mend("tags.", &k.owned.Parts.Tags, k.tags(), have)
+	if len(fields) > 0 && k.owned.Cluster != "" {
+		k.wants.Note("EKS passes the tags of group %s to its machines only with its next template", k.pool.Name)
+	}
 	k.inPlace("tags", fields, op.TagGroup{Name: k.owned.Name, Owner: k.owner, Cluster: k.owned.Cluster, Tags: edit})
 }
 

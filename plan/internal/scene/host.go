@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nodetide/nodetide/internal/op"
 	"github.com/nodetide/nodetide/internal/state"
 	"github.com/nodetide/nodetide/internal/world"
 	"github.com/nodetide/nodetide/spec"
@@ -12,6 +13,8 @@ import (
 
 // HostTaint keeps all but the daemon, DNS and their like off a node that stays up at night.
 const HostTaint = "CriticalAddonsOnly"
+
+const hostTagPrefix = "v1:"
 
 // HostName is the name of the NodeGroup that holds a Turndown's host.
 func HostName(turndown string) string { return strings.ReplaceAll(turndown, ".", "-") + "-host" }
@@ -35,7 +38,7 @@ func WithHosts(source *spec.Source, record state.Record) *spec.Source {
 		}
 		from := &source.NodeGroups[at].Spec
 		group := spec.NodeGroup{Spec: spec.NodeGroupSpec{
-			Provider: from.Provider, Size: &spec.Size{Min: 1, Max: 1}, Subnets: from.Subnets[:1], Tags: from.Tags,
+			Provider: from.Provider, Size: &spec.Size{Min: 1, Max: 1}, Subnets: from.Subnets[:1], Tags: op.MapEdit{state.HostTag: new(hostTagPrefix + HostName(name))}.Apply(from.Tags),
 			Template: from.Template, Rollout: from.Rollout, DeletionPolicy: spec.DeletionDelete,
 		}}
 		group.Metadata.Name, group.Spec.Rollout.Strategy, group.Spec.Rollout.ReadinessGates = HostName(name), spec.RolloutRollingUpdate, nil
@@ -52,11 +55,30 @@ func WithHosts(source *spec.Source, record state.Record) *spec.Source {
 // HostWanted reports whether a sleep still asks for the host group of that name.
 func (s *Scene) HostWanted(group string) bool {
 	for name, sleep := range s.Record.Sleeps {
-		if sleep.HostGroup != nil && HostName(name) == group {
+		if (sleep.HostGroup != nil && HostName(name) == group) || slices.Contains(sleep.FoundHosts, group) {
 			return true
 		}
 	}
 	return false
+}
+
+// RecoverHost puts the pool back in the inventory if it is a host's group that a lost record listed, and returns its name.
+func (s *Scene) RecoverHost(pool *Pool) (name string, recovered bool) {
+	if pool.Group == nil || pool.Spec != nil || pool.Host {
+		return "", false
+	}
+	tags, group := pool.Group.Tags, &spec.NodeGroupSpec{Provider: spec.ProviderAutoScaling}
+	if managed := pool.Group.Managed; managed != nil {
+		tags, group.Provider = managed.Tags, spec.ProviderEKSManaged
+	}
+	name, tagged := strings.CutPrefix(tags[state.HostTag], hostTagPrefix)
+	entry := InventoryEntry(s.Source, name, group)
+	if !tagged || tags[world.OwnerTag] != world.OwnerValue(s.World.Cluster.UID) || entry.Name != pool.Name {
+		return "", false
+	}
+	entry.Host, entry.Delete, pool.Host = true, true, true
+	s.Record.Owned[entry.Key()] = &entry
+	return name, true
 }
 
 func (s *Scene) markHosts() {

@@ -14,7 +14,7 @@ import (
 // New joins Nodes, instances, groups and manifests.
 func New(source *spec.Source, w *world.World, now time.Time) *Scene {
 	s := &Scene{
-		Source: source, World: w, Now: now, Record: w.Record.Clone(),
+		Source: source, World: w, Now: now, Record: w.Record.Clone(), WaitingSince: map[string]time.Time{},
 		byInstance: map[string]*Machine{}, byGroup: map[string]*Pool{}, hostAsks: map[string]world.HostAsk{},
 	}
 	s.CloudCurrent = w.Cloud.Read.Known() && slices.Equal(w.Cloud.Query.ProviderIDs, providerIDs(&w.Cluster))
@@ -46,7 +46,8 @@ func (s *Scene) joinPools() {
 			s.byGroup[group.Name] = pool
 			s.Pools = append(s.Pools, pool)
 		}
-		s.byGroup[group.Name].RolledBy = group.RolledBy
+		pool := s.byGroup[group.Name]
+		pool.RolledBy, pool.RolledAtOnce = group.RolledBy, group.RolledAtOnce
 	}
 }
 
@@ -128,6 +129,9 @@ func (s *Scene) instanceOf(node *world.Node, byAddress map[string]*world.Instanc
 // Fargate is the Owner of nodes that are single pods rather than machines.
 const Fargate = world.Fargate
 
+// WarmPool is the Owner of the nodes that registered on their way into one.
+const WarmPool = "a warm pool"
+
 func (s *Scene) classify(m *Machine) {
 	cloud := &s.World.Cloud
 	_, asked := slices.BinarySearch(cloud.Query.ProviderIDs, m.Node.ProviderID)
@@ -142,6 +146,8 @@ func (s *Scene) classify(m *Machine) {
 	switch {
 	case m.Owner != "":
 		m.Class = Foreign
+	case m.Instance != nil && m.Instance.Warm:
+		m.Class, m.Owner = Foreign, WarmPool
 	case m.Pool != nil:
 		m.Class = Static
 	case cloud.Read.Unknown(), cloud.Read.Known() && m.Instance == nil && m.Node.ProviderID != "" && !asked:
@@ -154,6 +160,11 @@ func (s *Scene) classify(m *Machine) {
 		m.Class = Static
 	default:
 		m.Class, m.Pool = Member, s.byGroup[m.Instance.Group]
+		if started := m.Instance.LaunchedAt; !m.Ready() && m.Empty() && m.Node.ReadySince.Before(started) {
+			// It has left a warm pool with the Node that it had there, and is joining like any other.
+			m.Node = new(*m.Node)
+			m.Node.CreatedAt, m.Node.ReadySince, m.Node.Unreachable = started, started, false
+		}
 	}
 }
 

@@ -35,11 +35,14 @@ func Query(source *spec.Source, cluster *world.Cluster, record state.Record) wor
 	}
 	recorded = append(recorded, query.Alarmed...)
 	slices.Sort(query.Alarmed)
+	query.Alarmed = slices.Compact(query.Alarmed)
 	slices.Sort(query.Leaving)
 	slices.Sort(recorded)
 	for _, name := range slices.Compact(recorded) {
 		query.Groups = append(query.Groups, world.GroupRef{Name: name})
 	}
+	// A group that sleeps has no node to be found by, should the record be lost.
+	query.Groups = append(query.Groups, world.GroupRef{TagKey: state.OriginalSizeTag(cluster.UID)})
 	return query
 }
 

@@ -30,6 +30,8 @@ type Scene struct {
 	APIGoal world.Address
 	// Moves holds the workloads that our drains have taken pods from, by name.
 	Moves []*Move
+	// WaitingSince holds the answers of Since.
+	WaitingSince map[string]time.Time
 
 	byInstance map[string]*Machine
 	byGroup    map[string]*Pool
@@ -93,7 +95,35 @@ func (s *Scene) Claimed(m *Machine) bool {
 
 // Reading is the outcome of waiting for facts that have been asked for.
 func (s *Scene) Reading(what string) report.Outcome {
-	return report.Await(report.Progress, what+" to be read", s.Now.Add(time.Minute), "the read times out")
+	return s.ExpectWithin(what+" to be read", 5*time.Minute, "see the log for why it cannot be")
+}
+
+// Since returns from when every pass has been in the wait of that name, so that a deadline counted from it does not slide.
+func (s *Scene) Since(wait string) time.Time {
+	since, waiting := s.World.WaitingSince[wait]
+	if !waiting {
+		since = s.Now
+	}
+	s.WaitingSince[wait] = since
+	return since
+}
+
+// ExpectWithin is Expect for a wait whose start is not recorded.
+func (s *Scene) ExpectWithin(what string, patience time.Duration, cure string) report.Outcome {
+	return s.Expect(what, s.Since(what).Add(patience), cure)
+}
+
+// AwaitBehind is the wait for other work. It shares that work's deadline, if there is one, so that it does not slide.
+func (s *Scene) AwaitBehind(what string, ahead report.Outcome) report.Outcome {
+	if ahead.Awaits == report.Resume {
+		return ahead
+	}
+	if ahead.Until.IsZero() {
+		if ahead.Until = s.Since(what).Add(time.Hour); s.Reached(ahead.Until) {
+			return report.Block("waited too long for %s", what)
+		}
+	}
+	return report.Await(report.Turn, what, ahead.Until, "it is looked at again")
 }
 
 // Expect is the outcome of waiting for something that should happen by a deadline, and is a fault after it.

@@ -89,7 +89,7 @@ func (s *Scene) countSilence() *silence {
 
 // heardFrom reports whether a machine has been Ready, and is not known to be ending.
 func (s *Scene) heardFrom(m *Machine) bool {
-	if m.Node == nil || m.Owner == Fargate || m.Class == Remnant || m.Node.NeverReady() || m.Remover() != "" {
+	if m.Node == nil || m.Owner == Fargate || m.Owner == WarmPool || m.Class == Remnant || m.Node.NeverReady() || m.Remover() != "" {
 		return false
 	}
 	if m.Class != Member {

@@ -47,13 +47,15 @@ func (n *night) arm(l *lodging) (done bool) {
 			size := max(1, l.weight(pool))
 			want = append(want, world.Alarm{Name: firstAlarm, At: n.times.startAt, Size: world.Size{Min: size, Max: size, Desired: size}})
 		}
-		done = n.setAlarms(pool, saved, want, n.record.Since) && done
+		original := state.OriginalSize{Min: saved.Min, Max: saved.Max, Desired: saved.Desired, Strategy: n.record.Strategy, Turndown: n.name, Until: n.record.Until}
+		marked := n.markGroup(pool, original.String())
+		done = n.setAlarms(pool, saved, want) && marked && done
 	}
 	return done
 }
 
 // setAlarms makes a group's alarms those wanted, and reports whether they are seen to be.
-func (n *night) setAlarms(pool *scene.Pool, saved *state.SleepingGroup, want []world.Alarm, began time.Time) bool {
+func (n *night) setAlarms(pool *scene.Pool, saved *state.SleepingGroup, want []world.Alarm) bool {
 	cloud, group := &n.World.Cloud, pool.Group.Name
 	change := n.change("alarm", report.Update, pool.Object(), "AWS brings its nodes back if nodetide cannot")
 	if len(want) == 0 {
@@ -64,7 +66,7 @@ func (n *night) setAlarms(pool *scene.Pool, saved *state.SleepingGroup, want []w
 		return false
 	}
 	if !cloud.AlarmsRead.Known() || !slices.Contains(cloud.Query.Alarmed, group) || !cloud.ReadAt.After(cloud.AlarmsWritten[group]) {
-		n.wants.Add(change.With(report.Await(report.Progress, "its scheduled actions to be read", later(began.Add(stepTime), n.Now.Add(time.Minute)), "the read times out")))
+		n.wants.Add(change.With(n.Reading("the scheduled actions of group " + pool.Name)))
 		return false
 	}
 	have, unsettled := cloud.Alarms[group], false
@@ -86,7 +88,7 @@ func (n *night) setAlarms(pool *scene.Pool, saved *state.SleepingGroup, want []w
 	}
 	// One that was asked for just now may not show yet, and would be left behind.
 	if shown := saved.Arming.Add(2 * lagTime); len(change.Tasks) == 0 && len(want) == 0 && (unsettled || !n.Reached(shown)) {
-		change = change.With(report.Await(report.Progress, "whether a scheduled action was set", later(shown, n.Now.Add(time.Second)), "it is taken not to be"))
+		change = change.With(n.ExpectWithin("whether a scheduled action of group "+pool.Name+" was set", stepTime, "check its scheduled actions"))
 	}
 	if change.Outcome.State != "" {
 		n.wants.Add(change)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/nodetide/nodetide/internal/instancetype"
 	"github.com/nodetide/nodetide/internal/op"
 	"github.com/nodetide/nodetide/internal/report"
 	"github.com/nodetide/nodetide/internal/state"
@@ -28,7 +29,10 @@ func (n *night) lodge(l *lodging) bool {
 	case strategy == spec.TurndownMasterless && n.foundHost(daemons) != nil:
 		n.record.Host = ""
 		return true
-	case strategy == spec.TurndownMasterless && len(l.stay) == 0 && n.record.Host == "" && n.createsHost(daemons):
+	case strategy == spec.TurndownMasterless && len(l.stay)+len(n.record.FoundHosts) == 0 && n.record.Host == "" && n.createsHost(daemons):
+		return false
+	case strategy == spec.TurndownMasterless && len(n.record.FoundHosts) > 0 && len(n.borrowable(daemons)) == 0:
+		n.add(n.change("host", report.Update, n.object(), n.times.why).With(n.ExpectWithin("the host of group "+n.record.FoundHosts[0]+" to be Ready", stepTime, "check the node")))
 		return false
 	default:
 		l.host = n.borrow(daemons, l)
@@ -91,7 +95,7 @@ func (n *night) createsHost(daemons []*app) bool {
 		return false
 	}
 	at := slices.IndexFunc(n.Pools, func(p *scene.Pool) bool { return p.Name == record.HostGroup.From && p.Spec != nil })
-	if at < 0 || n.Reached(record.Since.Add(n.Pools[at].JoinTimeout())) {
+	if at < 0 || n.hostRefused() || n.Reached(record.Since.Add(n.Pools[at].JoinTimeout())) {
 		// Once the groups are down there is nothing to borrow, and the host's group is all that can bring one back.
 		if len(n.borrowable(daemons)) > 0 {
 			record.HostGroup, record.HostFailed = nil, true
@@ -118,8 +122,26 @@ func (n *night) hostSpec(daemons []*app) *state.HostSpec {
 		}
 		owned := n.Record.Owned[scene.InventoryEntry(n.Source, pool.Name, pool.Spec).Key()]
 		if owned != nil && owned.Bad == nil && owned.Applied != nil && owned.Matched == n.Digest(pool) && n.Record.Group(pool.Group.Name).Rollout == nil {
-			return &state.HostSpec{From: pool.Name, Image: owned.Applied.Fields["image"], InstanceType: n.spec.Host.InstanceType, Labels: n.spec.Host.Labels}
+			return &state.HostSpec{From: pool.Name, Image: owned.Applied.Fields["image"], InstanceType: n.hostType(pool), Labels: n.spec.Host.Labels}
 		}
 	}
 	return nil
+}
+
+// hostType gives the usual host the processor that the group's image is for.
+func (n *night) hostType(from *scene.Pool) string {
+	if chosen := n.spec.Host.InstanceType; chosen != "t3.small" || !instancetype.ARM(from.Spec.Template.InstanceTypes[0]) {
+		return chosen
+	}
+	return "t4g.small"
+}
+
+// hostRefused reports whether the cloud has given up on the host's group.
+func (n *night) hostRefused() bool {
+	if managed := n.World.Cloud.Owned.Managed[scene.HostName(n.name)]; managed != nil && managed.Status == world.ManagedCreateFailed {
+		return true
+	}
+	return n.World.Rejected[op.ManagedRef{Name: scene.HostName(n.name)}.Target()] || slices.ContainsFunc(n.Pools, func(p *scene.Pool) bool {
+		return p.Name == scene.HostName(n.name) && p.Group != nil && p.Group.LaunchError != ""
+	}) || n.World.Rejected[op.GroupTarget(scene.CloudName(n.Source)+"-"+scene.HostName(n.name))]
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/nodetide/nodetide/internal/op"
 	"github.com/nodetide/nodetide/internal/report"
+	"github.com/nodetide/nodetide/internal/state"
 	"github.com/nodetide/nodetide/internal/world"
 	"github.com/nodetide/nodetide/plan/internal/scene"
 	"github.com/nodetide/nodetide/spec"
@@ -39,7 +40,7 @@ func (n *night) neededTonight(a *app, l *lodging) bool {
 		return false
 	}
 	gatesState := slices.ContainsFunc(n.World.Cluster.Extras.Webhooks, func(hook world.Webhook) bool { return hook.GatesState && a.serves(hook) })
-	return gatesState || n.daemon(a) || n.strategy() != spec.TurndownExternal || len(l.stay) > 0 ||
+	return gatesState || n.daemon(a) || n.strategy() != spec.TurndownExternal || len(l.stay) > 0 || n.daemonRuns((*scene.Machine).Ready) ||
 		slices.ContainsFunc(n.awake(), func(m *scene.Machine) bool { return !m.ControlPlane() })
 }
 
@@ -49,7 +50,10 @@ func (n *night) hasPlace(a *app, l *lodging) bool {
 			return true
 		}
 	}
-	return slices.ContainsFunc(n.awake(), func(m *scene.Machine) bool { return a.fits(m.Node) })
+	hostOfAnother := func(m *scene.Machine) bool {
+		return !n.covered[m] && m.Serving() && m.Node.HasTaint(scene.HostTaint) && a.fits(m.Node)
+	}
+	return slices.ContainsFunc(n.awake(), func(m *scene.Machine) bool { return a.fits(m.Node) }) || slices.ContainsFunc(n.Machines, hostOfAnother)
 }
 
 // deleteStranded stops the last pods of a closed node. With no replacement to come, their budgets would never let them be evicted.
@@ -73,10 +77,13 @@ func (n *night) budgeted(pod *world.Pod) bool {
 }
 
 func (n *night) tolerate(a *app) {
-	if !slices.Contains(n.record.Tolerating, a.Ref) {
+	if n.stopped[a] {
+		return
+	}
+	if n.stopped[a] = true; n.holder(holdsToleration(a.Ref)) == nil {
 		n.record.Tolerating = append(n.record.Tolerating, a.Ref)
 	}
-	tolerate := op.SetToleration{Ref: a.Ref, Taint: controlPlaneTaint, Present: true}
+	tolerate := op.SetToleration{Ref: a.Ref, Taint: controlPlaneTaint, Present: true, Original: &state.Original{Turndown: n.name, Tolerates: true}}
 	n.add(n.change("dns", report.Update, objectOf(a.Ref), "DNS follows nodetide").Do("let it tolerate the control plane's taint", op.Event{}, tolerate))
 }
 

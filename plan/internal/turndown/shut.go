@@ -33,11 +33,15 @@ func (n *night) shut(l *lodging, waiting []*app) {
 	if paused := n.paused(); paused != nil {
 		hold = paused
 	} else if !closed || !n.deleteWaiting(waiting, l) {
-		hold = new(report.Await(report.Turn, "every sleeping node to be closed, and its workloads stopped", later(n.record.Since.Add(stepTime), n.Now), "it counts as blocked"))
+		hold = new(n.awaitTurn("every sleeping node to be closed, and its workloads stopped"))
 	}
+	karpenter, karpenterEnds := n.awaitKarpenter(l)
 	for _, m := range going {
 		wish := n.wish(m, going, l)
 		wish.Moving = l.moving
+		if m.Class != scene.Foreign && len(n.spec.KarpenterNodePools) > 0 {
+			wish.Hold, wish.NotBefore = cmp.Or(wish.Hold, hold, karpenter), later(wish.NotBefore, karpenterEnds)
+		}
 		wish.Hold = cmp.Or(wish.Hold, hold, n.afterTheOthers(&wish, going))
 		if wish.Hold == nil && wish.Veto == nil {
 			n.deleteStranded(m, l)
@@ -48,7 +52,7 @@ func (n *night) shut(l *lodging, waiting []*app) {
 			n.wants.Retire = append(n.wants.Retire, wish)
 		}
 	}
-	last := len(going) == 0 && n.gate == nil && n.endsHost(l)
+	last := len(going) == 0 && n.gate == nil && karpenter == nil && n.endsHost(l)
 	for _, pool := range n.pools {
 		n.bound(pool, l, last)
 	}
@@ -134,7 +138,7 @@ func (n *night) bound(pool *scene.Pool, l *lodging, last bool) {
 	}
 	n.wants.Bound(pool, bounds)
 	if pool.Unlaunched() > 0 && pool.Group.Size.Desired > staying && pool.Group.LaunchError == "" {
-		wait := report.Await(report.Progress, "the machines that it is launching, in order to end them", n.Now.Truncate(time.Minute).Add(2*time.Minute), "it is looked at again")
+		wait := n.ExpectWithin("the machines that group "+pool.Name+" is launching, in order to end them", stepTime, "check its scaling activities")
 		n.wants.Add(n.change("launching", report.Update, pool.Object(), n.times.why).With(wait))
 	}
 }

@@ -1,11 +1,14 @@
 package turndown
 
 import (
+	"slices"
+
 	"github.com/nodetide/nodetide/internal/op"
 	"github.com/nodetide/nodetide/internal/report"
 	"github.com/nodetide/nodetide/internal/state"
 	"github.com/nodetide/nodetide/internal/world"
 	"github.com/nodetide/nodetide/plan/internal/scene"
+	"github.com/nodetide/nodetide/spec"
 )
 
 // sleep takes the groups down. Every step reads from the world whether it is done.
@@ -14,21 +17,31 @@ func (n *night) sleep() {
 		n.undecided = true
 		return
 	}
-	if n.record == nil && !n.begin() {
+	if n.awaited != nil {
+		wait := n.ExpectWithin("another Turndown to put back group "+n.awaited.Name, 2*stepTime, "see its changes")
+		n.wants.Add(n.change("await", report.Update, n.object(), n.times.why).With(wait))
+	}
+	if n.record == nil && (n.awaited != nil || !n.begin()) {
+		return
+	}
+	n.record.Until = n.times.startAt
+	if n.gainsDaemon() {
+		n.record.Waking = n.Now
+		n.wake()
 		return
 	}
 	if !n.saveSizes() {
 		n.undecided = true
 		return
 	}
-	l, since := n.keptNodes(), n.record.Since
+	l := n.keptNodes()
 	// The host is chosen first, since one scheduled action goes on its group.
-	n.step("a place for nodetide", since, func() bool { return n.lodge(l) })
-	n.step("the scheduled actions", since, func() bool { return n.arm(l) })
-	n.step("a place for DNS", since, func() bool { return n.placeNeeds(l) })
+	n.step("a place for nodetide", func() bool { return n.lodge(l) })
+	n.step("the scheduled actions", func() bool { return n.arm(l) })
+	n.step("a place for DNS", func() bool { return n.placeNeeds(l) })
 	n.findRoom(l)
 	var waiting []*app
-	n.step("the workloads to be scaled down", since, func() bool {
+	n.step("the workloads to be scaled down", func() bool {
 		var scaled bool
 		waiting, scaled = n.quieten(l)
 		return n.limitNodePools() && scaled
@@ -37,6 +50,15 @@ func (n *night) sleep() {
 		n.fenced[m] = (n.fenced[m] || len(waiting) > 0) && !l.short
 	}
 	n.shut(l, waiting)
+}
+
+// gainsDaemon reports whether the daemon runs on a group that joins a night which has no place for it.
+func (n *night) gainsDaemon() bool {
+	return n.strategy() == spec.TurndownExternal && slices.ContainsFunc(n.daemons(), func(a *app) bool {
+		return slices.ContainsFunc(a.pods, func(p scene.Placed) bool {
+			return n.covers(p.On) && p.On.Live() && n.record.Groups[p.On.Instance.Group] == nil
+		})
+	})
 }
 
 // readable reports whether everything that going down depends on is known, and otherwise says what is not.

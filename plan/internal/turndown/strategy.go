@@ -26,6 +26,13 @@ func (n *night) daemons() (daemons []*app) {
 	return daemons
 }
 
+// daemonRuns reports whether nodetide has a pod on such a machine.
+func (n *night) daemonRuns(on func(*scene.Machine) bool) bool {
+	return slices.ContainsFunc(n.index.apps, func(a *app) bool {
+		return n.daemon(a) && slices.ContainsFunc(a.pods, func(p scene.Placed) bool { return on(p.On) })
+	})
+}
+
 func (n *night) covers(m *scene.Machine) bool { return n.sleeping[m] && n.covered[m] }
 
 // awake returns the nodes that serve and that no Turndown covers.
@@ -51,7 +58,7 @@ func (n *night) chooseStrategy() (strategy spec.TurndownStrategy, why, refusal s
 	strategy, why = n.spec.Strategy, "as the manifest says"
 	if strategy == spec.TurndownAuto {
 		switch {
-		case len(daemons) == 0:
+		case len(daemons) == 0 && (!onControl || !n.daemonRuns((*scene.Machine).ControlPlane)):
 			strategy, why = spec.TurndownExternal, "since nodetide does not run on these groups"
 		case onControl:
 			strategy, why = spec.TurndownStandard, "since nodetide can run on a control-plane node"
@@ -67,6 +74,9 @@ func (n *night) refuse(strategy spec.TurndownStrategy, daemons []*app, onControl
 		if pool.Suspends(world.ProcessAlarms) || pool.Suspends(world.ProcessLaunch) {
 			return fmt.Sprintf("group %s has Launch or ScheduledActions suspended, so it might not come back; resume those", pool.Name)
 		}
+	}
+	if name, found := n.staticNodePool(); found {
+		return fmt.Sprintf("NodePool %s has spec.replicas, so no limit stops it; take it out of karpenterNodePools", name)
 	}
 	switch strategy {
 	case spec.TurndownExternal:

@@ -44,6 +44,8 @@ type night struct {
 	// machines are those of the pools and of the Karpenter pools.
 	machines []*scene.Machine
 	covered  map[*scene.Machine]bool
+	// awaited is a group that it covers, and that another night has yet to put back.
+	awaited *scene.Pool
 	// gate is what the first unfinished step waits for. The later steps show themselves, and wait their turn.
 	gate *report.Outcome
 }
@@ -51,7 +53,8 @@ type night struct {
 // Plan adds what the Turndowns call for, and marks the pools that sleep.
 func Plan(s *scene.Scene, wants *intent.Wants) {
 	t := &stage{Scene: s, wants: wants, sleeping: map[*scene.Machine]bool{}, fenced: map[*scene.Machine]bool{}, stopped: map[*app]bool{}}
-	nights := t.nights()
+	t.recoverOriginals()
+	nights := t.followRenames(t.nights())
 	if len(nights) > 0 {
 		t.index = newIndex(s)
 	}
@@ -66,6 +69,8 @@ func Plan(s *scene.Scene, wants *intent.Wants) {
 		switch {
 		case n.goesDown():
 			n.sleep()
+		case n.record != nil && n.record.Waking.IsZero():
+			t.undecided = true
 		case n.record != nil:
 			n.wake()
 		default:
@@ -108,15 +113,35 @@ func (n *night) decide() {
 		delete(n.Record.Sleeps, n.name)
 		n.record = nil
 	}
+	if n.record != nil && n.record.Terms == "" && n.spec != nil {
+		n.record.Terms = n.terms()
+	}
 	paused := n.paused()
 	switch {
 	case n.record == nil && n.times.asleep && paused != nil:
 		n.times.asleep = false
 		n.wants.Add(n.change("sleep", report.Update, n.object(), n.times.why).With(*paused))
 	case n.record == nil || !n.record.Waking.IsZero():
+	case n.spec == nil && n.staysAsItIs():
 	case !n.times.asleep, n.terms() != n.record.Terms, paused != nil && !n.record.Down, n.lostGroup():
 		n.record.Waking = n.Now
 	}
+}
+
+// staysAsItIs reports whether a night with no manifest must not end yet: there is no source at all and
+// its time has not come, or the cloud is still to show whether a new Turndown has its groups.
+func (n *night) staysAsItIs() bool {
+	if n.World.Operator.WakeOnly {
+		force := n.force()
+		return (force == nil || force.Asleep) && !n.Reached(n.record.Until)
+	}
+	read := n.World.Cloud.Read
+	return len(n.Source.Turndowns) > 0 && read.Unknown() && read.Problem == ""
+}
+
+// names reports whether the manifest covers the pool.
+func (n *night) names(pool *scene.Pool) bool {
+	return !pool.Host && (pool.Spec != nil || n.spec.NodeGroups.All) && n.spec.NodeGroups.Includes(pool.Name)
 }
 
 // gather finds the machines that the manifest covers.
@@ -125,11 +150,13 @@ func (n *night) gather() {
 	for _, pool := range n.Pools {
 		_, slept := n.saved(pool)
 		switch {
-		case pool.Host || (pool.Spec == nil && !n.spec.NodeGroups.All) || !n.spec.NodeGroups.Includes(pool.Name):
+		case !n.names(pool):
 		case pool.ControlPlane():
 			if !n.spec.NodeGroups.All {
 				n.wants.Note("Turndown %s: group %s holds control-plane nodes, and never sleeps", n.name, pool.Name)
 			}
+		case pool.Group != nil && n.heldElsewhere(holdsGroup(pool.Group.Name)):
+			n.awaited = pool
 		case pool.Group != nil && (pool.Ours() || slept):
 			n.pools, n.machines = append(n.pools, pool), append(n.machines, pool.Machines...)
 		}
@@ -137,7 +164,7 @@ func (n *night) gather() {
 	for _, m := range n.Machines {
 		named := m.Pool != nil && m.Pool.Spec != nil && n.spec.NodeGroups.Includes(m.Pool.Name)
 		switch {
-		case m.Node == nil || m.ControlPlane():
+		case m.Node == nil || m.ControlPlane(), n.heldElsewhere(holdsNodePool(m.Node.Labels["karpenter.sh/nodepool"])):
 		case slices.Contains(n.spec.KarpenterNodePools, m.Node.Labels["karpenter.sh/nodepool"]):
 			n.machines = append(n.machines, m)
 		case m.Class == scene.Foreign, m.Class == scene.Static && (named || n.spec.NodeGroups.All):
@@ -227,14 +254,19 @@ func (n *night) add(change intent.Change) {
 }
 
 // step runs one step, and closes the gate behind it unless it is done.
-func (n *night) step(name string, began time.Time, run func() (done bool)) {
+func (n *night) step(name string, run func() (done bool)) {
 	if !run() && n.gate == nil {
-		wait := intent.AwaitTurn(name)
-		if wait.Until = began.Add(stepTime); n.Reached(wait.Until) {
-			wait = report.Block("waited too long for %s", name)
-		}
-		n.gate = &wait
+		n.gate = new(n.awaitTurn(name))
 	}
+}
+
+func (n *night) awaitTurn(what string) report.Outcome {
+	wait := intent.AwaitTurn(what)
+	wait.Until = n.Since(n.name + ": " + what).Add(stepTime)
+	if n.Reached(wait.Until) {
+		return report.Block("waited too long for %s", what)
+	}
+	return wait
 }
 
 func objectOf(ref state.ObjectRef) report.Object {

@@ -40,7 +40,7 @@ func (n *night) wake() {
 	read := n.World.Cluster.Extras.SleepRead
 	workloads := read.Known() && n.restoreWorkloads()
 	if read.Known() && n.restoreTolerations() && workloads && groups && pools && n.gate == nil {
-		record.Woken, record.HostGroup = n.Now, nil
+		record.Woken, record.HostGroup, record.FoundHosts = n.Now, nil, nil
 		n.check()
 		return
 	}
@@ -84,7 +84,7 @@ func (n *night) restoreGroup(name string) (done bool, waitUntil time.Time) {
 	if ready < want.Desired && (!saved.Restored || ready < size.Desired) {
 		waitUntil = n.record.Waking.Add(pool.JoinTimeout())
 	}
-	return saved.Restored && n.setAlarms(pool, saved, nil, n.record.Waking), waitUntil
+	return saved.Restored && n.setAlarms(pool, saved, nil) && n.markGroup(pool, ""), waitUntil
 }
 
 // handSurgeBack makes what a short sleep has left of a surge the fleet's again, to use or to drain.
@@ -116,12 +116,12 @@ func (n *night) check() {
 	record := n.record
 	var lacking []string
 	for _, name := range slices.Sorted(maps.Keys(record.Groups)) {
-		if pool := n.PoolOf(name); pool != nil && pool.Group.Size.Desired > 0 && !slices.ContainsFunc(pool.Machines, (*scene.Machine).Ready) {
+		if pool := n.PoolOf(name); pool != nil && !n.heldElsewhere(holdsGroup(name)) && pool.Group.Size.Desired > 0 && !slices.ContainsFunc(pool.Machines, (*scene.Machine).Ready) {
 			lacking = append(lacking, "group "+pool.Name+" (no Ready node)")
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(record.Workloads)) {
-		if saved, a := record.Workloads[key], n.index.byKey[key]; a != nil && a.Ready < min(saved.Ready, a.Replicas) {
+		if saved, a := record.Workloads[key], n.index.byKey[key]; a != nil && !n.heldElsewhere(holdsWorkload(key)) && a.Ready < min(saved.Ready, a.Replicas) {
 			lacking = append(lacking, fmt.Sprintf("%s (%d of %d Ready)", key, a.Ready, min(saved.Ready, a.Replicas)))
 		}
 	}

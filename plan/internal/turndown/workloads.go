@@ -10,6 +10,7 @@ import (
 	"github.com/nodetide/nodetide/internal/state"
 	"github.com/nodetide/nodetide/plan/internal/intent"
 	"github.com/nodetide/nodetide/plan/internal/scene"
+	"github.com/nodetide/nodetide/spec"
 )
 
 // livesHere reports whether a workload has nowhere to be but on sleeping nodes, some of them ours.
@@ -30,27 +31,27 @@ func (n *night) quieten(l *lodging) (waiting []*app, done bool) {
 	for _, a := range n.index.apps {
 		key := a.Ref.String()
 		saved := n.record.Workloads[key]
-		if saved != nil && saved.UID != a.UID {
-			saved = nil
+		if saved != nil && saved.Edited && a.Replicas == 0 && a.Original == nil {
+			n.add(n.stop(a, saved))
 		}
-		if a.Replicas == 0 || n.runsAllNight(a, l) || (saved == nil && (l.moving[a.all] || !n.livesHere(a) || n.stopped[a] || n.sleptElsewhere(key))) {
+		if a.Replicas == 0 || n.runsAllNight(a, l) || (saved == nil && (l.moving[a.all] || !n.livesHere(a) || n.stopped[a] || n.heldElsewhere(holdsWorkload(key)))) {
 			continue
 		}
 		// One edit since we saved it was someone's before ours. Two, and ours was undone.
-		if saved == nil || (saved.Edited && a.Generation == saved.Generation+1) {
+		if saved == nil || (saved.Edited && a.UID == saved.UID && a.Generation == saved.Generation+1 && a.Original == nil) {
 			saved = &state.SleepingWorkload{Ref: a.Ref, UID: a.UID, Generation: a.Generation, Replicas: a.Replicas, Ready: a.Ready, Edited: a.ManagedBy == "" && !a.DeletesClaims}
 		}
 		n.stopped[a] = true
 		n.ForgetMove(key)
-		if saved.Edited = saved.Edited && a.Generation == saved.Generation; n.gate == nil {
-			if n.record.Workloads == nil {
-				n.record.Workloads = map[string]*state.SleepingWorkload{}
-			}
-			n.record.Workloads[key] = saved
+		if saved.Edited && (a.UID != saved.UID || a.Generation != saved.Generation) {
+			saved.Edited, saved.Undone = false, true
+		}
+		if n.gate == nil {
+			keepWorkload(n.record, saved)
 		}
 		if saved.Edited {
 			done = false
-			n.add(n.scale(a, 0, n.times.why))
+			n.add(n.stop(a, saved))
 		} else if !a.cron() {
 			waiting = append(waiting, a)
 		}
@@ -60,25 +61,23 @@ func (n *night) quieten(l *lodging) (waiting []*app, done bool) {
 
 // runsAllNight reports whether the workload is never stopped, wherever it runs.
 func (n *night) runsAllNight(a *app, l *lodging) bool {
-	return n.needed(a) || n.kept(a) || l.pinned[a.all] || a.critical()
+	return n.needed(a) || n.kept(a) || l.pinned[a.all] || a.critical() || n.endsNodePools(a)
 }
 
-func (n *night) sleptElsewhere(key string) bool {
-	for name, sleep := range n.Record.Sleeps {
-		if name != n.name && sleep.Woken.IsZero() && sleep.Workloads[key] != nil {
-			return true
-		}
-	}
-	return false
+func (n *night) stop(a *app, saved *state.SleepingWorkload) intent.Change {
+	return n.scale(a, 0, &state.Original{Turndown: n.name, Replicas: saved.Replicas, Ready: saved.Ready}, n.times.why)
 }
 
-func (n *night) scale(a *app, replicas int, why string) intent.Change {
+func (n *night) scale(a *app, replicas int, original *state.Original, why string) intent.Change {
 	change := n.change("scale", report.Update, objectOf(a.Ref), why)
+	scale := op.Scale{Ref: a.Ref, UID: a.UID, Generation: a.Generation, Replicas: replicas, Original: original, OnlyMark: replicas == a.Replicas}
+	if scale.OnlyMark {
+		return change.Do("update our mark on it", op.Event{}, scale)
+	}
 	step := "scale it"
 	if change.Fields = report.Differ(nil, "replicas", strconv.Itoa(a.Replicas), strconv.Itoa(replicas)); a.cron() {
 		step, change.Fields = "edit it", report.Differ(nil, "suspend", strconv.FormatBool(a.Replicas == 0), strconv.FormatBool(replicas == 0))
 	}
-	scale := op.Scale{Ref: a.Ref, UID: a.UID, Generation: a.Generation, Replicas: replicas}
 	return change.Do(step, n.event("Scaled", scale.String()), scale)
 }
 
@@ -106,7 +105,7 @@ func (n *night) deleteWaiting(waiting []*app, l *lodging) (done bool) {
 	return done
 }
 
-// restoreWorkloads scales up and resumes what is still as we left it, and reports whether all of it is.
+// restoreWorkloads gives what we scaled down at least its size of the evening, whatever was done to it at night, and reports whether all has it.
 func (n *night) restoreWorkloads() (done bool) {
 	done = true
 	for _, key := range slices.Sorted(maps.Keys(n.record.Workloads)) {
@@ -114,22 +113,38 @@ func (n *night) restoreWorkloads() (done bool) {
 		switch {
 		case n.World.Unsettled[op.ObjectTarget(saved.Ref)]:
 			done = false
-		case a == nil || a.UID != saved.UID:
+		case a == nil:
 			delete(n.record.Workloads, key)
-		case saved.Edited && a.Replicas == 0 && a.Generation > saved.Generation:
+		case owes(saved, a) || a.Original != nil:
+			replicas := a.Replicas
+			if owes(saved, a) {
+				replicas = saved.Replicas
+			}
+			if n.gate == nil && owes(saved, a) {
+				saved.Restoring, saved.UID, saved.Generation = true, a.UID, a.Generation
+			}
 			done = false
-			n.add(n.scale(a, saved.Replicas, "Turndown "+n.name+" wakes"))
-		default:
-			saved.Edited = false
+			n.add(n.scale(a, replicas, nil, "Turndown "+n.name+" wakes"))
+		case n.gate == nil:
+			saved.Edited, saved.Undone = false, false
 		}
 	}
 	return done
 }
 
+// owes reports whether the workload is still to be scaled up. That is done once: an autoscaler may know better straight away.
+func owes(saved *state.SleepingWorkload, a *app) bool {
+	restored := saved.Restoring && a.Replicas > 0 && a.UID == saved.UID && a.Generation > saved.Generation
+	return (saved.Edited || saved.Undone) && a.Replicas < saved.Replicas && !restored
+}
+
 func (n *night) restoreTolerations() bool {
+	if heir := n.holder(func(s *state.Sleep) bool { return s.Waking.IsZero() && s.Strategy == string(spec.TurndownStandard) }); heir != nil {
+		heir.Tolerating, n.record.Tolerating = append(heir.Tolerating, n.record.Tolerating...), nil
+	}
 	n.record.Tolerating = slices.DeleteFunc(n.record.Tolerating, func(ref state.ObjectRef) bool {
 		a := n.index.byKey[ref.String()]
-		return (a == nil || !a.Tolerates(controlPlaneTaint)) && !n.World.Unsettled[op.ObjectTarget(ref)]
+		return (a == nil || (!a.Tolerates(controlPlaneTaint) && a.Original == nil)) && !n.World.Unsettled[op.ObjectTarget(ref)]
 	})
 	for _, ref := range n.record.Tolerating {
 		remove := op.SetToleration{Ref: ref, Taint: controlPlaneTaint}

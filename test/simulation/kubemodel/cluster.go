@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/nodetide/nodetide/internal/op"
+	"github.com/nodetide/nodetide/internal/state"
 	"github.com/nodetide/nodetide/internal/world"
 )
 
@@ -28,9 +29,13 @@ type Cluster struct {
 	MilliCPU int64
 	// NodePools holds the limits of each Karpenter NodePool, as JSON.
 	NodePools map[string]string
+	// NodePoolOriginals holds nodetide's annotation on each.
+	NodePoolOriginals map[string]*state.Original
 	// Grace is the silence after which a Node is marked Unknown, and Tolerations are what admission gives new pods.
 	Grace       time.Duration
 	Tolerations world.PodTolerations
+	// Aside holds the damaged state that was copied.
+	Aside []string
 	// Events holds what was announced.
 	Events []op.Event
 	// OnWrite runs after each write that came through the reconciler's interface has taken effect.
@@ -57,7 +62,7 @@ type Cluster struct {
 // New returns an empty cluster.
 func New(now func() time.Time) *Cluster {
 	return &Cluster{
-		now: now, revision: 1, registered: map[string]bool{}, OnWrite: func(string) {}, LoseReply: func() bool { return false },
+		now: now, revision: 1, registered: map[string]bool{}, NodePoolOriginals: map[string]*state.Original{}, OnWrite: func(string) {}, LoseReply: func() bool { return false },
 		Grace: 40 * time.Second, Tolerations: world.PodTolerations{Bounded: true, NotReady: 300, Unreachable: 300},
 	}
 }

@@ -31,7 +31,7 @@ func (c *Cluster) extras() world.Extras {
 	for _, asked := range c.query.Objects {
 		if asked.Ref.Kind == "NodePool" {
 			limits, exists := c.NodePools[asked.Ref.Name]
-			extras.Objects[asked.Ref] = world.Object{Read: world.Observed(), Exists: exists, Status: limits}
+			extras.Objects[asked.Ref] = world.Object{Read: world.Observed(), Exists: exists, Status: limits, Original: c.NodePoolOriginals[asked.Ref.Name]}
 		}
 	}
 	extras.Volumes, extras.WorkloadsRead = c.volumeFacts(), world.Observed()
@@ -63,7 +63,7 @@ func (w *Workload) ref() state.ObjectRef {
 func (c *Cluster) factsOf(w *Workload) *world.Workload {
 	tolerates := w.Tolerates
 	facts := &world.Workload{
-		Ref: w.ref(), UID: w.Name, Generation: w.generation, Labels: w.Labels, PodLabels: w.podLabels(), Replicas: w.Replicas, ManagedBy: w.ManagedBy,
+		Ref: w.ref(), UID: w.UID(), Original: w.Original, Generation: w.generation, Labels: w.Labels, PodLabels: w.podLabels(), Replicas: w.Replicas, ManagedBy: w.ManagedBy,
 		Surges: w.Kind == Deployment && !w.Recreate, DeletesClaims: w.DeletesClaims,
 		Placement: world.Placement{RunsOn: w.selects, Tolerates: func(t world.Taint) bool { return slices.Contains(tolerates, t.Key) }},
 	}
@@ -79,10 +79,11 @@ func (c *Cluster) workload(ref state.ObjectRef) *Workload {
 
 func (c *Cluster) scale(o op.Scale) error {
 	w := c.workload(o.Ref)
-	if w == nil || w.Name != o.UID || w.generation != o.Generation {
+	if w == nil || w.UID() != o.UID || w.generation != o.Generation {
 		return op.Stale("%s has changed", o.Ref)
 	}
-	if w.Replicas != o.Replicas {
+	w.Original = o.Original
+	if c.bump(); w.Replicas != o.Replicas {
 		c.Edit(w, func(w *Workload) { w.Replicas = o.Replicas })
 	}
 	if w.DeletesClaims {
@@ -100,7 +101,8 @@ func (c *Cluster) setToleration(o op.SetToleration) error {
 	if o.Present {
 		tolerates = append(tolerates, o.Taint.Key)
 	}
-	if len(tolerates) != len(w.Tolerates) {
+	w.Original = o.Original
+	if c.bump(); len(tolerates) != len(w.Tolerates) {
 		c.Edit(w, func(w *Workload) { w.Tolerates = tolerates })
 	}
 	return nil

@@ -13,18 +13,27 @@ const NodePoolLabel = "karpenter.sh/nodepool"
 
 const karpenterFinalizer, karpenterTaint = "karpenter.sh/termination", "karpenter.sh/disrupted"
 
+// karpenterRuns takes Karpenter to run outside the cluster, unless there is a workload of that name.
+func (c *Cluster) karpenterRuns() bool {
+	w := first(c.workloads, func(w *Workload) bool { return w.Name == "karpenter" })
+	return w == nil || c.ReadyPods(w) > 0
+}
+
 // provision launches a node for a pod that has nowhere to run, unless one is on its way.
 func (c *Cluster) provision(w *Workload) {
 	pool := w.NodeSelector[NodePoolLabel]
 	limits, exists := c.NodePools[pool]
 	coming := slices.ContainsFunc(c.nodes, func(n *node) bool { return n.Labels[NodePoolLabel] == pool && !n.Ready })
-	if exists && !coming && !strings.Contains(limits, `"0"`) {
+	if exists && c.karpenterRuns() && !coming && !strings.Contains(limits, `"0"`) {
 		c.AddNode(world.Node{Name: pool + "-" + c.bump(), CreatedAt: c.stamp(), Labels: map[string]string{NodePoolLabel: pool}, Finalizers: []string{karpenterFinalizer}})
 	}
 }
 
 // runKarpenter drains each of its Nodes that is deleted, and then lets it go.
 func (c *Cluster) runKarpenter() {
+	if !c.karpenterRuns() {
+		return
+	}
 	for _, n := range slices.Clone(c.nodes) {
 		if !n.Deleting() || !slices.Contains(n.Finalizers, karpenterFinalizer) {
 			continue
@@ -56,6 +65,9 @@ func (c *Cluster) setLimits(o op.SetLimits) error {
 		return op.Stale("%s is gone", o.Ref)
 	}
 	c.NodePools[o.Ref.Name] = o.JSON
+	if c.NodePoolOriginals[o.Ref.Name] = o.Original; o.Original == nil {
+		delete(c.NodePoolOriginals, o.Ref.Name)
+	}
 	c.bump()
 	return nil
 }

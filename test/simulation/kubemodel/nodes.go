@@ -12,13 +12,16 @@ import (
 
 const nodeReadyTime = 20 * time.Second
 
+const excludeFromBalancers = "node.kubernetes.io/exclude-from-external-load-balancers"
+
 type node struct {
 	world.Node
 	neverReady bool
 	image      string
 	// silentSince is when its kubelet stopped.
 	silentSince time.Time
-	terminated  bool
+	// stopped follows its instance, and fenced the cordon of an EKS update.
+	terminated, stopped, fenced bool
 }
 
 func (c *Cluster) node(name string) *node {
@@ -31,12 +34,28 @@ func (c *Cluster) FollowCloud(instances []awssim.Instance) {
 		if !c.registered[instance.ID] && instance.Booted && instance.State == awssim.Running && instance.Behaviour != awssim.ImageNeverRegisters {
 			c.register(instance)
 		}
-		if instance.State != awssim.ShuttingDown && instance.State != awssim.Terminated {
-			continue
-		}
 		if n := c.node(instance.PrivateDNSName); n != nil && n.InstanceID() == instance.ID {
-			n.terminated, n.silentSince = instance.State == awssim.Terminated, cmp.Or(n.silentSince, c.now())
+			c.follow(n, instance)
 		}
+	}
+}
+
+func (c *Cluster) follow(n *node, instance awssim.Instance) {
+	switch instance.State {
+	case awssim.ShuttingDown, awssim.Terminated, awssim.Stopped:
+		n.terminated, n.stopped, n.silentSince = instance.State == awssim.Terminated, true, cmp.Or(n.silentSince, c.now())
+	case awssim.Running:
+		if n.stopped {
+			n.stopped, n.silentSince = false, time.Time{}
+		}
+	}
+	if n.fenced != instance.Cordoned {
+		n.fenced = instance.Cordoned
+		c.EditNode(n.Name, func(n *world.Node) {
+			if n.Cordoned, n.Labels[excludeFromBalancers] = instance.Cordoned, "true"; !n.Cordoned {
+				delete(n.Labels, excludeFromBalancers)
+			}
+		})
 	}
 }
 

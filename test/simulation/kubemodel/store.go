@@ -49,9 +49,27 @@ func (c *Cluster) Overrides() (state.Overrides, error) {
 	return load[state.Overrides](c.stored.overrides)
 }
 
+// PutRecordAside keeps a copy of the record.
+func (c *Cluster) PutRecordAside(context.Context) error {
+	c.Aside = append(c.Aside, string(c.stored.record))
+	return c.wrote("put the record aside")
+}
+
+// KeepOverrides replaces damaged ones. The model needs no right to create them.
+func (c *Cluster) KeepOverrides(context.Context) error {
+	if _, err := c.Overrides(); !errors.Is(err, state.ErrDamaged) {
+		return nil
+	}
+	return errors.Join(c.EditOverrides(func(*state.Overrides) {}), c.wrote("put the overrides aside"))
+}
+
 // EditOverrides changes the interventions, as a command does.
 func (c *Cluster) EditOverrides(change func(*state.Overrides)) error {
 	overrides, err := c.Overrides()
+	if errors.Is(err, state.ErrDamaged) {
+		c.Aside = append(c.Aside, string(c.stored.overrides))
+		overrides, err = state.InPlaceOfDamaged(c.now()), nil
+	}
 	change(&overrides)
 	c.stored.overrides = state.Encode(overrides)
 	c.bump()

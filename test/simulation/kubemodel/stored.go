@@ -1,5 +1,7 @@
 package kubemodel
 
+import "strconv"
+
 func (s *store) parts() map[string]*[]byte {
 	return map[string]*[]byte{"record": &s.record, "overrides": &s.overrides, "source": &s.source, "status": &s.status, "history": &s.history}
 }
@@ -13,8 +15,13 @@ func (c *Cluster) Stored() map[string][]byte {
 	return parts
 }
 
-// Restore replaces one of the parts that Stored names.
+// Restore replaces one of the parts that Stored names or, with nil, deletes it.
 func (c *Cluster) Restore(name string, encoded []byte) {
-	*c.stored.parts()[name] = encoded
+	if *c.stored.parts()[name] = encoded; name == "record" {
+		c.stored.saves++
+		if c.stored.recordVersion = strconv.Itoa(c.stored.saves); encoded == nil {
+			c.stored.recordVersion = ""
+		}
+	}
 	c.bump()
 }

@@ -6,8 +6,10 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
+	"github.com/nodetide/nodetide/internal/state"
 	"github.com/nodetide/nodetide/internal/world"
 )
 
@@ -83,6 +85,11 @@ type Workload struct {
 	// Removed counts the pods that were evicted or deleted through the API, and Completed those that ran to their end.
 	Removed, Completed int
 
+	// Original is nodetide's annotation.
+	Original *state.Original
+
+	// replaced counts the times that it was deleted and made again.
+	replaced   int
 	generation int64
 	// template counts the changes of its pod template.
 	template int
@@ -121,6 +128,15 @@ func (c *Cluster) Edit(w *Workload, edit func(*Workload)) {
 	w.generation, w.editedAt = w.generation+1, c.now()
 	c.bump()
 }
+
+// Replace is `kubectl replace --force` of a manifest with that many replicas.
+func (c *Cluster) Replace(w *Workload, replicas int) {
+	w.replaced, w.generation, w.Original, w.Replicas = w.replaced+1, 1, nil, replicas
+	c.bump()
+}
+
+// UID is the workload's.
+func (w *Workload) UID() string { return w.Name + strings.Repeat("'", w.replaced) }
 
 // Workloads returns every workload.
 func (c *Cluster) Workloads() []*Workload { return c.workloads }
