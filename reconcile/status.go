@@ -71,7 +71,7 @@ func (r *Reconciler) publish(ctx context.Context, result *Result) {
 
 func (r *Reconciler) storeStatus(ctx context.Context, result *Result) (retry time.Time) {
 	k, now := &r.status, r.config.Now()
-	status := state.Status{At: now.UTC(), Writer: r.config.Writer, Plan: result.Report}
+	status := state.Status{At: now.UTC(), Writer: r.config.Writer, Plan: result.Report, Inventory: r.record.Inventory()}
 	status.Plan.Changes = status.Plan.Changes[:min(statusChanges, len(status.Plan.Changes))]
 	next := essence(status)
 	if bytes.Equal(next, k.stored) || !r.config.MayWrite() {

@@ -29,7 +29,7 @@ func (r *Reconciler) loadRecord(ctx context.Context) error {
 }
 
 // readRecord goes on without a record that is damaged or gone, since the morning must come: with the copy
-// that this writer still has, or else with an empty one, which planning fills from the marks that it finds.
+// that this writer still has, or else with the status's inventory, to which planning adds the marks that it finds.
 func (r *Reconciler) readRecord(ctx context.Context) error {
 	record, version, err := r.config.Cluster.LoadRecord(ctx)
 	damaged := errors.Is(err, state.ErrDamaged)
@@ -56,6 +56,10 @@ func (r *Reconciler) standIn(ctx context.Context, damage error) (state.Record, e
 	}
 	if r.record.Binding.UID != "" {
 		return r.record, nil
+	}
+	status, err := r.config.Cluster.LoadStatus(ctx)
+	if status.Inventory.Binding.UID != "" || (err != nil && !errors.Is(err, state.ErrDamaged)) {
+		return status.Inventory, err
 	}
 	if err := r.loadStored(ctx); err != nil {
 		return state.Record{}, err

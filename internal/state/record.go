@@ -50,6 +50,13 @@ func (r Record) Clone() Record {
 	return r
 }
 
+// Inventory returns what the record says of what we own: the part that no mark in the cluster or the cloud tells, and that may be a moment old.
+func (r Record) Inventory() Record {
+	owned := maps.Clone(r.Owned)
+	maps.DeleteFunc(owned, func(_ string, group *Owned) bool { return group.Host })
+	return Record{Binding: r.Binding, Owned: owned, Roles: r.Roles, Balancers: r.Balancers, Latency: r.Latency, Endpoint: r.Endpoint, Names: r.Names}
+}
+
 // AsStored returns what the next writer would read, had r been stored.
 func (r Record) AsStored() Record {
 	stored, err := Decode[Record](Encode(r))
@@ -201,8 +208,10 @@ type Group struct {
 	// SuspendedRebalance means that the suspension of zone rebalancing is ours to lift.
 	SuspendedRebalance bool `json:"suspendedRebalance,omitempty"`
 	// SuspendedReplacing is the same for the replacing of unhealthy instances.
-	SuspendedReplacing bool    `json:"suspendedReplacing,omitempty"`
-	Evening            Evening `json:"evening,omitzero"`
+	SuspendedReplacing bool `json:"suspendedReplacing,omitempty"`
+	// Suspending is when we last asked for a suspension that has yet to show.
+	Suspending time.Time `json:"suspending,omitzero"`
+	Evening    Evening   `json:"evening,omitzero"`
 	// JoinFailures lists the instances in a row that were given up for not joining.
 	JoinFailures    []string  `json:"joinFailures,omitempty"`
 	LastJoinFailure time.Time `json:"lastJoinFailure,omitzero"`

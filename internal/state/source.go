@@ -27,4 +27,6 @@ type Status struct {
 	At     time.Time     `json:"at"`
 	Writer string        `json:"writer"`
 	Plan   report.Report `json:"plan"`
+	// Inventory is a copy of Record.Inventory, for a writer that finds the record lost.
+	Inventory Record `json:"inventory,omitzero"`
 }

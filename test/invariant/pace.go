@@ -11,6 +11,10 @@ func (c *Checker) checkSurge(h *groupHistory, old, g Group) {
 		return
 	}
 	size, weight := max(old.Desired, h.most), 1
+	if h.most > old.Desired && g.Desired >= h.most+h.surge {
+		// The source has raised the size, and the surge that there was goes on top of that.
+		size += h.surge
+	}
 	h.surge += g.Desired - size
 	for _, instance := range c.now.Instances {
 		if instance.Group == g.Name {

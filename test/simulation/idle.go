@@ -60,7 +60,9 @@ func (s *Sim) approve(d *daemon) func(*plan.Plan) error {
 				return err
 			}
 		}
-		s.checkDeadlines(p.Report)
+		if s.holdsLease() {
+			s.checkDeadlines(p.Report)
+		}
 		return nil
 	}
 }

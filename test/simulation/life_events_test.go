@@ -176,7 +176,7 @@ func (l *life) upsetHost() {
 	l.Note("%s: unreachable %t, down %t, flaw %q", m.IP, m.Unreachable, m.Down, m.Flaw)
 }
 
-// loseRecord strikes at night, once the groups are down. Other work has no second copy of what it has begun.
+// loseRecord strikes at night, once the groups are down. A surge or a drain has no second copy.
 func (l *life) loseRecord() bool {
 	record := l.Record()
 	for _, sleep := range record.Sleeps {

@@ -105,6 +105,17 @@ func TestTheRecordMayBeLostAtAnyPointOfANight(t *testing.T) {
 	}
 }
 
+func TestALostRecordForgetsNoGroupThatIsOurs(t *testing.T) {
+	t.Parallel()
+	s := New(t, Options{})
+	stays, goes := doomedPair(s)
+	s.LoseState("record", "")
+	s.Crash()
+	s.Commit(only(stays))
+	s.Converge()
+	assertDeleted(s, goes)
+}
+
 func TestTheMorningComesWithoutASource(t *testing.T) {
 	inEveryLayout(t, func(t *testing.T, w *town) {
 		w.sleep()

@@ -138,7 +138,7 @@ func (m *move) reachable(need world.Reach) procedure.Step {
 		case world.Stranger:
 			what = "this cluster's certificate at " + to.String()
 		}
-		return procedure.Await(what+" from "+report.Some(names), cure).Within(probeTime).Then(func() {
+		return procedure.Await(what, cure).From(names).Within(probeTime).Then(func() {
 			// A few nodes keep trying for all, lest a closed port have every machine read every few seconds.
 			for i, node := range failing {
 				if i < scouts || node.Host.ReadAt.Before(passed) {

@@ -164,11 +164,8 @@ func (a *arbiter) required(g *group, j *job) int {
 // carries reports whether a machine counts as capacity that stays. One that had joined before us counts
 // even if it is unwell: that is the budget's business. A replacement counts only while it serves.
 func (a *arbiter) carries(g *group, m *scene.Machine) bool {
-	if !m.Live() || a.takenOut(m) || m.NeverJoined(g.JoinTimeout()) || (m.Node != nil && m.Node.Deleting()) {
+	if !m.Live() || m.Vanished || a.takenOut(m) || m.NeverJoined(g.JoinTimeout()) || (m.Node != nil && m.Node.Deleting()) {
 		return false
-	}
-	if m.Vanished {
-		return true
 	}
 	if began := g.record.Surge.Began; !began.IsZero() && !m.Born().IsZero() && m.Born().Before(began.Add(-clockSlack)) && !m.Joining() {
 		return true

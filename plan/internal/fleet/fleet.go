@@ -110,6 +110,7 @@ func Arbitrate(s *scene.Scene, wants *intent.Wants) report.Budget {
 	a.dateTurns()
 	a.restore()
 	a.eachGroup(a.guardHealthChecks)
+	a.eachGroup((*group).seeSuspensions)
 	a.readopt()
 	a.steer()
 	wants.Courses, wants.Allowed = map[*scene.Pool]*intent.Course{}, a.budget.cluster.allowed

@@ -86,7 +86,8 @@ func (a *arbiter) unsafe(j *job) (*report.Outcome, standing) {
 		}
 	}
 	// The silence of a node that never worked, or whose template has failed, has a known cause.
-	if silence := a.Silence(m); silence != nil && !a.FailedToJoin(m) && (!j.Undo || m.Ready()) {
+	explained := a.FailedToJoin(m) || (j.Undo && !m.Ready() && (!j.repays || a.groups[m.Pool].suspect(m)))
+	if silence := a.Silence(m); silence != nil && !explained {
 		return silence, parked
 	}
 	if unread := a.Unsighted(); unread != nil && !a.continues(j) {

@@ -39,17 +39,36 @@ func (a *arbiter) guardRebalance(g *group) {
 	switch {
 	case g.exposed(), surging && !suspended && len(g.Group.Zones) > 1:
 		g.record.SuspendedRebalance = true
+		a.noteSuspending(g)
 		set("rebalancing zones terminates nodes undrained", "suspend AZRebalance until the replacements are done", true)
 	case surging || !g.record.SuspendedRebalance:
-	case suspended && g.Asleep && g.loads().skew() > 0:
+	case suspended && g.Asleep && (g.loads().skew() > 0 || slices.ContainsFunc(g.jobs, func(j *job) bool { return j.Sleep && j.Riders == nil })):
 	case suspended && g.loads().skew() > 0:
 		a.wants.Add(g.rebalanceChange("the zones are uneven, and AWS would terminate a node undrained").With(a.awaitEvenZones(g)))
 	case suspended && (a.departing(g) > 0 || a.resizing(g)):
 		// What is under way may yet unbalance them.
 	case suspended:
 		set("the replacements are done", "resume AZRebalance", false)
-	case !a.resizing(g):
+	case !a.maySuspend(g):
 		g.record.SuspendedRebalance = false
+	}
+}
+
+func (a *arbiter) noteSuspending(g *group) {
+	if a.Now.Sub(g.record.Suspending) > lagTime/2 {
+		g.record.Suspending = a.Now
+	}
+}
+
+// maySuspend reports whether a suspension of ours may have been made and not show yet, so that it would be left behind.
+func (a *arbiter) maySuspend(g *group) bool {
+	return a.resizing(g) || !a.Reached(g.record.Suspending.Add(2*lagTime))
+}
+
+// seeSuspensions notes that all which we asked to suspend shows as suspended.
+func (g *group) seeSuspensions() {
+	if (!g.record.SuspendedRebalance || g.Suspends(world.ProcessRebalance)) && (!g.record.SuspendedReplacing || g.Suspends(world.ProcessReplace)) {
+		g.record.Suspending = time.Time{}
 	}
 }
 

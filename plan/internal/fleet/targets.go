@@ -26,6 +26,7 @@ func (a *arbiter) leaveTargets(j *job) bool {
 	}
 	if g := a.groups[m.Pool]; len(targets) > 0 && !j.Lost && g.Group.BalancerChecks && !g.Suspends(world.ProcessReplace) {
 		g.record.SuspendedReplacing = true
+		a.noteSuspending(g)
 		return a.awaitOrHalt(j, "ReplaceUnhealthy to be suspended", a.drainDeadline(j))
 	}
 	for _, target := range targets {
@@ -94,7 +95,7 @@ func (a *arbiter) guardHealthChecks(g *group) {
 	if draining != g.Suspends(world.ProcessReplace) {
 		change := intent.NewChange(g.stage(), "health-checks", report.Update, g.Object(), report.ByPolicy, "a node that is out of its balancers would be terminated undrained")
 		a.wants.Add(change.Do(set.String(), op.Event{}, set))
-	} else if !draining && !a.World.Unsettled[set.Target()] {
+	} else if !draining && !a.maySuspend(g) {
 		g.record.SuspendedReplacing = false
 	}
 }

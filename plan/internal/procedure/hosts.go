@@ -18,7 +18,7 @@ const retryAfter = 10 * time.Minute
 func Unseen(s *scene.Scene, ref world.HostRef, host *world.Host) *Gap {
 	switch {
 	case host == nil:
-		return Hold(s.Reading("host " + ref.Name))
+		return Hold(s.ReadingHost(ref.Name))
 	case !host.Read.Known():
 		return Block("host %s cannot be seen: %s", ref.Name, host.Read.Problem).Then(func() { s.AwaitHost(ref) })
 	}

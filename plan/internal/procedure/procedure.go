@@ -28,9 +28,9 @@ type Gap struct {
 	outcome report.Outcome
 	tasks   []op.Task
 	// awaited and cure describe a wait whose deadline is yet to be worked out.
-	awaited, cure string
-	limit         time.Duration
-	again         bool
+	awaited, from, cure string
+	limit               time.Duration
+	again               bool
 }
 
 // Do is a gap that one write narrows.
@@ -49,6 +49,12 @@ func DoAll(step string, ops []op.Op) *Gap {
 
 // Await is a gap that should close by itself. The cure is for when it does not.
 func Await(what, cure string) *Gap { return &Gap{awaited: what, cure: cure, limit: patience} }
+
+// From names who is yet to answer. The wait stays the same one as they change.
+func (g *Gap) From(names []string) *Gap {
+	g.from = " from " + report.Some(names)
+	return g
+}
 
 // Within gives a wait a limit of its own.
 func (g *Gap) Within(limit time.Duration) *Gap {
@@ -126,7 +132,7 @@ func Advance(s *scene.Scene, change intent.Change, gap *Gap, waiting *state.Wait
 		if waiting.For != gap.awaited {
 			*waiting = state.Waiting{For: gap.awaited, Since: s.Now}
 		}
-		change.Outcome = s.Expect(gap.awaited, waiting.Since.Add(gap.limit), gap.cure)
+		change.Outcome = s.Expect(gap.awaited+gap.from, waiting.Since.Add(gap.limit), gap.cure)
 	}
 	return change
 }

@@ -95,7 +95,12 @@ func (s *Scene) Claimed(m *Machine) bool {
 
 // Reading is the outcome of waiting for facts that have been asked for.
 func (s *Scene) Reading(what string) report.Outcome {
-	return s.ExpectWithin(what+" to be read", 5*time.Minute, "see the log for why it cannot be")
+	return s.ExpectWithin(what+" to be read", readTime, "see the log for why it cannot be")
+}
+
+// ReadingHost is Reading for one of many hosts, which share their deadline.
+func (s *Scene) ReadingHost(name string) report.Outcome {
+	return s.Expect("host "+name+" to be read", s.Since("hosts to be read").Add(readTime), "see the log for why it cannot be")
 }
 
 // Since returns from when every pass has been in the wait of that name, so that a deadline counted from it does not slide.
@@ -156,3 +161,6 @@ func (s *Scene) NextWindow(pool *Pool) *report.Outcome {
 	}
 	return new(report.Block("no disruption window ever opens for group %s; check allow and deny", pool.Name))
 }
+
+// readTime is how long a read may take before someone should look.
+const readTime = 5 * time.Minute

@@ -67,7 +67,7 @@ func (n *night) wish(m *scene.Machine, going []*scene.Machine, l *lodging) inten
 		Manner: intent.Shrink, Irrevocable: true, Sleep: true, Veto: n.gate,
 	}
 	// A node that is already closed stays so while a step is done over, as when the wake time moves.
-	if !m.Marks.DrainSince.IsZero() && n.gate != nil {
+	if n.gate != nil && n.closedForTheNight(m) {
 		wish.Veto, wish.Hold = nil, n.gate
 	}
 	// A Job needs its own node, and also the DNS that would end with this one.
@@ -81,6 +81,11 @@ func (n *night) wish(m *scene.Machine, going []*scene.Machine, l *lodging) inten
 		}
 	}
 	return wish
+}
+
+// closedForTheNight reports whether the machine is being drained, and not for some other purpose.
+func (n *night) closedForTheNight(m *scene.Machine) bool {
+	return !m.Marks.DrainSince.IsZero() && (!n.Claimed(m) || n.Record.Retirements[m.Instance.ID].Reason == "sleep")
 }
 
 // afterTheOthers holds the daemon's own node for a while, so that it does not move house with terminations under way.

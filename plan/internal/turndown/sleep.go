@@ -14,7 +14,7 @@ import (
 // sleep takes the groups down. Every step reads from the world whether it is done.
 func (n *night) sleep() {
 	if !n.readable() {
-		n.undecided = true
+		n.standStill("the cluster to be read")
 		return
 	}
 	if n.awaited != nil {
@@ -31,7 +31,7 @@ func (n *night) sleep() {
 		return
 	}
 	if !n.saveSizes() {
-		n.undecided = true
+		n.standStill("the size of every group to be stored")
 		return
 	}
 	l := n.keptNodes()
@@ -50,6 +50,18 @@ func (n *night) sleep() {
 		n.fenced[m] = (n.fenced[m] || len(waiting) > 0) && !l.short
 	}
 	n.shut(l, waiting)
+}
+
+// standStill keeps the nodes closed that are, for a pass in which the night cannot be planned.
+func (n *night) standStill(what string) {
+	n.undecided = true
+	for _, m := range n.machines {
+		if n.record != nil && m.Live() && n.Claimed(m) && n.closedForTheNight(m) {
+			wish := n.wish(m, nil, &lodging{})
+			wish.Hold = new(n.awaitTurn(what))
+			n.wants.Retire = append(n.wants.Retire, wish)
+		}
+	}
 }
 
 // gainsDaemon reports whether the daemon runs on a group that joins a night which has no place for it.
@@ -85,7 +97,11 @@ func (n *night) begin() bool {
 // saveSizes stores each group's size, once, less any surge of ours.
 func (n *night) saveSizes() bool {
 	for _, pool := range n.pools {
-		if _, saved := n.saved(pool); saved {
+		if saved, ok := n.saved(pool); ok {
+			// The read that it was saved from may have lagged behind someone's raise.
+			if n.Now.Before(n.record.Since.Add(lagTime)) {
+				saved.Desired = max(saved.Desired, min(saved.Max, pool.Group.Size.Desired-saved.Surge.Extra))
+			}
 			continue
 		}
 		record, size := n.Record.Group(pool.Group.Name), pool.Group.Size
