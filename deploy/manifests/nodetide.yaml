@@ -26,27 +26,9 @@ rules:
   - {apiGroups: [""], resources: [pods], verbs: [list, watch, delete]}
   - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
   - {apiGroups: [""], resources: [persistentvolumes, persistentvolumeclaims], verbs: [list, watch]}
-  - {apiGroups: [""], resources: [events], verbs: [list, watch]}
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
   - {apiGroups: [apps], resources: [daemonsets, deployments, statefulsets], verbs: [list, watch]}
   - {apiGroups: [storage.k8s.io], resources: [volumeattachments], verbs: [list, watch]}
-  # rbac.turndown
-  - {apiGroups: [apps], resources: [deployments], verbs: [get, patch]}
-  - {apiGroups: [apps], resources: [statefulsets], verbs: [patch]}
-  - {apiGroups: [batch], resources: [cronjobs], verbs: [list, watch, patch]}
-  - {apiGroups: [""], resources: [services], verbs: [list, watch]}
-  - {apiGroups: [admissionregistration.k8s.io], resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations], verbs: [list, watch]}
-  # rbac.kubeadm
-  - {apiGroups: [batch], resources: [cronjobs], verbs: [list, watch]}
-  - {apiGroups: [""], resources: [configmaps], resourceNames: [kubernetes-services-endpoint], verbs: [list, watch]}
-  - {apiGroups: [""], resources: [configmaps], resourceNames: [cilium-config], verbs: [get, list, watch, update]}
-  - {apiGroups: [apps], resources: [daemonsets, deployments], resourceNames: [cilium, cilium-envoy, cilium-operator], verbs: [get, patch]}
-  # rbac.admissionPolicy
-  - apiGroups: [admissionregistration.k8s.io]
-    resources: [mutatingadmissionpolicies, mutatingadmissionpolicybindings]
-    resourceNames: [nodetide-tolerations]
-    verbs: [get, list, watch, update, delete]
-  - {apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicies, mutatingadmissionpolicybindings], verbs: [create]}
   # rbac.releasePods or rbac.patchPods
   - {apiGroups: [""], resources: [pods], verbs: [get, patch]}
 ---
@@ -89,31 +71,13 @@ metadata:
     app.kubernetes.io/instance: nodetide
     app.kubernetes.io/part-of: nodetide
 rules:
-  - {apiGroups: [""], resources: [configmaps], resourceNames: [nodetide-state, nodetide-overrides, nodetide-status, nodetide-history], verbs: [get, update]}
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [nodetide-state, nodetide-overrides, nodetide-status, nodetide-history, nodetide-state-damaged, nodetide-overrides-damaged], verbs: [get, update]}
   - {apiGroups: [""], resources: [configmaps], resourceNames: [nodetide-overrides], verbs: [list, watch]}
-  - {apiGroups: [""], resources: [secrets], resourceNames: [nodetide-source], verbs: [get, update]}
+  - {apiGroups: [""], resources: [secrets], resourceNames: [nodetide-source, nodetide-output], verbs: [get, update]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [nodetide], verbs: [get, update]}
   # RBAC cannot limit a create by name; the admission policy does.
   - {apiGroups: [""], resources: [configmaps, secrets, events], verbs: [create]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
-  # rbac.awsAuth
-  - {apiGroups: [""], resources: [configmaps], resourceNames: [aws-auth], verbs: [get, list, watch, update]}
-  # rbac.kubeadm
-  - {apiGroups: [""], resources: [configmaps], resourceNames: [kubeadm-config, kubelet-config, kube-proxy], verbs: [get, list, watch, update]}
-  - {apiGroups: [apps], resources: [daemonsets], resourceNames: [kube-proxy], verbs: [patch]}
----
-# Source: nodetide/templates/rbac.yaml
-apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
-metadata:
-  name: nodetide
-  namespace: kube-public
-  labels:
-    app.kubernetes.io/name: nodetide
-    app.kubernetes.io/instance: nodetide
-    app.kubernetes.io/part-of: nodetide
-rules:
-  - {apiGroups: [""], resources: [configmaps], resourceNames: [cluster-info], verbs: [get, list, watch, update]}
 ---
 # Source: nodetide/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -140,9 +104,8 @@ metadata:
     app.kubernetes.io/instance: nodetide
     app.kubernetes.io/part-of: nodetide
 rules:
-  - {apiGroups: [""], resources: [configmaps], resourceNames: [nodetide-state, nodetide-overrides, nodetide-status, nodetide-history], verbs: [get]}
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [nodetide-state, nodetide-overrides, nodetide-status, nodetide-history, nodetide-state-damaged, nodetide-overrides-damaged], verbs: [get]}
   - {apiGroups: [""], resources: [configmaps], resourceNames: [nodetide-overrides], verbs: [update]}
-  - {apiGroups: [""], resources: [configmaps], verbs: [create]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [nodetide], verbs: [get]}
 ---
 # Source: nodetide/templates/rbac.yaml
@@ -156,8 +119,8 @@ metadata:
     app.kubernetes.io/instance: nodetide
     app.kubernetes.io/part-of: nodetide
 rules:
-  - {apiGroups: [""], resources: [configmaps], resourceNames: [nodetide-state, nodetide-overrides, nodetide-status, nodetide-history], verbs: [delete]}
-  - {apiGroups: [""], resources: [secrets], resourceNames: [nodetide-source], verbs: [delete]}
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [nodetide-state, nodetide-overrides, nodetide-status, nodetide-history, nodetide-state-damaged, nodetide-overrides-damaged], verbs: [delete]}
+  - {apiGroups: [""], resources: [secrets], resourceNames: [nodetide-source, nodetide-output], verbs: [delete]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [nodetide], verbs: [delete]}
 ---
 # Source: nodetide/templates/rbac.yaml
@@ -166,22 +129,6 @@ kind: RoleBinding
 metadata:
   name: nodetide
   namespace: kube-system
-  labels:
-    app.kubernetes.io/name: nodetide
-    app.kubernetes.io/instance: nodetide
-    app.kubernetes.io/part-of: nodetide
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: nodetide}
-subjects:
-  - kind: ServiceAccount
-    name: nodetide
-    namespace: nodetide
----
-# Source: nodetide/templates/rbac.yaml
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata:
-  name: nodetide
-  namespace: kube-public
   labels:
     app.kubernetes.io/name: nodetide
     app.kubernetes.io/instance: nodetide
@@ -349,13 +296,34 @@ spec:
     - name: nodetide
       expression: request.userInfo.username == "system:serviceaccount:nodetide:nodetide"
   validations:
-    - expression: object.metadata.name.matches("^nodetide(-|$)") || object.metadata.name == "aws-auth"
+    - expression: object.metadata.name.matches("^nodetide(-|$)")
       reason: Forbidden
       message: nodetide may create only objects of its own in kube-system
     # Kubernetes fills a Secret of another type with a token, or takes it for one.
     - expression: request.resource.resource != "secrets" || dyn(object).type == "Opaque"
       reason: Forbidden
       message: nodetide may create only an Opaque Secret
+---
+# Source: nodetide/templates/rbac.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: nodetide-pods
+  labels:
+    app.kubernetes.io/name: nodetide
+    app.kubernetes.io/instance: nodetide
+    app.kubernetes.io/part-of: nodetide
+spec:
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [UPDATE]}
+  matchConditions:
+    - name: nodetide
+      expression: request.userInfo.username == "system:serviceaccount:nodetide:nodetide"
+  validations:
+    - expression: object.spec == oldObject.spec
+      reason: Forbidden
+      message: without rbac.patchPods, nodetide may change only the metadata of a pod
 ---
 # Source: nodetide/templates/rbac.yaml
 apiVersion: admissionregistration.k8s.io/v1
@@ -368,4 +336,17 @@ metadata:
     app.kubernetes.io/part-of: nodetide
 spec:
   policyName: nodetide
+  validationActions: [Deny]
+---
+# Source: nodetide/templates/rbac.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: nodetide-pods
+  labels:
+    app.kubernetes.io/name: nodetide
+    app.kubernetes.io/instance: nodetide
+    app.kubernetes.io/part-of: nodetide
+spec:
+  policyName: nodetide-pods
   validationActions: [Deny]

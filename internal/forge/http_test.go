@@ -33,6 +33,7 @@ func TestRateLimitsAreWaitedOutWithinBounds(t *testing.T) {
 		"too long":           {GitHub, 403, 1, headers{"X-RateLimit-Remaining": "0", "X-RateLimit-Reset": in(1800)}, "", "lasts another 30m", nil},
 		"too often":          {GitLab, 429, 99, headers{"Retry-After": "0"}, "", "429", slices.Repeat([]time.Duration{time.Second}, 4)},
 		"a passing fault":    {GitHub, 502, 2, nil, "", "", []time.Duration{time.Second, 2 * time.Second}},
+		"a status being set": {GitLab, 409, 1, nil, "", "", []time.Duration{time.Second}},
 		"no permission":      {GitHub, 403, 1, headers{"X-RateLimit-Remaining": "9", "X-RateLimit-Reset": in(5)}, "", "may write comments and statuses", nil},
 		"a redirect":         {GitHub, 301, 1, headers{"Location": "/elsewhere"}, "", "redirects are not followed", nil},
 	} {

@@ -78,3 +78,19 @@ func TestAnOutageHoldsUpNoPassAndLosesNoState(t *testing.T) {
 	}, time.Minute, 5*time.Millisecond)
 	assert.Equal(t, []time.Duration{30 * time.Minute}, s.pauses)
 }
+
+func TestAStatusEndsWithItsCommitsWork(t *testing.T) {
+	onBoth(t, func(t *testing.T, s *server) {
+		m := newMarker(t, s)
+		told := func(commit string, summary report.Summary) []mark {
+			s.marks = nil
+			m.Observe(inForce(commit, summary), true)
+			require.NoError(t, m.flush(t.Context()))
+			return s.marks
+		}
+		told(firstPush, report.Summary{Ready: 1})
+		closed := map[Kind]string{GitHub: "success", GitLab: "canceled"}[s.kind]
+		assert.ElementsMatch(t, []mark{{firstPush, "apply", closed}, {laterPush, "apply", "success"}}, told(laterPush, report.Summary{}))
+		assert.Empty(t, told(laterPush, report.Summary{Blocked: 1}), "routine work is not the commit's")
+	})
+}

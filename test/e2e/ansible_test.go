@@ -12,6 +12,8 @@ import (
 	"syscall"
 	"testing"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -115,7 +117,10 @@ func TestInventoryAndPlaybooks(t *testing.T) {
 
 	put(filepath.Join(out, "note"), "untouched")
 	failed := apply().exits(3).stdout.String()
-	assert.Contains(t, failed, "No such file")
+	assert.NotContains(t, failed, "No such file", "output may hold secrets")
+	output, err := r.Client.CoreV1().Secrets("kube-system").Get(r.ctx, "nodetide-output", metav1.GetOptions{})
+	require.NoError(t, err)
+	assert.Contains(t, fmt.Sprintf("%s", output.Data), "No such file")
 	assert.Len(t, written("runs"), 3)
 	put(filepath.Join(out, "permit"), "")
 	apply().exits(3)

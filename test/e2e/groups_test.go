@@ -97,9 +97,11 @@ func TestAManagedGroupThroughItsLife(t *testing.T) {
 func TestSpotAdviceAndAnInterruption(t *testing.T) {
 	r := newEKSRig(t)
 	r.AWS.AddQueue("notices")
+	r.grant("spotAdviceNamespace=kube-system")
+	namespace := "default"
 	advise := func(group, message string, age time.Duration) {
-		_, err := r.Client.CoreV1().Events("default").Create(r.ctx, &corev1.Event{
-			ObjectMeta: metav1.ObjectMeta{GenerateName: "advice-"}, InvolvedObject: corev1.ObjectReference{Kind: "SpotPriceInfo", Namespace: "default", Name: group},
+		_, err := r.Client.CoreV1().Events(namespace).Create(r.ctx, &corev1.Event{
+			ObjectMeta: metav1.ObjectMeta{GenerateName: "advice-"}, InvolvedObject: corev1.ObjectReference{Kind: "SpotPriceInfo", Namespace: namespace, Name: group},
 			Reason: "SpotRecommendationGiven", Message: message, LastTimestamp: metav1.NewTime(time.Now().Add(-age)),
 		}, metav1.CreateOptions{})
 		require.NoError(t, err)
@@ -107,13 +109,15 @@ func TestSpotAdviceAndAnInterruption(t *testing.T) {
 	spot := func(i awssim.Instance) bool { return alive(i) && i.Spot }
 	r.write(manifest("Cluster", "dev", "platform: eks", "id: "+r.uid, "aws: {region: us-east-1, interruptionQueue: notices}"),
 		r.workers(2, "spot: {followRecommendations: true}, image: "+firstImage, "rollout: {soak: 1s}"))
+	advise("dev-workers", `{"useSpot": false}`, 0)
+	namespace = "kube-system"
 	advise("dev-workers", `{"useSpot": false}`, time.Hour)
 	advise("dev-others", `{"useSpot": false}`, 0)
 	advise("dev-workers", `not JSON`, 0)
 	r.nodetide("run")
 	r.await("the nodes", r.NodesReady("", 2))
 	r.awaitStatus("the daemon to settle", settled)
-	require.Len(t, r.instances(spot), 2, "old, malformed and other groups' advice is not followed")
+	require.Len(t, r.instances(spot), 2, "old and malformed advice, and that of other groups and namespaces, is not followed")
 	r.guarded("web", 4, 3)
 
 	doomed := r.instances(spot)[0]

@@ -142,6 +142,23 @@ func TestTurndownExternal(t *testing.T) {
 	w.uninstall(func() { assert.Zero(t, daemon.stop(syscall.SIGTERM)) })
 }
 
+func TestTheMorningComesWithDamagedStateAndLeavesNoFieldOurs(t *testing.T) {
+	w := newEKSTown(t, "strategy: external")
+	daemon := w.git.daemon(w.rig)
+	w.open(nil)
+	w.sleepByHand()
+	w.awaitNight()
+	assert.Zero(t, daemon.stop(syscall.SIGTERM))
+	w.kubectl("patch", "configmap", "-n", "kube-system", "nodetide-state", "--type=merge", "-p", `{"data": {"data.json": "{"}}`)
+	w.kubectl("delete", "secret", "-n", "kube-system", "nodetide-source")
+
+	w.wakeByHand()
+	w.awaitMorning()
+	assert.Equal(t, "{", w.kubectl("get", "configmap", "-n", "kube-system", "nodetide-state-damaged", "-o", `jsonpath={.data.data\.json}`))
+	managers := w.kubectl("get", "deployments,statefulsets,cronjobs", "-n", "shop", "--show-managed-fields", "-o", "jsonpath={..manager}")
+	assert.NotContains(t, managers, "nodetide", "or the owner's next server-side apply would conflict")
+}
+
 func TestTurndownWithKeptWorkloadsJobsAndKarpenter(t *testing.T) {
 	const grace = 12 * time.Second
 	w := newTown(newRig(t), "keep: {namespaces: [monitoring]}", "karpenterNodePools: [burst, unlimited]", "jobGrace: "+grace.String())

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/nodetide/nodetide/internal/world"
 	"github.com/nodetide/nodetide/test/awssim"
 	"github.com/nodetide/nodetide/test/simulation/kubemodel"
 )
@@ -64,5 +65,14 @@ func TestStrangersAndRubbishAreOnlyAcknowledged(t *testing.T) {
 	s.Converge()
 	assert.Empty(t, s.AWS.Messages(listening.Queue))
 	assert.Equal(t, nodes, s.Ready())
+	assert.Empty(t, s.When(cordon))
+}
+
+func TestANoticeForKarpenterIsLeftInTheQueue(t *testing.T) {
+	s, nodes, _ := spotWorkers(t)
+	s.Kube.EditNode(nodes[0], func(n *world.Node) { n.Labels[kubemodel.NodePoolLabel] = "burst" })
+	s.Advise(nodes[0], s.AWS.RecommendRebalance)
+	s.Wait(5 * time.Minute)
+	assert.Len(t, s.AWS.Messages(listening.Queue), 1)
 	assert.Empty(t, s.When(cordon))
 }

@@ -40,9 +40,13 @@ func (r *stage) heed(notice world.Notice) {
 	change := intent.NewChange(report.Rollout, "notice", report.Remove, report.Object{Kind: "notice", Name: notice.ID}, report.ByDrift, string(notice.Kind))
 	strangers := false
 	for _, id := range notice.Instances {
-		if m := r.MachineOf(id); m != nil && m.Class == scene.Member && m.Pool.Ours() {
+		switch m := r.MachineOf(id); {
+		case m != nil && m.Class == scene.Member && m.Pool.Ours():
 			r.doom(id, notice)
-		} else {
+		case m != nil && m.Class == scene.Foreign && m.Node.Labels["karpenter.sh/nodepool"] != "":
+			r.wants.Note("a notice about Karpenter's node %s is left in the queue; if Karpenter reads that queue too, give nodetide one of its own", m.Name())
+			return
+		default:
 			strangers = true
 		}
 	}

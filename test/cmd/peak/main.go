@@ -15,7 +15,7 @@ func main() {
 	cmd := exec.Command(os.Args[1], os.Args[2:]...)
 	cmd.Stdout, cmd.Stderr = os.Stderr, os.Stderr
 	began := time.Now()
-	if err := cmd.Run(); err != nil {
+	if err := cmd.Run(); cmd.ProcessState == nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
@@ -24,4 +24,5 @@ func main() {
 		peak *= 1024
 	}
 	fmt.Println(took.Nanoseconds(), peak)
+	os.Exit(cmd.ProcessState.ExitCode())
 }
