@@ -87,6 +87,11 @@ func ForWaking(ctx context.Context, cluster Cluster) (Candidate, error) {
 		return stored, storedErr
 	}
 	record, _, err := cluster.LoadRecord(ctx)
+	if errors.Is(err, state.ErrDamaged) || (err == nil && record.Binding.UID == "") {
+		var status state.Status
+		status, err = cluster.LoadStatus(ctx)
+		record = status.Inventory
+	}
 	if err != nil || record.Binding.UID != cluster.Facts().UID {
 		return Candidate{}, errors.Join(storedErr, err, errors.New("nor is there a record to go by; run `nodetide apply` with the source"))
 	}

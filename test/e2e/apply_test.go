@@ -98,7 +98,7 @@ func TestBlockedDrainHaltsAndUninstallLeavesNoMark(t *testing.T) {
 	// One replica is Ready and one never will be, so the budget could allow an eviction but does not.
 	sick := sandbox.Deployment("shop", "web", 1)
 	sick.Name, sick.Spec.Template.Annotations = "sick", map[string]string{sandbox.ReadyAfter: sandbox.Never}
-	r.guarded("web", 1, 1)
+	r.guarded("web", 1, 1, recreating)
 	r.write(r.cluster("disruption: {drainTimeout: 5s}"), lifecycle("expireAfter: 7d", "onNodeDelete: terminate"))
 	watcher := r.watch(invariant.Limits{MaxUnavailable: invariant.Count(1)})
 

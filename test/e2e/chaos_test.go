@@ -132,19 +132,11 @@ func TestARolloutOutlastsTheAPIServerAndItsWriters(t *testing.T) {
 func (o *ordeal) pinPairs() {
 	require.NoError(o.t, o.AddNode(o.ctx, sandbox.Machine{Name: "refuge"}))
 	for _, instance := range o.old {
-		o.label(sandbox.NodeName(instance), instance.ID)
-		pair := sandbox.Deployment("shop", instance.ID, 2)
-		pair.Spec.Template.Spec.NodeSelector = map[string]string{instance.ID: "yes"}
-		require.NoError(o.t, o.Create(o.ctx, pair, sandbox.PodDisruptionBudget("shop", instance.ID, 1)))
-	}
-	for _, instance := range o.old {
-		o.await("a pair of pods", o.DeploymentReady("shop", instance.ID))
+		o.pinPair(instance.ID, sandbox.NodeName(instance), "refuge")
 	}
 }
 
-func (o *ordeal) label(node, key string) { o.kubectl("label", "node", node, key+"=yes") }
-
-func (o *ordeal) release(held awssim.Instance) { o.label("refuge", held.ID) }
+func (o *ordeal) release(held awssim.Instance) { o.unbar(held.ID) }
 
 func (o *ordeal) awaitHeldDrain(finished int) (held awssim.Instance) {
 	o.t.Helper()
@@ -158,7 +150,7 @@ func (o *ordeal) awaitHeldDrain(finished int) (held awssim.Instance) {
 		}
 		return len(halfway) == 1
 	})
-	o.awaitStatus("the drain to be held", says(report.Waiting, "PodDisruptionBudget shop/"+held.ID))
+	o.awaitStatus("the drain to be held", says(report.Waiting, "until a new pod of Deployment shop/"+held.ID))
 	return held
 }
 

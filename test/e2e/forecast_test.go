@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -26,7 +25,7 @@ func TestApplyDoesWhatTheForecastSaid(t *testing.T) {
 	big.Spec.Template.Spec.Containers[0].Resources.Requests = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("1500m")}
 	picky.Spec.Template.Spec.NodeSelector = map[string]string{"pool": "workers"}
 	require.NoError(t, r.Create(r.ctx, big, picky))
-	r.guarded("stuck", 1, 1)
+	r.guarded("stuck", 1, 1, recreating)
 	r.await("big", r.DeploymentReady("shop", "big"))
 	r.await("picky", r.DeploymentReady("shop", "picky"))
 	pods := func() []corev1.Pod {
@@ -34,14 +33,22 @@ func TestApplyDoesWhatTheForecastSaid(t *testing.T) {
 		require.NoError(t, err)
 		return list.Items
 	}
-	before := pods()
 
 	r.write(r.cluster(), strings.Replace(r.workers(2, "image: "+secondImage, quick), "pool: workers", "pool: others", 1))
 	f := r.plan().Forecast
+	require.Len(t, f.Homeless, 2)
+	assert.Equal(t, []report.FindingKind{report.ByResources, report.BySelector}, []report.FindingKind{f.Homeless[0].Kind, f.Homeless[1].Kind})
+	assert.Positive(t, f.Blocked)
+
+	r.kubectl("delete", "deployment", "-n", "shop", "picky", "--cascade=foreground")
+	r.kubectl("scale", "deployment", "-n", "shop", "big", "--replicas=2")
+	r.until("the pods to go", func() bool { return len(pods()) == 3 })
+	before := pods()
+	f = r.plan().Forecast
 	require.Equal(t, [3]int{2, 1, 1}, [3]int{f.Replaced, f.Removed, f.Blocked})
 	require.Len(t, f.Blockers, 1)
+	assert.Empty(t, f.Homeless)
 	blocked := r.nodetide("apply", "--yes").exits(3).stdout.String()
-	t.Log(blocked)
 	_, remainder, _ := strings.Cut(blocked, "Still to do")
 	assert.Contains(t, remainder, f.Blockers[0].Subject+" can never allow")
 	assert.Len(t, r.instances(ended), f.Replaced+f.Removed-f.Blocked)
@@ -60,17 +67,4 @@ func TestApplyDoesWhatTheForecastSaid(t *testing.T) {
 		}
 	}
 	assert.Equal(t, foreseen, moved)
-
-	require.Len(t, f.Homeless, 2)
-	assert.Equal(t, []report.FindingKind{report.ByResources, report.BySelector}, []report.FindingKind{f.Homeless[0].Kind, f.Homeless[1].Kind})
-	homeless := map[string]int{f.Homeless[0].Subject: f.Homeless[0].Pods, f.Homeless[1].Subject: f.Homeless[1].Pods}
-	r.until("just those pods to be left without a node", func() bool {
-		pending := map[string]int{}
-		for _, pod := range pods() {
-			if pod.Spec.NodeName == "" {
-				pending["Deployment shop/"+pod.Labels["app"]]++
-			}
-		}
-		return maps.Equal(homeless, pending)
-	})
 }

@@ -5,6 +5,7 @@ import (
 	"compress/gzip"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -105,7 +106,9 @@ func (r *rig) openEarlierObjects(folder string) {
 	} {
 		want, err := os.ReadFile(filepath.Join(folder, name+".json"))
 		require.NoError(r.t, err)
-		assert.JSONEq(r.t, string(want), string(opened), name)
+		// A later release writes its own version back.
+		version := regexp.MustCompile(`\A\{\s*"version":\s*\d+,`)
+		assert.JSONEq(r.t, version.ReplaceAllString(string(want), "{"), version.ReplaceAllString(string(opened), "{"), name)
 	}
 	assert.Contains(r.t, r.nodetide("status", "--history").exits(0).stdout.String(), "launch template")
 	r.kubectl("delete", "-f", objects)

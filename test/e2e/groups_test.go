@@ -37,6 +37,8 @@ func TestAGroupJoinsThroughAWSAuthAndIsDeletedDrained(t *testing.T) {
 	refused := r.nodetide("apply", "--yes").exits(3)
 	assert.Contains(t, refused.stdout.String(), "pass --allow-mass-delete")
 	assert.Empty(t, r.instances(ended))
+	assert.Contains(t, r.nodetide("apply", "--yes", "--allow-mass-delete").exits(3).stdout.String(), "has nowhere to go")
+	r.kubectl("delete", "deployment", "-n", "shop", "web", "--cascade=foreground")
 	r.nodetide("apply", "--yes", "--allow-mass-delete").exits(0)
 	assert.Empty(t, r.AWS.Groups())
 	assert.Equal(t, theirs, roles(), "only our line goes")
@@ -74,8 +76,9 @@ func TestAManagedGroupThroughItsLife(t *testing.T) {
 	assert.Equal(t, 2, change(t, planned, "rollout/template/group/system").Impact.Nodes)
 	assert.Equal(t, [2]int{2, 3}, [2]int{planned.Forecast.Replaced, planned.Forecast.PodsMoved})
 	assert.Empty(t, planned.Forecast.Homeless)
+	began := time.Now()
 	assert.Empty(t, apply(0).Changes)
-	assert.Len(t, r.instances(func(i awssim.Instance) bool { return i.End == awssim.EndNodeGroupUpdate && i.TemplateVersion == 1 }), 2)
+	assert.Len(t, r.instances(func(i awssim.Instance) bool { return i.End == awssim.EndNodeGroupUpdate && i.LaunchedAt.Before(began) }), 2)
 
 	r.guarded("stuck", 1, 1)
 	source(2, "instanceTypes: [m7i.large], labels: {tier: b}, volumes: [{sizeGiB: 60}]")
@@ -88,6 +91,7 @@ func TestAManagedGroupThroughItsLife(t *testing.T) {
 	r.kubectl("uncordon", "--selector", "kubernetes.io/hostname")
 	assert.Empty(t, apply(0).Changes)
 
+	r.kubectl("delete", "deployments", "-n", "shop", "--all", "--cascade=foreground")
 	r.write(r.cluster())
 	assert.Empty(t, apply(0, "--allow-mass-delete").Changes)
 	assert.Empty(t, r.AWS.Groups())

@@ -122,11 +122,11 @@ func TestAPullRequestShowsWhatItsMergeDoes(t *testing.T) {
 	assert.NotContains(t, first.Body, secret)
 	assert.Equal(t, []string{"nodetide/plan/dev success"}, c.marks(head))
 
-	head = c.push("image", source(`"<b>@ada</b>": 1`)...)
+	head = c.push("image", source(`"<b>#1</b>": 1`)...)
 	broken := c.job(head, 1)
 	page, err := c.try(http.MethodPost, fleet+"/markdown", fields{"Text": broken.Body, "Mode": "comment"})
 	require.NoError(t, err)
-	assert.Contains(t, string(page), "&lt;b&gt;@ada&lt;/b&gt;", "Gitea draws neither a tag nor a mention")
+	assert.Contains(t, string(page), "&lt;b&gt;#1&lt;/b&gt;", "Gitea draws neither a tag nor a link")
 	assert.Equal(t, []string{"nodetide/plan/dev failure"}, c.marks(head))
 
 	head = c.push("image", source("image: "+secondImage)...)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -153,15 +154,22 @@ func (r *rig) addGroup(spec awssim.GroupSpec) awssim.Group {
 }
 
 // guarded runs the Deployment shop/name under a PodDisruptionBudget.
-func (r *rig) guarded(name string, replicas, needed int32) {
+func (r *rig) guarded(name string, replicas, needed int32, edits ...func(*appsv1.Deployment)) {
 	r.t.Helper()
-	require.NoError(r.t, r.Create(r.ctx, sandbox.Deployment("shop", name, replicas), sandbox.PodDisruptionBudget("shop", name, needed)))
+	deployment := sandbox.Deployment("shop", name, replicas)
+	for _, edit := range edits {
+		edit(deployment)
+	}
+	require.NoError(r.t, r.Create(r.ctx, deployment, sandbox.PodDisruptionBudget("shop", name, needed)))
 	r.await("Deployment "+name, r.DeploymentReady("shop", name))
 	r.until("the budget of "+name, func() bool {
 		budget, err := r.Client.PolicyV1().PodDisruptionBudgets("shop").Get(r.ctx, name, metav1.GetOptions{})
 		return err == nil && budget.Status.CurrentHealthy == replicas
 	})
 }
+
+// recreating keeps a new pod from starting beside an old one.
+func recreating(d *appsv1.Deployment) { d.Spec.Strategy.Type = appsv1.RecreateDeploymentStrategyType }
 
 // watch checks the invariants from now until the test ends.
 func (r *rig) watch(limits invariant.Limits) *live.Watcher {

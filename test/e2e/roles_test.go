@@ -69,7 +69,7 @@ func (r *rig) confine() {
 		r.kubeconfigs[a], err = r.ServiceAccountKubeconfig(r.ctx, accountNamespace, string(a))
 		require.NoError(r.t, err)
 	}
-	r.grant("turndown=false", "kubeadm=false", "awsAuth=false", "admissionPolicy=false", "patchPods=false", "releasePods=false")
+	r.grant()
 	r.t.Cleanup(func() {
 		forbidden, err := r.Forbidden("nodetide")
 		assert.NoError(r.t, err)

@@ -11,6 +11,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -28,7 +30,7 @@ func TestOneDrainOutlastsItsLeaders(t *testing.T) {
 	r, git := newRig(t), newRemote(t)
 	r.addGroup(awssim.GroupSpec{Name: "workers", Cluster: "dev", Min: 2, Max: 4, Desired: 2, Zones: r.AWS.Zones()[:1]})
 	victim, refuge := r.nodes()[0].Name, r.nodes()[1].Name
-	r.pinTwoPods(victim)
+	r.pinPair("web", victim, refuge)
 	watcher := r.watch(invariant.Limits{MaxUnavailable: invariant.Count(1)})
 	commit := git.push("Manage the nodes", r.cluster(), lifecycle("onNodeDelete: terminate"))
 	start := func(args ...string) replica {
@@ -40,7 +42,7 @@ func TestOneDrainOutlastsItsLeaders(t *testing.T) {
 	r.awaitStatus("the commit", settledAt(commit))
 	second := start()
 	r.nodetide("retire", victim).exits(0)
-	r.awaitStatus("the drain to be held", says(report.Waiting, "PodDisruptionBudget shop/web"))
+	r.awaitStatus("the drain to be held", says(report.Waiting, "until a new pod of Deployment shop/web"))
 	r.until("the first eviction", func() bool {
 		return first.samples()[`nodetide_nodes{group="workers",state="draining"}`] == 1 && watcher.Evictions("shop", "web") == 1
 	})
@@ -58,7 +60,7 @@ func TestOneDrainOutlastsItsLeaders(t *testing.T) {
 	t.Logf("the leader ended %s after SIGTERM, and the follower led after %s", stopping, time.Since(asked))
 
 	r.AWS.Deny(terminateAction)
-	r.kubectl("label", "node", refuge, "web=yes")
+	r.unbar("web")
 	r.awaitStatus("the missing permission", says(report.Blocked, terminateAction))
 	r.until("the refusal to be counted", func() bool { return second.samples()[`nodetide_writes_total{outcome="rejected"}`] > 0 })
 
@@ -91,14 +93,23 @@ func TestOneDrainOutlastsItsLeaders(t *testing.T) {
 	assert.Equal(t, [2]bool{true, true}, second.probes())
 }
 
-// pinTwoPods runs two pods that fit only on nodes labelled web, of which one must stay up.
-func (r *rig) pinTwoPods(node string) {
-	r.kubectl("label", "node", node, "web=yes")
-	web := sandbox.Deployment("shop", "web", 2)
-	web.Spec.Template.Spec.NodeSelector = map[string]string{"web": "yes"}
-	require.NoError(r.t, r.Create(r.ctx, web, sandbox.PodDisruptionBudget("shop", "web", 1)))
-	r.await("the Deployment", r.DeploymentReady("shop", "web"))
+// pinPair runs two pods on a node, of which one must stay up. The only other node that they may run on is barred to
+// them until unbar, by an anti-affinity, which nodetide cannot foresee.
+func (r *rig) pinPair(name, node, refuge string) {
+	r.kubectl("label", "node", node, refuge, name+"=yes")
+	bar := sandbox.DaemonSet("shop", name+"-bar")
+	bar.Spec.Template.Spec.NodeSelector = map[string]string{corev1.LabelHostname: r.node(refuge).Labels[corev1.LabelHostname]}
+	require.NoError(r.t, r.Create(r.ctx, bar))
+	r.until("the bar", func() bool { return len(r.podsOf(bar.Name)) == 1 && r.podsOf(bar.Name)[0].Spec.NodeName != "" })
+	r.guarded(name, 2, 1, recreating, func(d *appsv1.Deployment) {
+		d.Spec.Template.Spec.NodeSelector = map[string]string{name: "yes"}
+		d.Spec.Template.Spec.Affinity = &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{
+			RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{{TopologyKey: corev1.LabelHostname, LabelSelector: bar.Spec.Selector}},
+		}}
+	})
 }
+
+func (r *rig) unbar(name string) { r.kubectl("delete", "daemonset", "-n", "shop", name+"-bar") }
 
 // giveLease stands in for a rival that writes nothing, so that any write is known to be the daemon's.
 func (r *rig) giveLease(holder string) {

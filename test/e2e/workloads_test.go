@@ -96,7 +96,6 @@ func TestAVolumeOfAZoneComesThroughAReplacementAndANight(t *testing.T) {
 
 func TestALoneReplicaMovesWithNoGapThroughAKill(t *testing.T) {
 	r := newRig(t)
-	r.grant("releasePods=true")
 	r.addGroup(awssim.GroupSpec{Name: "workers", Min: 1, Max: 2, Desired: 1, Age: 40 * day})
 	lone := sandbox.Deployment("shop", "lone", 1)
 	lone.Spec.Template.Annotations[sandbox.ReadyAfter] = "4s"
@@ -124,7 +123,6 @@ func TestALoneReplicaMovesWithNoGapThroughAKill(t *testing.T) {
 
 func TestAnImageThatBreaksAnApplicationRollsBack(t *testing.T) {
 	r := newEKSRig(t)
-	r.grant("releasePods=true")
 	source := func(image string) {
 		r.write(r.cluster(), r.workers(1, "image: "+image, "rollout: {soak: 2s, joinTimeout: 20s}"))
 	}
