@@ -53,11 +53,11 @@ linters:
             - net/netip
             - github.com/nodetide/nodetide/plan
             - github.com/nodetide/nodetide/spec
-            - github.com/nodetide/nodetide/internal/op
-            - github.com/nodetide/nodetide/internal/report
-            - github.com/nodetide/nodetide/internal/state
+            - github.com/nodetide/nodetide/internal/model/op
+            - github.com/nodetide/nodetide/internal/model/report
+            - github.com/nodetide/nodetide/internal/model/state
             - github.com/nodetide/nodetide/internal/stencil
-            - github.com/nodetide/nodetide/internal/world
+            - github.com/nodetide/nodetide/internal/model/world
           deny:
             - {pkg: os, desc: plan does no I/O}
             - {pkg: net, desc: plan does no I/O}
@@ -72,46 +72,46 @@ linters:
           list-mode: lax
           files: ["${config-path}/plan/internal/{fit,fleet,procedure,intent,scene}/**", "!$test"]
           deny: &stages
-            - {pkg: github.com/nodetide/nodetide/plan/internal/turndown, desc: only plan itself imports a stage}
-            - {pkg: github.com/nodetide/nodetide/plan/internal/lifecycle, desc: only plan itself imports a stage}
-            - {pkg: github.com/nodetide/nodetide/plan/internal/rollout, desc: only plan itself imports a stage}
-            - {pkg: github.com/nodetide/nodetide/plan/internal/balancer, desc: only plan itself imports a stage}
-            - {pkg: github.com/nodetide/nodetide/plan/internal/latency, desc: only plan itself imports a stage}
+            - {pkg: github.com/nodetide/nodetide/plan/internal/stage/turndown, desc: only plan itself imports a stage}
+            - {pkg: github.com/nodetide/nodetide/plan/internal/stage/lifecycle, desc: only plan itself imports a stage}
+            - {pkg: github.com/nodetide/nodetide/plan/internal/stage/rollout, desc: only plan itself imports a stage}
+            - {pkg: github.com/nodetide/nodetide/plan/internal/stage/balancer, desc: only plan itself imports a stage}
+            - {pkg: github.com/nodetide/nodetide/plan/internal/stage/latency, desc: only plan itself imports a stage}
             - {pkg: github.com/nodetide/nodetide/plan/internal/forecast, desc: only plan itself imports a stage}
         turndown:
           list-mode: lax
-          files: ["${config-path}/plan/internal/turndown/**", "!$test"]
+          files: ["${config-path}/plan/internal/stage/turndown/**", "!$test"]
           allow:
-            - github.com/nodetide/nodetide/plan/internal/turndown$
-            - github.com/nodetide/nodetide/plan/internal/turndown/
+            - github.com/nodetide/nodetide/plan/internal/stage/turndown$
+            - github.com/nodetide/nodetide/plan/internal/stage/turndown/
           deny: *stages
         lifecycle:
           list-mode: lax
-          files: ["${config-path}/plan/internal/lifecycle/**", "!$test"]
+          files: ["${config-path}/plan/internal/stage/lifecycle/**", "!$test"]
           allow:
-            - github.com/nodetide/nodetide/plan/internal/lifecycle$
-            - github.com/nodetide/nodetide/plan/internal/lifecycle/
+            - github.com/nodetide/nodetide/plan/internal/stage/lifecycle$
+            - github.com/nodetide/nodetide/plan/internal/stage/lifecycle/
           deny: *stages
         rollout:
           list-mode: lax
-          files: ["${config-path}/plan/internal/rollout/**", "!$test"]
+          files: ["${config-path}/plan/internal/stage/rollout/**", "!$test"]
           allow:
-            - github.com/nodetide/nodetide/plan/internal/rollout$
-            - github.com/nodetide/nodetide/plan/internal/rollout/
+            - github.com/nodetide/nodetide/plan/internal/stage/rollout$
+            - github.com/nodetide/nodetide/plan/internal/stage/rollout/
           deny: *stages
         balancer:
           list-mode: lax
-          files: ["${config-path}/plan/internal/balancer/**", "!$test"]
+          files: ["${config-path}/plan/internal/stage/balancer/**", "!$test"]
           allow:
-            - github.com/nodetide/nodetide/plan/internal/balancer$
-            - github.com/nodetide/nodetide/plan/internal/balancer/
+            - github.com/nodetide/nodetide/plan/internal/stage/balancer$
+            - github.com/nodetide/nodetide/plan/internal/stage/balancer/
           deny: *stages
         latency:
           list-mode: lax
-          files: ["${config-path}/plan/internal/latency/**", "!$test"]
+          files: ["${config-path}/plan/internal/stage/latency/**", "!$test"]
           allow:
-            - github.com/nodetide/nodetide/plan/internal/latency$
-            - github.com/nodetide/nodetide/plan/internal/latency/
+            - github.com/nodetide/nodetide/plan/internal/stage/latency$
+            - github.com/nodetide/nodetide/plan/internal/stage/latency/
           deny: *stages
         forecast:
           list-mode: lax
@@ -125,14 +125,14 @@ linters:
           files: ["${config-path}/{spec,schemas}/**", "${config-path}/internal/{op,report,state,world}/**", "!$test"]
           deny: &adapters-and-above
             - {pkg: github.com/nodetide/nodetide/internal/kube, desc: adapters are wired together from above}
-            - {pkg: github.com/nodetide/nodetide/internal/aws, desc: adapters are wired together from above}
-            - {pkg: github.com/nodetide/nodetide/internal/git, desc: adapters are wired together from above}
-            - {pkg: github.com/nodetide/nodetide/internal/folder, desc: adapters are wired together from above}
+            - {pkg: github.com/nodetide/nodetide/internal/provider/aws, desc: adapters are wired together from above}
+            - {pkg: github.com/nodetide/nodetide/internal/source/git, desc: adapters are wired together from above}
+            - {pkg: github.com/nodetide/nodetide/internal/source/folder, desc: adapters are wired together from above}
             - {pkg: github.com/nodetide/nodetide/internal/host, desc: adapters are wired together from above}
-            - {pkg: github.com/nodetide/nodetide/internal/ansible, desc: adapters are wired together from above}
-            - {pkg: github.com/nodetide/nodetide/internal/forge, desc: adapters are wired together from above}
-            - {pkg: github.com/nodetide/nodetide/internal/webhook, desc: adapters are wired together from above}
-            - {pkg: github.com/nodetide/nodetide/internal/notify, desc: adapters are wired together from above}
+            - {pkg: github.com/nodetide/nodetide/internal/host/ansible, desc: adapters are wired together from above}
+            - {pkg: github.com/nodetide/nodetide/internal/source/forge, desc: adapters are wired together from above}
+            - {pkg: github.com/nodetide/nodetide/internal/source/webhook, desc: adapters are wired together from above}
+            - {pkg: github.com/nodetide/nodetide/internal/output/notify, desc: adapters are wired together from above}
             - {pkg: github.com/nodetide/nodetide/plan, desc: imports point down}
             - {pkg: github.com/nodetide/nodetide/apply, desc: imports point down}
             - {pkg: github.com/nodetide/nodetide/reconcile, desc: imports point down}
@@ -146,24 +146,24 @@ linters:
           deny: *adapters-and-above
         aws:
           list-mode: lax
-          files: ["${config-path}/internal/aws/**", "!$test"]
+          files: ["${config-path}/internal/provider/aws/**", "!$test"]
           allow:
-            - github.com/nodetide/nodetide/internal/aws$
-            - github.com/nodetide/nodetide/internal/aws/
+            - github.com/nodetide/nodetide/internal/provider/aws$
+            - github.com/nodetide/nodetide/internal/provider/aws/
           deny: *adapters-and-above
         git:
           list-mode: lax
-          files: ["${config-path}/internal/git/**", "!$test"]
+          files: ["${config-path}/internal/source/git/**", "!$test"]
           allow:
-            - github.com/nodetide/nodetide/internal/git$
-            - github.com/nodetide/nodetide/internal/git/
+            - github.com/nodetide/nodetide/internal/source/git$
+            - github.com/nodetide/nodetide/internal/source/git/
           deny: *adapters-and-above
         folder:
           list-mode: lax
-          files: ["${config-path}/internal/folder/**", "!$test"]
+          files: ["${config-path}/internal/source/folder/**", "!$test"]
           allow:
-            - github.com/nodetide/nodetide/internal/folder$
-            - github.com/nodetide/nodetide/internal/folder/
+            - github.com/nodetide/nodetide/internal/source/folder$
+            - github.com/nodetide/nodetide/internal/source/folder/
           deny: *adapters-and-above
         host:
           list-mode: lax
@@ -174,32 +174,32 @@ linters:
           deny: *adapters-and-above
         ansible:
           list-mode: lax
-          files: ["${config-path}/internal/ansible/**", "!$test"]
+          files: ["${config-path}/internal/host/ansible/**", "!$test"]
           deny: *adapters-and-above
         notify:
           list-mode: lax
-          files: ["${config-path}/internal/notify/**", "!$test"]
+          files: ["${config-path}/internal/output/notify/**", "!$test"]
           deny: *adapters-and-above
         forge:
           list-mode: lax
-          files: ["${config-path}/internal/forge/**", "!$test"]
+          files: ["${config-path}/internal/source/forge/**", "!$test"]
           allow:
-            - github.com/nodetide/nodetide/internal/forge$
-            - github.com/nodetide/nodetide/internal/forge/
+            - github.com/nodetide/nodetide/internal/source/forge$
+            - github.com/nodetide/nodetide/internal/source/forge/
           deny: *adapters-and-above
         metrics:
           list-mode: lax
-          files: ["${config-path}/internal/metrics/**", "!$test"]
+          files: ["${config-path}/internal/output/metrics/**", "!$test"]
           allow:
             - github.com/nodetide/nodetide/reconcile$
           deny: *adapters-and-above
         webhook:
           list-mode: lax
-          files: ["${config-path}/internal/webhook/**", "!$test"]
+          files: ["${config-path}/internal/source/webhook/**", "!$test"]
           deny: *adapters-and-above
         web:
           list-mode: lax
-          files: ["${config-path}/internal/web/**", "!$test"]
+          files: ["${config-path}/internal/output/web/**", "!$test"]
           deny: *adapters-and-above
         offline:
           list-mode: lax

@@ -88,7 +88,7 @@ soak: ## Run each fuzz target for FUZZTIME (1m), the simulation with SEEDS (1000
 			echo "$$target"; go test "$$dir" -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME); \
 		done; \
 	done
-	go test ./internal/git -timeout 0 -v -run LargeFile -commit-every=1
+	go test ./internal/source/git -timeout 0 -v -run LargeFile -commit-every=1
 	go test ./test/simulation -timeout 0 -every-write -seeds=$(or $(SEEDS),10000)
 	$(MAKE) --no-print-directory breaks
 	NODETIDE_TEST_KUBERNETES=next $(MAKE) --no-print-directory test PKGS="./test/sandbox ./test/e2e"

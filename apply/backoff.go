@@ -4,8 +4,8 @@ import (
 	"maps"
 	"time"
 
-	"github.com/nodetide/nodetide/internal/op"
-	"github.com/nodetide/nodetide/internal/state"
+	"github.com/nodetide/nodetide/internal/model/op"
+	"github.com/nodetide/nodetide/internal/model/state"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/nodetide/nodetide/internal/op"
+	"github.com/nodetide/nodetide/internal/model/op"
 )
 
 const (

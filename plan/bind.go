@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/nodetide/nodetide/internal/report"
-	"github.com/nodetide/nodetide/internal/state"
-	"github.com/nodetide/nodetide/internal/world"
+	"github.com/nodetide/nodetide/internal/model/report"
+	"github.com/nodetide/nodetide/internal/model/state"
+	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/plan/internal/intent"
-	"github.com/nodetide/nodetide/plan/internal/scene"
+	"github.com/nodetide/nodetide/plan/internal/snapshot"
 	"github.com/nodetide/nodetide/spec"
 )
 
@@ -35,7 +35,7 @@ func Unbound(desired *spec.Source, uid string, record state.Record) error {
 }
 
 // bind records whose cluster this is.
-func bind(s *scene.Scene, wants *intent.Wants, refusal string) {
+func bind(s *snapshot.Snapshot, wants *intent.Wants, refusal string) {
 	cluster, cloud, stored := &s.Source.Cluster, &s.World.Cloud, s.Record.Binding
 	object := report.Object{Kind: "cluster", Name: cluster.Metadata.Name}
 	change := intent.NewChange(report.Setup, "bind", report.Update, object, report.ByCommit, "nodetide records which source and account manage a cluster")
@@ -70,7 +70,7 @@ func bind(s *scene.Scene, wants *intent.Wants, refusal string) {
 	}
 }
 
-func wrongPlace(s *scene.Scene) string {
+func wrongPlace(s *snapshot.Snapshot) string {
 	if _, err := Identify(s.Source, s.World.Cluster.UID, s.Record); err != nil {
 		return err.Error()
 	}

@@ -1,17 +1,17 @@
 package plan
 
 import (
-	"github.com/nodetide/nodetide/internal/report"
-	"github.com/nodetide/nodetide/internal/world"
+	"github.com/nodetide/nodetide/internal/model/report"
+	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/plan/internal/forecast"
-	"github.com/nodetide/nodetide/plan/internal/scene"
+	"github.com/nodetide/nodetide/plan/internal/snapshot"
 	"github.com/nodetide/nodetide/spec"
 )
 
 // Cost prices a plan that was built from that source and world. It also returns the offers that prices lacks.
 // The cost is nil when there is nothing to say about money.
 func Cost(desired *spec.Source, w *world.World, p *Plan, prices world.Prices) (*report.Cost, []world.Offer) {
-	s := scene.New(scene.WithHosts(desired, w.Record), w, p.Report.At)
+	s := snapshot.New(snapshot.WithHosts(desired, w.Record), w, p.Report.At)
 	s.Record = p.Record
 	return forecast.Cost(s, prices)
 }

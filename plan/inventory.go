@@ -4,15 +4,15 @@ import (
 	"errors"
 	"time"
 
-	"github.com/nodetide/nodetide/internal/world"
-	"github.com/nodetide/nodetide/plan/internal/balancer"
-	"github.com/nodetide/nodetide/plan/internal/scene"
+	"github.com/nodetide/nodetide/internal/model/world"
+	"github.com/nodetide/nodetide/plan/internal/snapshot"
+	"github.com/nodetide/nodetide/plan/internal/stage/balancer"
 	"github.com/nodetide/nodetide/spec"
 )
 
 // Inventory lists the machines of a source's groups and balancers. It fails rather than leave any out.
 func Inventory(desired *spec.Source, w *world.World, now time.Time) (world.Inventory, error) {
-	s := scene.New(desired, w, now.UTC())
+	s := snapshot.New(desired, w, now.UTC())
 	if misplaced := wrongPlace(s); misplaced != "" {
 		return world.Inventory{}, errors.New(misplaced)
 	}

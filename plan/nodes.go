@@ -1,14 +1,14 @@
 package plan
 
 import (
-	"github.com/nodetide/nodetide/internal/report"
-	"github.com/nodetide/nodetide/internal/world"
+	"github.com/nodetide/nodetide/internal/model/report"
+	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/plan/internal/intent"
-	"github.com/nodetide/nodetide/plan/internal/scene"
+	"github.com/nodetide/nodetide/plan/internal/snapshot"
 )
 
 // nodesByPool sorts every machine into its state. Those of no group are under nil.
-func nodesByPool(s *scene.Scene, wants *intent.Wants) map[*scene.Pool]report.Nodes {
+func nodesByPool(s *snapshot.Snapshot, wants *intent.Wants) map[*snapshot.Pool]report.Nodes {
 	going := map[string]report.State{}
 	for i := range wants.Delegated {
 		going[wants.Delegated[i].Machine.Name()] = report.Waiting
@@ -18,7 +18,7 @@ func nodesByPool(s *scene.Scene, wants *intent.Wants) map[*scene.Pool]report.Nod
 			going[change.Object.Name] = change.Outcome.State
 		}
 	}
-	pools := map[*scene.Pool]report.Nodes{}
+	pools := map[*snapshot.Pool]report.Nodes{}
 	for _, m := range s.Machines {
 		if pools[m.Pool] == nil {
 			pools[m.Pool] = report.Nodes{}
@@ -30,11 +30,11 @@ func nodesByPool(s *scene.Scene, wants *intent.Wants) map[*scene.Pool]report.Nod
 }
 
 // nodeState is given the outcome of the change that takes the machine away, if there is one.
-func nodeState(m *scene.Machine, going report.State) report.NodeState {
+func nodeState(m *snapshot.Machine, going report.State) report.NodeState {
 	switch {
 	case going == report.Blocked || going == report.Refused:
 		return report.NodeBlocked
-	case m.Class == scene.Remnant || m.Remover() != "" || (m.Instance != nil && m.Instance.Phase == world.Terminating):
+	case m.Class == snapshot.Remnant || m.Remover() != "" || (m.Instance != nil && m.Instance.Phase == world.Terminating):
 		return report.NodeLeaving
 	case !m.Marks.DrainSince.IsZero():
 		return report.NodeDraining

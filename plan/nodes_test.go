@@ -6,10 +6,10 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/nodetide/nodetide/internal/report"
-	"github.com/nodetide/nodetide/internal/state"
-	"github.com/nodetide/nodetide/internal/world"
-	"github.com/nodetide/nodetide/plan/internal/scene"
+	"github.com/nodetide/nodetide/internal/model/report"
+	"github.com/nodetide/nodetide/internal/model/state"
+	"github.com/nodetide/nodetide/internal/model/world"
+	"github.com/nodetide/nodetide/plan/internal/snapshot"
 )
 
 func TestEachMachineHasOneState(t *testing.T) {
@@ -19,20 +19,20 @@ func TestEachMachineHasOneState(t *testing.T) {
 	}
 	drained := state.Marks{DrainSince: born}
 	for name, c := range map[string]struct {
-		machine scene.Machine
+		machine snapshot.Machine
 		going   report.State
 		want    report.NodeState
 	}{
-		"serving":                  {scene.Machine{Node: node(true, false)}, "", report.NodeReady},
-		"beyond nodetide":          {scene.Machine{Node: node(true, false)}, report.Unsupported, report.NodeReady},
-		"without a Node":           {scene.Machine{Instance: &world.Instance{Phase: world.Starting}}, "", report.NodeJoining},
-		"waiting for its turn":     {scene.Machine{Node: node(true, false)}, report.Waiting, report.NodeDue},
-		"cordoned by another":      {scene.Machine{Node: node(true, true)}, "", report.NodeCordoned},
-		"cordoned by us":           {scene.Machine{Node: node(true, true), Marks: drained}, report.Waiting, report.NodeDraining},
-		"held back":                {scene.Machine{Node: node(true, false)}, report.Blocked, report.NodeBlocked},
-		"dead, and to be repaired": {scene.Machine{Node: node(false, false)}, report.Waiting, report.NodeNotReady},
-		"terminating":              {scene.Machine{Node: node(true, true), Marks: drained, Instance: &world.Instance{Phase: world.Terminating}}, "", report.NodeLeaving},
-		"outliving its instance":   {scene.Machine{Node: node(false, false), Class: scene.Remnant}, "", report.NodeLeaving},
+		"serving":                  {snapshot.Machine{Node: node(true, false)}, "", report.NodeReady},
+		"beyond nodetide":          {snapshot.Machine{Node: node(true, false)}, report.Unsupported, report.NodeReady},
+		"without a Node":           {snapshot.Machine{Instance: &world.Instance{Phase: world.Starting}}, "", report.NodeJoining},
+		"waiting for its turn":     {snapshot.Machine{Node: node(true, false)}, report.Waiting, report.NodeDue},
+		"cordoned by another":      {snapshot.Machine{Node: node(true, true)}, "", report.NodeCordoned},
+		"cordoned by us":           {snapshot.Machine{Node: node(true, true), Marks: drained}, report.Waiting, report.NodeDraining},
+		"held back":                {snapshot.Machine{Node: node(true, false)}, report.Blocked, report.NodeBlocked},
+		"dead, and to be repaired": {snapshot.Machine{Node: node(false, false)}, report.Waiting, report.NodeNotReady},
+		"terminating":              {snapshot.Machine{Node: node(true, true), Marks: drained, Instance: &world.Instance{Phase: world.Terminating}}, "", report.NodeLeaving},
+		"outliving its instance":   {snapshot.Machine{Node: node(false, false), Class: snapshot.Remnant}, "", report.NodeLeaving},
 	} {
 		assert.Equal(t, c.want, nodeState(&c.machine, c.going), name)
 	}

@@ -9,19 +9,19 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nodetide/nodetide/internal/op"
-	"github.com/nodetide/nodetide/internal/report"
-	"github.com/nodetide/nodetide/internal/state"
-	"github.com/nodetide/nodetide/internal/world"
-	"github.com/nodetide/nodetide/plan/internal/balancer"
-	"github.com/nodetide/nodetide/plan/internal/fleet"
+	"github.com/nodetide/nodetide/internal/model/op"
+	"github.com/nodetide/nodetide/internal/model/report"
+	"github.com/nodetide/nodetide/internal/model/state"
+	"github.com/nodetide/nodetide/internal/model/world"
+	"github.com/nodetide/nodetide/plan/internal/disruption"
 	"github.com/nodetide/nodetide/plan/internal/forecast"
 	"github.com/nodetide/nodetide/plan/internal/intent"
-	"github.com/nodetide/nodetide/plan/internal/latency"
-	"github.com/nodetide/nodetide/plan/internal/lifecycle"
-	"github.com/nodetide/nodetide/plan/internal/rollout"
-	"github.com/nodetide/nodetide/plan/internal/scene"
-	"github.com/nodetide/nodetide/plan/internal/turndown"
+	"github.com/nodetide/nodetide/plan/internal/snapshot"
+	"github.com/nodetide/nodetide/plan/internal/stage/balancer"
+	"github.com/nodetide/nodetide/plan/internal/stage/latency"
+	"github.com/nodetide/nodetide/plan/internal/stage/lifecycle"
+	"github.com/nodetide/nodetide/plan/internal/stage/rollout"
+	"github.com/nodetide/nodetide/plan/internal/stage/turndown"
 	"github.com/nodetide/nodetide/spec"
 )
 
@@ -46,22 +46,22 @@ type Plan struct {
 
 // Query says what Build needs to have been read from the cloud.
 func Query(desired *spec.Source, cluster *world.Cluster, record state.Record) world.CloudQuery {
-	return scene.Query(scene.WithHosts(desired, record), cluster, record)
+	return snapshot.Query(snapshot.WithHosts(desired, record), cluster, record)
 }
 
 // ClusterQuery says which optional parts of the cluster Build needs.
 func ClusterQuery(desired *spec.Source, cloud *world.Cloud, record state.Record) world.ClusterQuery {
-	return scene.ClusterQuery(desired, cloud, record)
+	return snapshot.ClusterQuery(desired, cloud, record)
 }
 
 // Build plans the next steps from the world towards what is desired.
 func Build(desired *spec.Source, w *world.World, now time.Time) Plan {
-	return build(desired, scene.New(scene.WithHosts(desired, w.Record), w, now.UTC()), &intent.Wants{})
+	return build(desired, snapshot.New(snapshot.WithHosts(desired, w.Record), w, now.UTC()), &intent.Wants{})
 }
 
 // Preview is Build with a forecast.
 func Preview(desired *spec.Source, w *world.World, now time.Time) Plan {
-	s, wants := scene.New(scene.WithHosts(desired, w.Record), w, now.UTC()), &intent.Wants{}
+	s, wants := snapshot.New(snapshot.WithHosts(desired, w.Record), w, now.UTC()), &intent.Wants{}
 	plan := build(desired, s, wants)
 	if plan.Misplaced == "" {
 		plan.Report.Forecast = forecast.Make(s, wants)
@@ -69,7 +69,7 @@ func Preview(desired *spec.Source, w *world.World, now time.Time) Plan {
 	return plan
 }
 
-func build(desired *spec.Source, s *scene.Scene, wants *intent.Wants) Plan {
+func build(desired *spec.Source, s *snapshot.Snapshot, wants *intent.Wants) Plan {
 	var budget report.Budget
 	var profile *report.LatencyStatus
 	misplaced := wrongPlace(s)
@@ -85,7 +85,7 @@ func build(desired *spec.Source, s *scene.Scene, wants *intent.Wants) Plan {
 			balancer.Plan(s, wants)
 			profile = latency.Plan(s, wants)
 		}
-		budget = fleet.Arbitrate(s, wants)
+		budget = disruption.Arbitrate(s, wants)
 	}
 	s.Record.Compact()
 
@@ -116,7 +116,7 @@ func build(desired *spec.Source, s *scene.Scene, wants *intent.Wants) Plan {
 	return plan
 }
 
-func groups(s *scene.Scene, nodes map[*scene.Pool]report.Nodes) []report.Group {
+func groups(s *snapshot.Snapshot, nodes map[*snapshot.Pool]report.Nodes) []report.Group {
 	var groups []report.Group
 	for _, pool := range s.Pools {
 		group := report.Group{Name: pool.Name, Machines: len(pool.Machines), Asleep: pool.Asleep, Nodes: nodes[pool], Conditions: pool.Conditions}
@@ -133,7 +133,7 @@ func groups(s *scene.Scene, nodes map[*scene.Pool]report.Nodes) []report.Group {
 	return groups
 }
 
-func launches(s *scene.Scene) map[string]string {
+func launches(s *snapshot.Snapshot) map[string]string {
 	revisions := map[string]string{}
 	for _, pool := range s.Pools {
 		if pool.Group != nil && (pool.Spec == nil || !pool.Spec.Owned()) {
@@ -144,11 +144,11 @@ func launches(s *scene.Scene) map[string]string {
 }
 
 // outstanding returns the interventions less the requests that have been fulfilled.
-func outstanding(s *scene.Scene) state.Overrides {
+func outstanding(s *snapshot.Snapshot) state.Overrides {
 	o := s.World.Overrides
 	o.Retire = slices.DeleteFunc(slices.Clone(o.Retire), func(r state.RetireRequest) bool { return !s.World.Cluster.HasNode(r.NodeUID) })
 	o.Roll = slices.DeleteFunc(slices.Clone(o.Roll), func(r state.RollRequest) bool {
-		return !slices.ContainsFunc(s.Machines, func(m *scene.Machine) bool { return m.Live() && m.Pool.Within(r.Group) && r.Covers(m.Born()) })
+		return !slices.ContainsFunc(s.Machines, func(m *snapshot.Machine) bool { return m.Live() && m.Pool.Within(r.Group) && r.Covers(m.Born()) })
 	})
 	return o
 }

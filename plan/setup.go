@@ -3,14 +3,14 @@ package plan
 import (
 	"time"
 
-	"github.com/nodetide/nodetide/internal/report"
-	"github.com/nodetide/nodetide/internal/world"
+	"github.com/nodetide/nodetide/internal/model/report"
+	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/plan/internal/intent"
-	"github.com/nodetide/nodetide/plan/internal/scene"
+	"github.com/nodetide/nodetide/plan/internal/snapshot"
 )
 
 // checkSetup reports what keeps the stages from seeing the whole picture.
-func checkSetup(s *scene.Scene, wants *intent.Wants) {
+func checkSetup(s *snapshot.Snapshot, wants *intent.Wants) {
 	cloud := &s.World.Cloud
 	reading := intent.NewChange(report.Setup, "read", report.Update, report.Object{Kind: "cloud", Name: "AWS"}, report.ByDrift,
 		"what depends on the cloud is held until it can be read")

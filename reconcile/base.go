@@ -4,8 +4,8 @@ import (
 	"context"
 	"reflect"
 
-	"github.com/nodetide/nodetide/internal/report"
-	"github.com/nodetide/nodetide/internal/world"
+	"github.com/nodetide/nodetide/internal/model/report"
+	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/plan"
 	"github.com/nodetide/nodetide/spec"
 )

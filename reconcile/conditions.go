@@ -1,8 +1,8 @@
 package reconcile
 
 import (
-	"github.com/nodetide/nodetide/internal/op"
-	"github.com/nodetide/nodetide/internal/report"
+	"github.com/nodetide/nodetide/internal/model/op"
+	"github.com/nodetide/nodetide/internal/model/report"
 )
 
 type groupCondition struct {

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nodetide/nodetide/internal/report"
-	"github.com/nodetide/nodetide/internal/state"
+	"github.com/nodetide/nodetide/internal/model/report"
+	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/spec"
 )
 

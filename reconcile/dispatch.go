@@ -3,7 +3,7 @@ package reconcile
 import (
 	"context"
 
-	"github.com/nodetide/nodetide/internal/op"
+	"github.com/nodetide/nodetide/internal/model/op"
 )
 
 func (r *Reconciler) do(ctx context.Context, o op.Op) error {

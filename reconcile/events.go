@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nodetide/nodetide/internal/report"
-	"github.com/nodetide/nodetide/internal/state"
+	"github.com/nodetide/nodetide/internal/model/report"
+	"github.com/nodetide/nodetide/internal/model/state"
 )
 
 // relapse is how soon after its end a trouble is taken to be the same one, as with a drain that is tried again.

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nodetide/nodetide/internal/report"
+	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/internal/source"
 	"github.com/nodetide/nodetide/spec"
 )

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/nodetide/nodetide/apply"
-	"github.com/nodetide/nodetide/internal/state"
+	"github.com/nodetide/nodetide/internal/model/state"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/nodetide/nodetide/internal/world"
+	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/plan"
 	"github.com/nodetide/nodetide/spec"
 )

@@ -4,7 +4,7 @@ import (
 	"maps"
 
 	"github.com/nodetide/nodetide/apply"
-	"github.com/nodetide/nodetide/internal/op"
+	"github.com/nodetide/nodetide/internal/model/op"
 )
 
 // noteResizes remembers which groups we may have resized. A size alone does not say who set it.

@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/nodetide/nodetide/apply"
-	"github.com/nodetide/nodetide/internal/report"
+	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/spec"
 )
 

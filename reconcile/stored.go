@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/nodetide/nodetide/internal/report"
-	"github.com/nodetide/nodetide/internal/state"
-	"github.com/nodetide/nodetide/internal/world"
+	"github.com/nodetide/nodetide/internal/model/report"
+	"github.com/nodetide/nodetide/internal/model/state"
+	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/spec"
 )
 

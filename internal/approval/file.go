@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nodetide/nodetide/internal/report"
+	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/plan"
 )
 

@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/nodetide/nodetide/internal/report"
+	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/plan"
 )
 

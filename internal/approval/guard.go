@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nodetide/nodetide/internal/report"
+	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/plan"
 )
 

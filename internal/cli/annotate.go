@@ -3,8 +3,8 @@ package cli
 import (
 	"errors"
 
-	"github.com/nodetide/nodetide/internal/annotate"
-	"github.com/nodetide/nodetide/internal/folder"
+	"github.com/nodetide/nodetide/internal/output/annotate"
+	"github.com/nodetide/nodetide/internal/source/folder"
 	"github.com/nodetide/nodetide/spec"
 )
 

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/nodetide/nodetide/internal/folder"
-	"github.com/nodetide/nodetide/internal/git"
 	"github.com/nodetide/nodetide/internal/source"
+	"github.com/nodetide/nodetide/internal/source/folder"
+	"github.com/nodetide/nodetide/internal/source/git"
 	"github.com/nodetide/nodetide/reconcile"
 	"github.com/nodetide/nodetide/spec"
 )

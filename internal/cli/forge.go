@@ -12,10 +12,10 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/nodetide/nodetide/internal/forge"
-	"github.com/nodetide/nodetide/internal/git"
-	"github.com/nodetide/nodetide/internal/render"
-	"github.com/nodetide/nodetide/internal/report"
+	"github.com/nodetide/nodetide/internal/model/report"
+	"github.com/nodetide/nodetide/internal/output/render"
+	"github.com/nodetide/nodetide/internal/source/forge"
+	"github.com/nodetide/nodetide/internal/source/git"
 	"github.com/nodetide/nodetide/reconcile"
 )
 

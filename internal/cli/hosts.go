@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/nodetide/nodetide/internal/aws"
 	"github.com/nodetide/nodetide/internal/host"
+	"github.com/nodetide/nodetide/internal/provider/aws"
 	"github.com/nodetide/nodetide/reconcile"
 	"github.com/nodetide/nodetide/spec"
 )

@@ -3,8 +3,8 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/nodetide/nodetide/internal/ansible"
-	"github.com/nodetide/nodetide/internal/state"
+	"github.com/nodetide/nodetide/internal/host/ansible"
+	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/reconcile"
 )
 

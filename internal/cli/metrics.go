@@ -5,7 +5,7 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/nodetide/nodetide/internal/metrics"
+	"github.com/nodetide/nodetide/internal/output/metrics"
 	"github.com/nodetide/nodetide/reconcile"
 )
 

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/nodetide/nodetide/internal/notify"
+	"github.com/nodetide/nodetide/internal/output/notify"
 	"github.com/nodetide/nodetide/reconcile"
 )
 

@@ -13,10 +13,10 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
+	"github.com/nodetide/nodetide/internal/model/report"
+	"github.com/nodetide/nodetide/internal/model/state"
+	"github.com/nodetide/nodetide/internal/output/render"
 	"github.com/nodetide/nodetide/internal/printable"
-	"github.com/nodetide/nodetide/internal/render"
-	"github.com/nodetide/nodetide/internal/report"
-	"github.com/nodetide/nodetide/internal/state"
 	"github.com/nodetide/nodetide/reconcile"
 )
 

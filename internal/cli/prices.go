@@ -5,8 +5,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/nodetide/nodetide/internal/aws"
-	"github.com/nodetide/nodetide/internal/world"
+	"github.com/nodetide/nodetide/internal/model/world"
+	"github.com/nodetide/nodetide/internal/provider/aws"
 )
 
 func readPrices(ctx context.Context, region string, offers []world.Offer) world.Prices {

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nodetide/nodetide/internal/folder"
-	"github.com/nodetide/nodetide/internal/state"
-	"github.com/nodetide/nodetide/internal/world"
+	"github.com/nodetide/nodetide/internal/model/state"
+	"github.com/nodetide/nodetide/internal/model/world"
+	"github.com/nodetide/nodetide/internal/source/folder"
 	"github.com/nodetide/nodetide/reconcile"
 )
 

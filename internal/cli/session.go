@@ -13,10 +13,10 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/nodetide/nodetide/internal/ansible"
-	"github.com/nodetide/nodetide/internal/aws"
+	"github.com/nodetide/nodetide/internal/host/ansible"
 	"github.com/nodetide/nodetide/internal/kube"
-	"github.com/nodetide/nodetide/internal/state"
+	"github.com/nodetide/nodetide/internal/model/state"
+	"github.com/nodetide/nodetide/internal/provider/aws"
 	"github.com/nodetide/nodetide/reconcile"
 )
 

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/nodetide/nodetide/internal/folder"
-	"github.com/nodetide/nodetide/internal/git"
-	"github.com/nodetide/nodetide/internal/report"
+	"github.com/nodetide/nodetide/internal/model/report"
+	"github.com/nodetide/nodetide/internal/source/folder"
+	"github.com/nodetide/nodetide/internal/source/git"
 	"github.com/nodetide/nodetide/reconcile"
 	"github.com/nodetide/nodetide/spec"
 )

@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nodetide/nodetide/internal/kube"
-	"github.com/nodetide/nodetide/internal/render"
-	"github.com/nodetide/nodetide/internal/report"
-	"github.com/nodetide/nodetide/internal/state"
+	"github.com/nodetide/nodetide/internal/model/report"
+	"github.com/nodetide/nodetide/internal/model/state"
+	"github.com/nodetide/nodetide/internal/output/render"
 )
 
 func (a *app) status() *cobra.Command {

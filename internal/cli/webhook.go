@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/nodetide/nodetide/internal/kube"
-	"github.com/nodetide/nodetide/internal/webhook"
+	"github.com/nodetide/nodetide/internal/source/webhook"
 )
 
 type webhookFlags struct{ address, secretFile string }

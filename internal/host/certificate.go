@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nodetide/nodetide/internal/op"
+	"github.com/nodetide/nodetide/internal/model/op"
 )
 
 func parseCertificate(encoded string) (*x509.Certificate, error) {

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/nodetide/nodetide/internal/op"
+	"github.com/nodetide/nodetide/internal/model/op"
 )
 
 func (n *node) servingPair() *tls.Certificate {

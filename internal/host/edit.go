@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nodetide/nodetide/internal/op"
-	"github.com/nodetide/nodetide/internal/world"
+	"github.com/nodetide/nodetide/internal/model/op"
+	"github.com/nodetide/nodetide/internal/model/world"
 )
 
 // edit is a change for scripts/runner.sh, which says what its files must define.

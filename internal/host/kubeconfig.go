@@ -12,8 +12,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/nodetide/nodetide/internal/op"
-	"github.com/nodetide/nodetide/internal/world"
+	"github.com/nodetide/nodetide/internal/model/op"
+	"github.com/nodetide/nodetide/internal/model/world"
 )
 
 var kubeconfigNames = []string{

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nodetide/nodetide/internal/op"
-	"github.com/nodetide/nodetide/internal/world"
+	"github.com/nodetide/nodetide/internal/model/op"
+	"github.com/nodetide/nodetide/internal/model/world"
 )
 
 // nginxFileName has no leading dot, which the include's wildcard would not match.

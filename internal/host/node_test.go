@@ -21,7 +21,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/nodetide/nodetide/internal/world"
+	"github.com/nodetide/nodetide/internal/model/world"
 )
 
 const apiCertificate, apiKey = "etc/kubernetes/pki/apiserver.crt", "etc/kubernetes/pki/apiserver.key"

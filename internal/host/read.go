@@ -12,8 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nodetide/nodetide/internal/op"
-	"github.com/nodetide/nodetide/internal/world"
+	"github.com/nodetide/nodetide/internal/model/op"
+	"github.com/nodetide/nodetide/internal/model/world"
 )
 
 // Read takes one script, which writes nothing on the machine.

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/nodetide/nodetide/internal/op"
+	"github.com/nodetide/nodetide/internal/model/op"
 )
 
 //go:embed scripts/*.sh

@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/nodetide/nodetide/internal/op"
+	"github.com/nodetide/nodetide/internal/model/op"
 	"github.com/nodetide/nodetide/internal/sshauth"
 	"github.com/nodetide/nodetide/spec"
 )

@@ -13,7 +13,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/nodetide/nodetide/internal/op"
+	"github.com/nodetide/nodetide/internal/model/op"
 )
 
 // staticPod is a component's timing flags, found in an outline that holds no secret.

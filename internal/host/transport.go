@@ -4,7 +4,7 @@ package host
 import (
 	"context"
 
-	"github.com/nodetide/nodetide/internal/world"
+	"github.com/nodetide/nodetide/internal/model/world"
 )
 
 // Transport runs POSIX shell scripts as root. A script is self-contained, reads no input, holds no

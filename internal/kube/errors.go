@@ -3,7 +3,7 @@ package kube
 import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/nodetide/nodetide/internal/op"
+	"github.com/nodetide/nodetide/internal/model/op"
 )
 
 // classify says what an API error means for the write that met it.

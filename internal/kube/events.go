@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/nodetide/nodetide/internal/op"
+	"github.com/nodetide/nodetide/internal/model/op"
 	"github.com/nodetide/nodetide/internal/printable"
 )
 

@@ -8,8 +8,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/nodetide/nodetide/internal/state"
-	"github.com/nodetide/nodetide/internal/world"
+	"github.com/nodetide/nodetide/internal/model/state"
+	"github.com/nodetide/nodetide/internal/model/world"
 )
 
 // retryFeedAfter is how long a watch that could not start is left before the next attempt.

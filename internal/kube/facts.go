@@ -10,7 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 
-	"github.com/nodetide/nodetide/internal/world"
+	"github.com/nodetide/nodetide/internal/model/world"
 )
 
 // facts is the cache behind Cluster.Facts. Its methods report whether planning could see a difference.

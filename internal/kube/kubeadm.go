@@ -18,8 +18,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 
-	"github.com/nodetide/nodetide/internal/state"
-	"github.com/nodetide/nodetide/internal/world"
+	"github.com/nodetide/nodetide/internal/model/state"
+	"github.com/nodetide/nodetide/internal/model/world"
 )
 
 const (

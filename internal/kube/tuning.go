@@ -10,8 +10,8 @@ import (
 	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/util/version"
 
-	"github.com/nodetide/nodetide/internal/op"
-	"github.com/nodetide/nodetide/internal/state"
+	"github.com/nodetide/nodetide/internal/model/op"
+	"github.com/nodetide/nodetide/internal/model/state"
 )
 
 const (

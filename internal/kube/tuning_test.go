@@ -3,8 +3,8 @@ package kube
 import (
 	"github.com/stretchr/testify/assert"
 
-	"github.com/nodetide/nodetide/internal/op"
-	"github.com/nodetide/nodetide/internal/state"
+	"github.com/nodetide/nodetide/internal/model/op"
+	"github.com/nodetide/nodetide/internal/model/state"
 )
 
 func (b bench) editsTimings() {

@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
 
-	"github.com/nodetide/nodetide/internal/state"
-	"github.com/nodetide/nodetide/internal/world"
+	"github.com/nodetide/nodetide/internal/model/state"
+	"github.com/nodetide/nodetide/internal/model/world"
 )
 
 // watchKind follows the object that ref names or, without a name, all of its kind. Its facts are keyed by kindKey.

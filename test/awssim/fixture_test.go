@@ -17,7 +17,7 @@ import (
 	"github.com/aws/smithy-go"
 	"github.com/stretchr/testify/require"
 
-	"github.com/nodetide/nodetide/internal/aws/plainbody"
+	"github.com/nodetide/nodetide/internal/provider/aws/plainbody"
 	"github.com/nodetide/nodetide/test/awssim"
 )
 

@@ -11,9 +11,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/nodetide/nodetide/internal/aws"
-	"github.com/nodetide/nodetide/internal/state"
-	"github.com/nodetide/nodetide/internal/world"
+	"github.com/nodetide/nodetide/internal/model/state"
+	"github.com/nodetide/nodetide/internal/model/world"
+	"github.com/nodetide/nodetide/internal/provider/aws"
 	"github.com/nodetide/nodetide/plan"
 	"github.com/nodetide/nodetide/spec"
 	"github.com/nodetide/nodetide/test/awssim"

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/nodetide/nodetide/internal/report"
+	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/test/awssim"
 	"github.com/nodetide/nodetide/test/invariant"
 	"github.com/nodetide/nodetide/test/sandbox"

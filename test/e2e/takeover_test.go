@@ -16,7 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/nodetide/nodetide/internal/report"
+	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/test/awssim"
 	"github.com/nodetide/nodetide/test/invariant"
 	"github.com/nodetide/nodetide/test/sandbox"

@@ -14,7 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/nodetide/nodetide/internal/report"
+	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/test/awssim"
 	"github.com/nodetide/nodetide/test/gitserver"
 	"github.com/nodetide/nodetide/test/resident"
@@ -152,7 +152,7 @@ func TestTheMorningComesWithDamagedStateAndLeavesNoFieldOurs(t *testing.T) {
 	w.kubectl("patch", "configmap", "-n", "kube-system", "nodetide-state", "--type=merge", "-p", `{"data": {"data.json": "{"}}`)
 	w.kubectl("delete", "secret", "-n", "kube-system", "nodetide-source")
 
-	w.wakeByHand()
+	assert.Contains(t, w.nodetide("wake", "--for", "8h").exits(3).stdout.String(), "it was damaged")
 	w.awaitMorning()
 	assert.Equal(t, "{", w.kubectl("get", "configmap", "-n", "kube-system", "nodetide-state-damaged", "-o", `jsonpath={.data.data\.json}`))
 	managers := w.kubectl("get", "deployments,statefulsets,cronjobs", "-n", "shop", "--show-managed-fields", "-o", "jsonpath={..manager}")

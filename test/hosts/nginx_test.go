@@ -20,7 +20,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/client-go/rest"
 
-	"github.com/nodetide/nodetide/internal/report"
+	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/test/hosts"
 )
 

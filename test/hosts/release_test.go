@@ -20,7 +20,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/nodetide/nodetide/internal/report"
+	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/test/gitserver"
 	"github.com/nodetide/nodetide/test/hosts"
 )

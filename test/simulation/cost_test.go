@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/nodetide/nodetide/internal/render"
+	"github.com/nodetide/nodetide/internal/output/render"
 	"github.com/nodetide/nodetide/reconcile"
 	"github.com/nodetide/nodetide/test/awssim"
 )

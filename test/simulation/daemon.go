@@ -8,8 +8,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/nodetide/nodetide/internal/aws"
-	"github.com/nodetide/nodetide/internal/world"
+	"github.com/nodetide/nodetide/internal/model/world"
+	"github.com/nodetide/nodetide/internal/provider/aws"
 	"github.com/nodetide/nodetide/reconcile"
 	"github.com/nodetide/nodetide/test/simulation/kubemodel"
 )

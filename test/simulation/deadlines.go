@@ -3,7 +3,7 @@ package simulation
 import (
 	"time"
 
-	"github.com/nodetide/nodetide/internal/report"
+	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/test/invariant"
 )
 

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/nodetide/nodetide/internal/approval"
-	"github.com/nodetide/nodetide/internal/state"
+	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/reconcile"
 	"github.com/nodetide/nodetide/test/awssim"
 	"github.com/nodetide/nodetide/test/simulation/kubemodel"

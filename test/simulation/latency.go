@@ -3,7 +3,7 @@ package simulation
 import (
 	"slices"
 
-	"github.com/nodetide/nodetide/internal/state"
+	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/test/awssim"
 	"github.com/nodetide/nodetide/test/invariant"
 	"github.com/nodetide/nodetide/test/simulation/hostmodel"

@@ -9,8 +9,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/nodetide/nodetide/internal/report"
-	"github.com/nodetide/nodetide/internal/state"
+	"github.com/nodetide/nodetide/internal/model/report"
+	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/test/simulation/kubemodel"
 )
 

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/nodetide/nodetide/internal/world"
+	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/test/awssim"
 	"github.com/nodetide/nodetide/test/simulation/kubemodel"
 )

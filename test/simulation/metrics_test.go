@@ -7,8 +7,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/nodetide/nodetide/internal/metrics"
-	"github.com/nodetide/nodetide/internal/report"
+	"github.com/nodetide/nodetide/internal/model/report"
+	"github.com/nodetide/nodetide/internal/output/metrics"
 	"github.com/nodetide/nodetide/reconcile"
 	"github.com/nodetide/nodetide/test/scrape"
 	"github.com/nodetide/nodetide/test/simulation/kubemodel"

@@ -9,7 +9,7 @@ import (
 	dnstypes "github.com/aws/aws-sdk-go-v2/service/route53/types"
 	"github.com/stretchr/testify/assert"
 
-	"github.com/nodetide/nodetide/internal/report"
+	"github.com/nodetide/nodetide/internal/model/report"
 )
 
 const writeRecord = "ChangeResourceRecordSets"

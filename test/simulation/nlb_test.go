@@ -10,8 +10,8 @@ import (
 	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 	"github.com/stretchr/testify/assert"
 
-	"github.com/nodetide/nodetide/internal/report"
-	"github.com/nodetide/nodetide/internal/world"
+	"github.com/nodetide/nodetide/internal/model/report"
+	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/test/awssim"
 )
 

@@ -3,7 +3,7 @@ package simulation
 import (
 	"slices"
 
-	"github.com/nodetide/nodetide/internal/world"
+	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/test/simulation/kubemodel"
 )
 

@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/nodetide/nodetide/internal/approval"
-	"github.com/nodetide/nodetide/internal/aws"
-	"github.com/nodetide/nodetide/internal/world"
+	"github.com/nodetide/nodetide/internal/model/world"
+	"github.com/nodetide/nodetide/internal/provider/aws"
 	"github.com/nodetide/nodetide/plan"
 	"github.com/nodetide/nodetide/reconcile"
 	"github.com/nodetide/nodetide/spec"

@@ -19,8 +19,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nodetide/nodetide/internal/state"
-	"github.com/nodetide/nodetide/internal/world"
+	"github.com/nodetide/nodetide/internal/model/state"
+	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/plan"
 	"github.com/nodetide/nodetide/reconcile"
 	"github.com/nodetide/nodetide/test/awssim"

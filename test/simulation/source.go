@@ -12,8 +12,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/nodetide/nodetide/internal/report"
-	"github.com/nodetide/nodetide/internal/state"
+	"github.com/nodetide/nodetide/internal/model/report"
+	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/reconcile"
 	"github.com/nodetide/nodetide/spec"
 	"github.com/nodetide/nodetide/test/invariant"

@@ -4,7 +4,7 @@ import (
 	"reflect"
 	"time"
 
-	"github.com/nodetide/nodetide/internal/report"
+	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/reconcile"
 	"github.com/nodetide/nodetide/test/invariant"
 )

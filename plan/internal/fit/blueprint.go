@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nodetide/nodetide/internal/world"
-	"github.com/nodetide/nodetide/plan/internal/scene"
+	"github.com/nodetide/nodetide/internal/model/world"
+	"github.com/nodetide/nodetide/plan/internal/snapshot"
 	"github.com/nodetide/nodetide/spec"
 )
 
@@ -25,17 +25,17 @@ const (
 
 // Launches imagines the nodes that groups will launch.
 type Launches struct {
-	*scene.Scene
+	*snapshot.Snapshot
 	// Caveats say what had to be assumed.
 	Caveats []string
 	// types and zones hold a node of each instance type and of each zone.
-	types, zones map[string]*scene.Machine
-	blueprints   map[*scene.Pool]*blueprint
+	types, zones map[string]*snapshot.Machine
+	blueprints   map[*snapshot.Pool]*blueprint
 }
 
-// NewLaunches goes by the nodes of a scene.
-func NewLaunches(s *scene.Scene) *Launches {
-	l := &Launches{Scene: s, types: map[string]*scene.Machine{}, zones: map[string]*scene.Machine{}, blueprints: map[*scene.Pool]*blueprint{}}
+// NewLaunches goes by the nodes of a snapshot.
+func NewLaunches(s *snapshot.Snapshot) *Launches {
+	l := &Launches{Snapshot: s, types: map[string]*snapshot.Machine{}, zones: map[string]*snapshot.Machine{}, blueprints: map[*snapshot.Pool]*blueprint{}}
 	for _, m := range s.Machines {
 		if m.Ready() && m.Instance != nil && m.Instance.Type != "" {
 			l.types[m.Instance.Type], l.zones[m.Instance.Zone] = m, m
@@ -45,15 +45,15 @@ func NewLaunches(s *scene.Scene) *Launches {
 }
 
 // Successor imagines the node that replaces a machine, in a zone.
-func (l *Launches) Successor(m *scene.Machine, zone string) *Node {
+func (l *Launches) Successor(m *snapshot.Machine, zone string) *Node {
 	return l.blueprintOf(m.Pool).launch(m, zone)
 }
 
 // Addition imagines the nth machine of a pool that replaces none. They take the zones by turns.
-func (l *Launches) Addition(pool *scene.Pool, n int) *Node { return l.blueprintOf(pool).extend(n) }
+func (l *Launches) Addition(pool *snapshot.Pool, n int) *Node { return l.blueprintOf(pool).extend(n) }
 
 // Known reports whether there is anything to tell a pool's new nodes by.
-func (l *Launches) Known(pool *scene.Pool) bool {
+func (l *Launches) Known(pool *snapshot.Pool) bool {
 	b := l.blueprintOf(pool)
 	return b.template != nil || len(b.nodes) > 0
 }
@@ -67,23 +67,23 @@ func (l *Launches) caveat(format string, args ...any) {
 // blueprint imagines the nodes that a pool will launch, from those that it has and from its template.
 type blueprint struct {
 	*Launches
-	pool *scene.Pool
+	pool *snapshot.Pool
 	// template is nil unless we own the group.
 	template *spec.Template
 	former   former
-	nodes    []*scene.Machine
+	nodes    []*snapshot.Machine
 	// labelled and tainted count the nodes that have each key. What only some have was put on by hand.
 	labelled, tainted map[string]int
 }
 
-func (l *Launches) blueprintOf(pool *scene.Pool) *blueprint {
+func (l *Launches) blueprintOf(pool *snapshot.Pool) *blueprint {
 	if b := l.blueprints[pool]; b != nil {
 		return b
 	}
 	b := &blueprint{Launches: l, pool: pool, labelled: map[string]int{}, tainted: map[string]int{}}
 	l.blueprints[pool] = b
-	b.nodes = slices.DeleteFunc(slices.Clone(pool.Machines), func(m *scene.Machine) bool { return m.Node == nil || m.Joining() })
-	settled := slices.DeleteFunc(slices.Clone(b.nodes), func(m *scene.Machine) bool { return l.Now.Sub(m.Node.CreatedAt) < labelTime })
+	b.nodes = slices.DeleteFunc(slices.Clone(pool.Machines), func(m *snapshot.Machine) bool { return m.Node == nil || m.Joining() })
+	settled := slices.DeleteFunc(slices.Clone(b.nodes), func(m *snapshot.Machine) bool { return l.Now.Sub(m.Node.CreatedAt) < labelTime })
 	if len(settled) > 0 {
 		b.nodes = settled
 	}
@@ -98,10 +98,10 @@ func (l *Launches) blueprintOf(pool *scene.Pool) *blueprint {
 	switch {
 	case pool.Spec != nil && pool.Spec.Owned():
 		// After a rollback, the group launches what its nodes are, and not what the source says.
-		if owned := l.Record.Owned[scene.InventoryEntry(l.Source, pool.Name, pool.Spec).Key()]; owned == nil || owned.Bad == nil {
-			b.template, b.former = &pool.Spec.Template, formerOf(l.Scene, pool)
+		if owned := l.Record.Owned[snapshot.InventoryEntry(l.Source, pool.Name, pool.Spec).Key()]; owned == nil || owned.Bad == nil {
+			b.template, b.former = &pool.Spec.Template, formerOf(l.Snapshot, pool)
 		}
-	case slices.ContainsFunc(b.nodes, func(m *scene.Machine) bool { return m.Instance != nil && m.Instance.Behind != "" }):
+	case slices.ContainsFunc(b.nodes, func(m *snapshot.Machine) bool { return m.Instance != nil && m.Instance.Behind != "" }):
 		l.caveat("another tool keeps the template of group %s, so its new nodes are taken to be like its present ones", pool.Name)
 	}
 	return b
@@ -109,7 +109,7 @@ func (l *Launches) blueprintOf(pool *scene.Pool) *blueprint {
 
 // extend imagines the nth machine that replaces none.
 func (b *blueprint) extend(n int) *Node {
-	var like *scene.Machine
+	var like *snapshot.Machine
 	if len(b.nodes) > 0 {
 		like = b.nodes[n%len(b.nodes)]
 	}
@@ -127,7 +127,7 @@ func (b *blueprint) extend(n int) *Node {
 }
 
 // launch imagines a node in a zone, after one of the group's if it has any.
-func (b *blueprint) launch(like *scene.Machine, zone string) *Node {
+func (b *blueprint) launch(like *snapshot.Machine, zone string) *Node {
 	node := &world.Node{Name: unnamed, Labels: map[string]string{"kubernetes.io/os": "linux"}}
 	var pods []*world.Pod
 	sizedAs := like
@@ -158,7 +158,7 @@ func (b *blueprint) launch(like *scene.Machine, zone string) *Node {
 	return launched
 }
 
-func (b *blueprint) inherit(node *world.Node, like *scene.Machine) {
+func (b *blueprint) inherit(node *world.Node, like *snapshot.Machine) {
 	for key, value := range like.Node.Labels {
 		if b.labelled[key] >= len(b.nodes) {
 			node.Labels[key] = value
@@ -174,9 +174,9 @@ func (b *blueprint) inherit(node *world.Node, like *scene.Machine) {
 }
 
 // retype gives the node the template's instance type, and returns a machine of that size, or nil.
-func (b *blueprint) retype(node *world.Node, like *scene.Machine) *scene.Machine {
+func (b *blueprint) retype(node *world.Node, like *snapshot.Machine) *snapshot.Machine {
 	types := b.template.InstanceTypes
-	if like != nil && like.Instance != nil && (slices.Contains(types, like.Instance.Type) || managed(b.Scene, b.pool) != nil) {
+	if like != nil && like.Instance != nil && (slices.Contains(types, like.Instance.Type) || managed(b.Snapshot, b.pool) != nil) {
 		return like
 	}
 	node.Labels[typeLabel], node.Labels["beta.kubernetes.io/instance-type"] = types[0], types[0]
@@ -193,7 +193,7 @@ func (b *blueprint) retype(node *world.Node, like *scene.Machine) *scene.Machine
 }
 
 // rezone also changes the labels by which storage drivers name the zone.
-func (b *blueprint) rezone(node *world.Node, like *scene.Machine, zone string) {
+func (b *blueprint) rezone(node *world.Node, like *snapshot.Machine, zone string) {
 	located := func(key string) bool {
 		return strings.HasPrefix(key, "topology.") || strings.HasPrefix(key, "failure-domain.")
 	}

@@ -6,24 +6,24 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nodetide/nodetide/internal/state"
-	"github.com/nodetide/nodetide/internal/world"
-	"github.com/nodetide/nodetide/plan/internal/scene"
+	"github.com/nodetide/nodetide/internal/model/state"
+	"github.com/nodetide/nodetide/internal/model/world"
+	"github.com/nodetide/nodetide/plan/internal/snapshot"
 	"github.com/nodetide/nodetide/spec"
 )
 
 // former holds the keys of the labels and taints that a group's earlier templates gave its nodes.
 type former struct{ labels, taints []string }
 
-func managed(s *scene.Scene, pool *scene.Pool) *world.Managed {
+func managed(s *snapshot.Snapshot, pool *snapshot.Pool) *world.Managed {
 	if pool == nil || pool.Spec == nil || pool.Spec.Provider != spec.ProviderEKSManaged {
 		return nil
 	}
 	return s.World.Cloud.Owned.Managed[pool.Name]
 }
 
-func formerOf(s *scene.Scene, pool *scene.Pool) (f former) {
-	owned := s.World.Record.Owned[scene.InventoryEntry(s.Source, pool.Name, pool.Spec).Key()]
+func formerOf(s *snapshot.Snapshot, pool *snapshot.Pool) (f former) {
+	owned := s.World.Record.Owned[snapshot.InventoryEntry(s.Source, pool.Name, pool.Spec).Key()]
 	if owned == nil {
 		return f
 	}

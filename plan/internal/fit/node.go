@@ -5,14 +5,14 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/nodetide/nodetide/internal/world"
-	"github.com/nodetide/nodetide/plan/internal/scene"
+	"github.com/nodetide/nodetide/internal/model/world"
+	"github.com/nodetide/nodetide/plan/internal/snapshot"
 )
 
 // Node is a node that may take pods, with the room that it has left.
 type Node struct {
 	// Machine is nil for one that is yet to be launched.
-	Machine *scene.Machine
+	Machine *snapshot.Machine
 	facts   *world.Node
 	// residents are the pods that take room, if stays says so. They are added up on first use.
 	residents []*world.Pod
@@ -27,7 +27,7 @@ type Node struct {
 }
 
 // Existing returns a machine's node as it will be, with room taken by those of its pods that stay. A nil test means all.
-func Existing(s *scene.Scene, m *scene.Machine, stays func(*world.Pod) bool) *Node {
+func Existing(s *snapshot.Snapshot, m *snapshot.Machine, stays func(*world.Pod) bool) *Node {
 	node := m.Node
 	if managed(s, m.Pool) != nil {
 		// A managed group changes labels and taints in place.

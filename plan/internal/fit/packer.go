@@ -4,15 +4,15 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/nodetide/nodetide/internal/report"
-	"github.com/nodetide/nodetide/internal/world"
-	"github.com/nodetide/nodetide/plan/internal/scene"
+	"github.com/nodetide/nodetide/internal/model/report"
+	"github.com/nodetide/nodetide/internal/model/world"
+	"github.com/nodetide/nodetide/plan/internal/snapshot"
 )
 
 // Packer puts pods on nodes, each on the first that takes it.
 type Packer struct {
 	nodes     []*Node
-	byMachine map[*scene.Machine]*Node
+	byMachine map[*snapshot.Machine]*Node
 	welcoming map[*world.Placement]*shortlist
 	// placed lists the node of each placement, for Undo.
 	placed []*Node
@@ -29,12 +29,12 @@ type Choice struct {
 	// First is tried before the others, and need not be one of them.
 	First *Node
 	// Skip leaves machines out.
-	Skip func(*scene.Machine) bool
+	Skip func(*snapshot.Machine) bool
 }
 
 // NewPacker returns a Packer for those nodes.
 func NewPacker(nodes []*Node) *Packer {
-	p := &Packer{nodes: nodes, byMachine: map[*scene.Machine]*Node{}, welcoming: map[*world.Placement]*shortlist{}}
+	p := &Packer{nodes: nodes, byMachine: map[*snapshot.Machine]*Node{}, welcoming: map[*world.Placement]*shortlist{}}
 	for _, node := range nodes {
 		p.byMachine[node.Machine] = node
 	}
@@ -82,7 +82,7 @@ func (p *Packer) undo(mark int) {
 }
 
 // Guests returns the pods that have been placed on a machine.
-func (p *Packer) Guests(m *scene.Machine) []*Pod {
+func (p *Packer) Guests(m *snapshot.Machine) []*Pod {
 	if node := p.byMachine[m]; node != nil {
 		return node.guests
 	}
@@ -90,7 +90,7 @@ func (p *Packer) Guests(m *scene.Machine) []*Pod {
 }
 
 // Close keeps any more pods off a machine.
-func (p *Packer) Close(m *scene.Machine) {
+func (p *Packer) Close(m *snapshot.Machine) {
 	if node := p.byMachine[m]; node != nil {
 		node.closed = true
 	}

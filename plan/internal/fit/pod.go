@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/nodetide/nodetide/internal/world"
-	"github.com/nodetide/nodetide/plan/internal/scene"
+	"github.com/nodetide/nodetide/internal/model/world"
+	"github.com/nodetide/nodetide/plan/internal/snapshot"
 )
 
 // Pod is something that needs a node.
@@ -19,7 +19,7 @@ type Pod struct {
 }
 
 // PodOf returns what the successor of a pod will need. Volumes that are given up with its node are left out.
-func PodOf(s *scene.Scene, pod *world.Pod, givenUp []*world.Volume) *Pod {
+func PodOf(s *snapshot.Snapshot, pod *world.Pod, givenUp []*world.Volume) *Pod {
 	needs := &Pod{Facts: pod, placement: pod.Needs.Placement, requests: &pod.Needs.Requests}
 	for _, claim := range pod.Needs.Claims {
 		volume := s.World.Cluster.Extras.Volumes.Of(pod, claim)
@@ -36,7 +36,7 @@ func Reaching(volume *world.Volume) *Pod {
 }
 
 // PodsOf lists the pods that a machine's drain would start elsewhere, hardest to place first.
-func PodsOf(s *scene.Scene, m *scene.Machine) (pods []*Pod) {
+func PodsOf(s *snapshot.Snapshot, m *snapshot.Machine) (pods []*Pod) {
 	local := s.LocalVolumes(m)
 	for _, pod := range m.Pods {
 		// The successor of a released pod exists already.

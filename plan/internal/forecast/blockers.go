@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/nodetide/nodetide/internal/report"
-	"github.com/nodetide/nodetide/plan/internal/fleet"
-	"github.com/nodetide/nodetide/plan/internal/scene"
+	"github.com/nodetide/nodetide/internal/model/report"
+	"github.com/nodetide/nodetide/plan/internal/disruption"
+	"github.com/nodetide/nodetide/plan/internal/snapshot"
 	"github.com/nodetide/nodetide/spec"
 )
 
@@ -32,8 +32,8 @@ func (c *caster) findBlockers() {
 }
 
 func (c *caster) obstruct(d *departure, blockers, forced tally) {
-	timeout, forces := fleet.Forces(c.Scene, d.Machine.Pool)
-	for _, obstacle := range fleet.Obstacles(c.Scene, d.Machine, d.delegated) {
+	timeout, forces := disruption.Forces(c.Snapshot, d.Machine.Pool)
+	for _, obstacle := range disruption.Obstacles(c.Snapshot, d.Machine, d.delegated) {
 		subject, detail, pods := describe(d, obstacle)
 		byBudget := len(obstacle.Budgets) > 0
 		switch {
@@ -49,7 +49,7 @@ func (c *caster) obstruct(d *departure, blockers, forced tally) {
 	}
 }
 
-func describe(d *departure, obstacle fleet.Obstacle) (subject, detail string, pods int) {
+func describe(d *departure, obstacle disruption.Obstacle) (subject, detail string, pods int) {
 	switch pod := obstacle.Pod; obstacle.Kind {
 	case report.ProtectedNode:
 		return "node " + d.Machine.Name(), "has " + d.Machine.Undisturbed(), d.Machine.WorkloadCount()
@@ -75,11 +75,11 @@ func (c *caster) findData(d *departure, blockers tally) {
 		switch {
 		case only.Volume != nil:
 			blockers.add(report.LocalData, "PersistentVolumeClaim "+only.Volume.Claim.String(),
-				"is only on node "+d.Machine.Name()+"; "+scene.HowToDiscard("it", only.Kind), min(1, d.Machine.WorkloadCount()))
+				"is only on node "+d.Machine.Name()+"; "+snapshot.HowToDiscard("it", only.Kind), min(1, d.Machine.WorkloadCount()))
 		case only.Path != "":
-			blockers.add(report.LocalData, workloadOf(only.Pod).String(), "keeps data in "+only.Path+" on its node; "+scene.HowToDiscard("its pods", only.Kind), 1)
+			blockers.add(report.LocalData, workloadOf(only.Pod).String(), "keeps data in "+only.Path+" on its node; "+snapshot.HowToDiscard("its pods", only.Kind), 1)
 		default:
-			blockers.add(report.BarePod, workloadOf(only.Pod).String(), "has no controller; "+scene.HowToDiscard("it", only.Kind), 1)
+			blockers.add(report.BarePod, workloadOf(only.Pod).String(), "has no controller; "+snapshot.HowToDiscard("it", only.Kind), 1)
 		}
 	}
 }

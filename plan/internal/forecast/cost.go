@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nodetide/nodetide/internal/report"
-	"github.com/nodetide/nodetide/internal/world"
-	"github.com/nodetide/nodetide/plan/internal/scene"
+	"github.com/nodetide/nodetide/internal/model/report"
+	"github.com/nodetide/nodetide/internal/model/world"
+	"github.com/nodetide/nodetide/plan/internal/snapshot"
 	"github.com/nodetide/nodetide/spec"
 )
 
@@ -26,8 +26,8 @@ type till struct {
 	unpriced []world.Offer
 }
 
-// Cost works out what the plan does to the monthly bill, and what each Turndown saves. The scene's record is the plan's.
-func Cost(s *scene.Scene, prices world.Prices) (*report.Cost, []world.Offer) {
+// Cost works out what the plan does to the monthly bill, and what each Turndown saves. The snapshot's record is the plan's.
+func Cost(s *snapshot.Snapshot, prices world.Prices) (*report.Cost, []world.Offer) {
 	if !s.World.Cloud.Read.Known() {
 		return nil, nil
 	}

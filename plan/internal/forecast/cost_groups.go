@@ -4,9 +4,9 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/nodetide/nodetide/internal/state"
-	"github.com/nodetide/nodetide/internal/world"
-	"github.com/nodetide/nodetide/plan/internal/scene"
+	"github.com/nodetide/nodetide/internal/model/state"
+	"github.com/nodetide/nodetide/internal/model/world"
+	"github.com/nodetide/nodetide/plan/internal/snapshot"
 )
 
 // groupAccount is what a group runs while it is awake, before the plan and after it.
@@ -17,7 +17,7 @@ type groupAccount struct {
 	owned, declared, sleeps bool
 }
 
-func groupAccounts(s *scene.Scene) (accounts []groupAccount) {
+func groupAccounts(s *snapshot.Snapshot) (accounts []groupAccount) {
 	for _, pool := range s.Pools {
 		a := groupAccount{name: pool.Name, declared: pool.Spec != nil, sleeps: !pool.ControlPlane()}
 		entry := inventoryEntry(s, pool)
@@ -45,12 +45,12 @@ func groupAccounts(s *scene.Scene) (accounts []groupAccount) {
 }
 
 // inventoryEntry returns the entry of a group that the plan keeps or deletes. One that it releases has none.
-func inventoryEntry(s *scene.Scene, pool *scene.Pool) *state.Owned {
+func inventoryEntry(s *snapshot.Snapshot, pool *snapshot.Pool) *state.Owned {
 	if pool.Spec != nil {
 		if !pool.Spec.Owned() {
 			return nil
 		}
-		return s.Record.Owned[scene.InventoryEntry(s.Source, pool.Name, pool.Spec).Key()]
+		return s.Record.Owned[snapshot.InventoryEntry(s.Source, pool.Name, pool.Spec).Key()]
 	}
 	for _, key := range slices.Sorted(maps.Keys(s.Record.Owned)) {
 		entry := s.Record.Owned[key]
@@ -62,7 +62,7 @@ func inventoryEntry(s *scene.Scene, pool *scene.Pool) *state.Owned {
 }
 
 // savedSize returns what a sleeping group wakes to, or nil.
-func savedSize(s *scene.Scene, pool *scene.Pool) *state.SleepingGroup {
+func savedSize(s *snapshot.Snapshot, pool *snapshot.Pool) *state.SleepingGroup {
 	for _, sleep := range s.World.Record.Sleeps {
 		if saved := sleep.Groups[pool.Group.Name]; saved != nil && !saved.Restored {
 			return saved
@@ -72,7 +72,7 @@ func savedSize(s *scene.Scene, pool *scene.Pool) *state.SleepingGroup {
 }
 
 // awakeSize leaves out both the night and our surge.
-func awakeSize(s *scene.Scene, pool *scene.Pool) int {
+func awakeSize(s *snapshot.Snapshot, pool *snapshot.Pool) int {
 	if saved := savedSize(s, pool); saved != nil {
 		return saved.Desired
 	}
@@ -84,7 +84,7 @@ func awakeSize(s *scene.Scene, pool *scene.Pool) int {
 }
 
 // launching returns what an owned group is set to launch now.
-func launching(s *scene.Scene, pool *scene.Pool, entry *state.Owned) (launch state.Launch) {
+func launching(s *snapshot.Snapshot, pool *snapshot.Pool, entry *state.Owned) (launch state.Launch) {
 	facts := &s.World.Cloud.Owned
 	if settings := facts.Settings[entry.Name]; entry.Cluster == "" && settings != nil {
 		return settings.Launch
@@ -103,7 +103,7 @@ func launching(s *scene.Scene, pool *scene.Pool, entry *state.Owned) (launch sta
 }
 
 // bought goes by a group's settings while they are to be had, so that only a change to those shows as one.
-func bought(s *scene.Scene, pool *scene.Pool, entry *state.Owned) purchase {
+func bought(s *snapshot.Snapshot, pool *snapshot.Pool, entry *state.Owned) purchase {
 	if pool.Group == nil {
 		return purchase{}
 	}
@@ -114,7 +114,7 @@ func bought(s *scene.Scene, pool *scene.Pool, entry *state.Owned) purchase {
 	return purchaseOf(launch, awakeSize(s, pool))
 }
 
-func toBuy(s *scene.Scene, pool *scene.Pool, entry *state.Owned) purchase {
+func toBuy(s *snapshot.Snapshot, pool *snapshot.Pool, entry *state.Owned) purchase {
 	bounds, template := pool.Spec.Size, &pool.Spec.Template
 	size := bounds.Min
 	if bounds.Desired != nil {
@@ -147,7 +147,7 @@ func purchaseOf(launch state.Launch, size int) (p purchase) {
 }
 
 // runningNow counts the machines of a group whose settings are not known.
-func runningNow(s *scene.Scene, pool *scene.Pool) (p purchase) {
+func runningNow(s *snapshot.Snapshot, pool *snapshot.Pool) (p purchase) {
 	if savedSize(s, pool) != nil {
 		return purchase{unknown: "group " + pool.Name + " is asleep, and its machines are known only while they run"}
 	}

@@ -4,22 +4,22 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/nodetide/nodetide/internal/report"
-	"github.com/nodetide/nodetide/internal/world"
+	"github.com/nodetide/nodetide/internal/model/report"
+	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/plan/internal/fit"
 	"github.com/nodetide/nodetide/plan/internal/intent"
-	"github.com/nodetide/nodetide/plan/internal/scene"
+	"github.com/nodetide/nodetide/plan/internal/snapshot"
 )
 
 // findHomeless packs the moved pods. Each tries the successor of its node first, so a roll that changes no shape finds none.
 func (c *caster) findHomeless() {
-	launches := fit.NewLaunches(c.Scene)
+	launches := fit.NewLaunches(c.Snapshot)
 	nodes, successors := c.nodesAfterwards(launches)
 	packer, alone := fit.NewPacker(nodes), fit.NewPacker(nil)
 	var adrift []*fit.Pod
 	for _, d := range c.departures {
 		for _, pod := range d.restarted() {
-			needs := fit.PodOf(c.Scene, pod, nil)
+			needs := fit.PodOf(c.Snapshot, pod, nil)
 			if !alone.Place(needs, fit.Choice{First: successors[d.Machine]}) {
 				adrift = append(adrift, needs)
 			}
@@ -41,16 +41,16 @@ func (c *caster) findHomeless() {
 }
 
 // nodesAfterwards returns the nodes that will take pods, and which of them succeeds each replaced machine.
-func (c *caster) nodesAfterwards(launches *fit.Launches) (all []*fit.Node, successors map[*scene.Machine]*fit.Node) {
-	successors = map[*scene.Machine]*fit.Node{}
+func (c *caster) nodesAfterwards(launches *fit.Launches) (all []*fit.Node, successors map[*snapshot.Machine]*fit.Node) {
+	successors = map[*snapshot.Machine]*fit.Node{}
 	for _, m := range c.Machines {
 		if c.leaving[m] == nil && m.Serving() {
-			all = append(all, fit.Existing(c.Scene, m, nil))
+			all = append(all, fit.Existing(c.Snapshot, m, nil))
 		}
 	}
 	for _, pool := range c.Pools {
 		count := c.launches[pool]
-		var replaced []*scene.Machine
+		var replaced []*snapshot.Machine
 		for _, m := range pool.Machines {
 			if d := c.leaving[m]; d != nil && d.Manner != intent.Shrink && m.Node != nil {
 				replaced = append(replaced, m)

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nodetide/nodetide/internal/report"
+	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/plan/internal/intent"
-	"github.com/nodetide/nodetide/plan/internal/scene"
+	"github.com/nodetide/nodetide/plan/internal/snapshot"
 )
 
 // departure is a machine that will go.
@@ -23,18 +23,18 @@ type departure struct {
 }
 
 type caster struct {
-	*scene.Scene
+	*snapshot.Snapshot
 	wants      *intent.Wants
 	out        *report.Forecast
 	departures []*departure
-	leaving    map[*scene.Machine]*departure
+	leaving    map[*snapshot.Machine]*departure
 	// launches counts the machines that each pool has yet to start.
-	launches map[*scene.Pool]int
+	launches map[*snapshot.Pool]int
 }
 
 // Make forecasts from wants that the fleet has arbitrated.
-func Make(s *scene.Scene, wants *intent.Wants) *report.Forecast {
-	c := &caster{Scene: s, wants: wants, out: &report.Forecast{}, leaving: map[*scene.Machine]*departure{}, launches: map[*scene.Pool]int{}}
+func Make(s *snapshot.Snapshot, wants *intent.Wants) *report.Forecast {
+	c := &caster{Snapshot: s, wants: wants, out: &report.Forecast{}, leaving: map[*snapshot.Machine]*departure{}, launches: map[*snapshot.Pool]int{}}
 	for _, pool := range s.Pools {
 		c.countNodes(pool)
 	}
@@ -54,7 +54,7 @@ func (c *caster) caveat(format string, args ...any) {
 	}
 }
 
-func (c *caster) countNodes(pool *scene.Pool) {
+func (c *caster) countNodes(pool *snapshot.Pool) {
 	group, size := report.GroupForecast{Name: pool.Name}, c.wants.Founding[pool]
 	var going []*departure
 	if course := c.wants.Courses[pool]; course != nil {
@@ -124,7 +124,7 @@ func (c *caster) noteUncounted() {
 		if !pool.Asleep || pool.Spec == nil || !pool.Spec.Owned() {
 			continue
 		}
-		if owned := c.Record.Owned[scene.InventoryEntry(c.Source, pool.Name, pool.Spec).Key()]; owned != nil && owned.Matched != c.Digest(pool) {
+		if owned := c.Record.Owned[snapshot.InventoryEntry(c.Source, pool.Name, pool.Spec).Key()]; owned != nil && owned.Matched != c.Digest(pool) {
 			c.caveat("group %s is asleep; nodes that it replaces after waking are not counted", pool.Name)
 		}
 	}

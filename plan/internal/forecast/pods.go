@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/nodetide/nodetide/internal/report"
-	"github.com/nodetide/nodetide/internal/world"
-	"github.com/nodetide/nodetide/plan/internal/scene"
+	"github.com/nodetide/nodetide/internal/model/report"
+	"github.com/nodetide/nodetide/internal/model/world"
+	"github.com/nodetide/nodetide/plan/internal/snapshot"
 )
 
 const bare = "Pod"
@@ -37,7 +37,7 @@ func (c *caster) countPods() {
 			ref := workloadOf(pod)
 			moved[ref]++
 			// What has no consent is not at risk, since it blocks the drain.
-			guarded := !d.Doomed && slices.ContainsFunc(kept, func(c scene.OnlyCopy) bool { return c.Pod == pod })
+			guarded := !d.Doomed && slices.ContainsFunc(kept, func(c snapshot.OnlyCopy) bool { return c.Pod == pod })
 			switch {
 			case guarded:
 				continue

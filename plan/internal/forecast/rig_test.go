@@ -10,9 +10,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/nodetide/nodetide/internal/report"
-	"github.com/nodetide/nodetide/internal/state"
-	"github.com/nodetide/nodetide/internal/world"
+	"github.com/nodetide/nodetide/internal/model/report"
+	"github.com/nodetide/nodetide/internal/model/state"
+	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/plan"
 	"github.com/nodetide/nodetide/spec"
 )

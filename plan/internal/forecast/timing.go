@@ -5,10 +5,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nodetide/nodetide/internal/report"
-	"github.com/nodetide/nodetide/plan/internal/fleet"
+	"github.com/nodetide/nodetide/internal/model/report"
+	"github.com/nodetide/nodetide/plan/internal/disruption"
 	"github.com/nodetide/nodetide/plan/internal/intent"
-	"github.com/nodetide/nodetide/plan/internal/scene"
+	"github.com/nodetide/nodetide/plan/internal/snapshot"
 	"github.com/nodetide/nodetide/spec"
 )
 
@@ -22,7 +22,7 @@ const (
 // estimate takes the longer of the slowest group by itself and all drains through the cluster's budget.
 func (c *caster) estimate() {
 	timing := &report.Timing{}
-	byPool := map[*scene.Pool][]*departure{}
+	byPool := map[*snapshot.Pool][]*departure{}
 	for _, d := range c.departures {
 		byPool[d.Machine.Pool] = append(byPool[d.Machine.Pool], d)
 	}
@@ -58,11 +58,11 @@ func (s start) compare(other start) int {
 	return s.at.Compare(other.at)
 }
 
-func (c *caster) startOf(pool *scene.Pool, going []*departure) start {
+func (c *caster) startOf(pool *snapshot.Pool, going []*departure) start {
 	if !slices.ContainsFunc(going, func(d *departure) bool { return !d.blocked }) {
 		return start{wait: "what blocks it to be mended"}
 	}
-	first, then := start{at: c.Now}, *c.Scene
+	first, then := start{at: c.Now}, *c.Snapshot
 	// One pause may outlast another.
 	for pause := then.Paused(pool); pause != nil; pause = then.Paused(pool) {
 		if pause.Until.IsZero() {
@@ -80,7 +80,7 @@ func (c *caster) startOf(pool *scene.Pool, going []*departure) start {
 }
 
 // span returns how long a group takes by itself, how long its nodes are out all told, and on what basis.
-func (c *caster) span(pool *scene.Pool, going []*departure) (whole, out time.Duration, basis string) {
+func (c *caster) span(pool *snapshot.Pool, going []*departure) (whole, out time.Duration, basis string) {
 	course, replaced := c.wants.Courses[pool], 0
 	pace, budget := course.Pace, max(1, course.Budget)
 	for _, d := range going {
@@ -124,14 +124,14 @@ func (c *caster) drainTime(d *departure) (longest time.Duration) {
 		longest = max(longest, pod.Needs.Grace)
 	}
 	if d.forced {
-		timeout, _ := fleet.Forces(c.Scene, d.Machine.Pool)
+		timeout, _ := disruption.Forces(c.Snapshot, d.Machine.Pool)
 		longest += timeout
 	}
 	return longest
 }
 
 // bootTime is the median time from launch to Ready. A node that has been NotReady since tells only when it registered.
-func bootTime(pool *scene.Pool) (time.Duration, string) {
+func bootTime(pool *snapshot.Pool) (time.Duration, string) {
 	var times []time.Duration
 	for _, m := range pool.Machines {
 		if !m.Ready() || m.Instance == nil {
@@ -152,7 +152,7 @@ func bootTime(pool *scene.Pool) (time.Duration, string) {
 }
 
 // soak is what is left of the canary's, if the pool's target is still to be proven.
-func (c *caster) soak(pool *scene.Pool) time.Duration {
+func (c *caster) soak(pool *snapshot.Pool) time.Duration {
 	record := c.Record.Groups[pool.Group.Name]
 	if record == nil {
 		return 0

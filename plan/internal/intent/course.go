@@ -1,6 +1,6 @@
 package intent
 
-import "github.com/nodetide/nodetide/internal/report"
+import "github.com/nodetide/nodetide/internal/model/report"
 
 // Course is what the fleet means to do with one cloud group, in this pass and those to come.
 type Course struct {

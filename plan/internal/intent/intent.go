@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nodetide/nodetide/internal/op"
-	"github.com/nodetide/nodetide/internal/report"
-	"github.com/nodetide/nodetide/plan/internal/scene"
+	"github.com/nodetide/nodetide/internal/model/op"
+	"github.com/nodetide/nodetide/internal/model/report"
+	"github.com/nodetide/nodetide/plan/internal/snapshot"
 )
 
 // Wants gathers what the stages ask for in one pass.
@@ -16,17 +16,17 @@ type Wants struct {
 	Changes []Change
 	// Retire is in the order of claims on the budget.
 	Retire    []Retire
-	Paces     map[*scene.Pool]*Pace
-	Bounds    map[*scene.Pool]Bounds
+	Paces     map[*snapshot.Pool]*Pace
+	Bounds    map[*snapshot.Pool]Bounds
 	Handovers []Handover
 	Notes     []string
 
 	// The rest is for the forecast. Delegated holds the machines that another controller is to replace,
 	// and Founding the first size of each group that is yet to be made.
 	Delegated []Retire
-	Founding  map[*scene.Pool]int
+	Founding  map[*snapshot.Pool]int
 	// Courses and Allowed, the cluster's budget, are the fleet's answer.
-	Courses map[*scene.Pool]*Course
+	Courses map[*snapshot.Pool]*Course
 	Allowed int
 }
 
@@ -66,9 +66,9 @@ func (w *Wants) Note(format string, args ...any) {
 }
 
 // Pace returns the limits on replacing a pool's machines, for a stage to tighten.
-func (w *Wants) Pace(pool *scene.Pool) *Pace {
+func (w *Wants) Pace(pool *snapshot.Pool) *Pace {
 	if w.Paces == nil {
-		w.Paces = map[*scene.Pool]*Pace{}
+		w.Paces = map[*snapshot.Pool]*Pace{}
 	}
 	if w.Paces[pool] == nil {
 		w.Paces[pool] = &Pace{}
@@ -77,9 +77,9 @@ func (w *Wants) Pace(pool *scene.Pool) *Pace {
 }
 
 // Found says that a pool's group is to be made, with that many machines.
-func (w *Wants) Found(pool *scene.Pool, size int) {
+func (w *Wants) Found(pool *snapshot.Pool, size int) {
 	if w.Founding == nil {
-		w.Founding = map[*scene.Pool]int{}
+		w.Founding = map[*snapshot.Pool]int{}
 	}
 	w.Founding[pool] = size
 }
@@ -99,7 +99,7 @@ const (
 // Retire asks for a machine to be drained and terminated. A stage repeats it in every pass;
 // once it no longer does, the retirement is called off and undone.
 type Retire struct {
-	Machine *scene.Machine
+	Machine *snapshot.Machine
 	Stage   report.Stage
 	// Reason is one word, which is part of the change's ID.
 	Reason string
@@ -121,7 +121,7 @@ type Retire struct {
 	// Sleep retirements empty a group, so they need no budget, capacity or turn.
 	Sleep bool
 	// Moving holds the workloads that go on running elsewhere during the sleep.
-	Moving map[*scene.Workload]bool
+	Moving map[*snapshot.Workload]bool
 	// Hold keeps a cordoned node from being drained yet. The drain's time counts from NotBefore at the earliest.
 	Hold      *report.Outcome
 	NotBefore time.Time
@@ -170,9 +170,9 @@ type Bounds struct {
 }
 
 // Bound asks for a pool's size. The first stage to ask has its way.
-func (w *Wants) Bound(pool *scene.Pool, bounds Bounds) {
+func (w *Wants) Bound(pool *snapshot.Pool, bounds Bounds) {
 	if w.Bounds == nil {
-		w.Bounds = map[*scene.Pool]Bounds{}
+		w.Bounds = map[*snapshot.Pool]Bounds{}
 	}
 	if _, taken := w.Bounds[pool]; !taken {
 		w.Bounds[pool] = bounds
@@ -181,7 +181,7 @@ func (w *Wants) Bound(pool *scene.Pool, bounds Bounds) {
 
 // Handover asks for leave to have another controller roll a pool.
 type Handover struct {
-	Pool *scene.Pool
+	Pool *snapshot.Pool
 	// Change is shown while it must wait.
 	Change Change
 	// Slots is how much of the budget must be free.

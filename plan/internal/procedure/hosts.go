@@ -5,17 +5,17 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nodetide/nodetide/internal/op"
-	"github.com/nodetide/nodetide/internal/report"
-	"github.com/nodetide/nodetide/internal/world"
-	"github.com/nodetide/nodetide/plan/internal/scene"
+	"github.com/nodetide/nodetide/internal/model/op"
+	"github.com/nodetide/nodetide/internal/model/report"
+	"github.com/nodetide/nodetide/internal/model/world"
+	"github.com/nodetide/nodetide/plan/internal/snapshot"
 )
 
 // retryAfter is how long an edit that was put back is left before the next attempt.
 const retryAfter = 10 * time.Minute
 
 // Unseen returns the gap of a machine whose facts are not in or could not be had, or nil.
-func Unseen(s *scene.Scene, ref world.HostRef, host *world.Host) *Gap {
+func Unseen(s *snapshot.Snapshot, ref world.HostRef, host *world.Host) *Gap {
 	switch {
 	case host == nil:
 		return Hold(s.ReadingHost(ref.Name))
@@ -26,12 +26,12 @@ func Unseen(s *scene.Scene, ref world.HostRef, host *world.Host) *Gap {
 }
 
 // Busy is the gap of a machine on which an edit is under way.
-func Busy(s *scene.Scene, ref world.HostRef) *Gap {
+func Busy(s *snapshot.Snapshot, ref world.HostRef) *Gap {
 	return Hold(s.ExpectWithin("the edit on "+ref.Name+" to pass its check, or to be put back", 2*patience, "check the machine"))
 }
 
 // Edit is the gap that an edit on a machine closes.
-func Edit(s *scene.Scene, host *world.Host, edit op.HostOp, event op.Event) *Gap {
+func Edit(s *snapshot.Snapshot, host *world.Host, edit op.HostOp, event op.Event) *Gap {
 	if host.Busy {
 		return Busy(s, edit.Machine())
 	}
@@ -41,7 +41,7 @@ func Edit(s *scene.Scene, host *world.Host, edit op.HostOp, event op.Event) *Gap
 	return Do(edit, event)
 }
 
-func putBack(s *scene.Scene, host *world.Host, edit op.HostOp) *Gap {
+func putBack(s *snapshot.Snapshot, host *world.Host, edit op.HostOp) *Gap {
 	failure := host.Failure
 	if failure == nil || failure.Edit != op.EditID(edit) {
 		return nil
@@ -58,7 +58,7 @@ func putBack(s *scene.Scene, host *world.Host, edit op.HostOp) *Gap {
 
 // Member is one machine of a Sweep.
 type Member struct {
-	*scene.Machine
+	*snapshot.Machine
 	Host *world.Host
 	// Edit is nil once the machine is as it should be.
 	Edit op.HostOp
@@ -66,7 +66,7 @@ type Member struct {
 
 // Sweep edits nodes one first, and then batch at a time. Nothing more starts while one has been put back,
 // or while one that is edited has turned unready since the work began. It returns nil when all are done.
-func Sweep(s *scene.Scene, members []Member, batch int, began time.Time, reason string) *Gap {
+func Sweep(s *snapshot.Snapshot, members []Member, batch int, began time.Time, reason string) *Gap {
 	var todo []Member
 	var busy, unready *Member
 	done, running := 0, 0

@@ -6,11 +6,11 @@ package procedure
 import (
 	"time"
 
-	"github.com/nodetide/nodetide/internal/op"
-	"github.com/nodetide/nodetide/internal/report"
-	"github.com/nodetide/nodetide/internal/state"
+	"github.com/nodetide/nodetide/internal/model/op"
+	"github.com/nodetide/nodetide/internal/model/report"
+	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/plan/internal/intent"
-	"github.com/nodetide/nodetide/plan/internal/scene"
+	"github.com/nodetide/nodetide/plan/internal/snapshot"
 )
 
 // patience is how long one wait may last before it counts as blocked.
@@ -119,7 +119,7 @@ func Survey(steps ...Step) *Gap {
 }
 
 // Advance returns the change as the gap leaves it.
-func Advance(s *scene.Scene, change intent.Change, gap *Gap, waiting *state.Waiting) intent.Change {
+func Advance(s *snapshot.Snapshot, change intent.Change, gap *Gap, waiting *state.Waiting) intent.Change {
 	if gap.Taken != nil {
 		gap.Taken()
 	}

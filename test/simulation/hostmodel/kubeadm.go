@@ -8,9 +8,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nodetide/nodetide/internal/op"
-	"github.com/nodetide/nodetide/internal/state"
-	"github.com/nodetide/nodetide/internal/world"
+	"github.com/nodetide/nodetide/internal/model/op"
+	"github.com/nodetide/nodetide/internal/model/state"
+	"github.com/nodetide/nodetide/internal/model/world"
 )
 
 const certificateTime, kubeletTime = 8 * time.Second, 15 * time.Second

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nodetide/nodetide/internal/op"
-	"github.com/nodetide/nodetide/internal/world"
+	"github.com/nodetide/nodetide/internal/model/op"
+	"github.com/nodetide/nodetide/internal/model/world"
 )
 
 const installTime, reloadTime = 20 * time.Second, 2 * time.Second

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/nodetide/nodetide/internal/world"
+	"github.com/nodetide/nodetide/internal/model/world"
 )
 
 // ZoneLabel names a node's zone.

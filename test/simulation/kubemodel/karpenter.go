@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nodetide/nodetide/internal/op"
-	"github.com/nodetide/nodetide/internal/world"
+	"github.com/nodetide/nodetide/internal/model/op"
+	"github.com/nodetide/nodetide/internal/model/world"
 )
 
 // NodePoolLabel names a node's Karpenter NodePool. Karpenter launches nodes only for the pods that select it.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nodetide/nodetide/internal/world"
+	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/test/awssim"
 )
 

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"strconv"
 
-	"github.com/nodetide/nodetide/internal/state"
+	"github.com/nodetide/nodetide/internal/model/state"
 )
 
 // store holds nodetide's state in its stored form, so that what does not survive encoding is lost here too.

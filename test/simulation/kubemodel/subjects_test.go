@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/nodetide/nodetide/internal/kube"
-	"github.com/nodetide/nodetide/internal/world"
+	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/reconcile"
 	"github.com/nodetide/nodetide/test/sandbox"
 	"github.com/nodetide/nodetide/test/simulation/kubemodel"

@@ -3,8 +3,8 @@ package kubemodel
 import (
 	"time"
 
-	"github.com/nodetide/nodetide/internal/op"
-	"github.com/nodetide/nodetide/internal/state"
+	"github.com/nodetide/nodetide/internal/model/op"
+	"github.com/nodetide/nodetide/internal/model/state"
 )
 
 // WithFlags returns the settings with those flags set or removed. A component does not start with a flag that it does not know.

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nodetide/nodetide/internal/state"
-	"github.com/nodetide/nodetide/internal/world"
+	"github.com/nodetide/nodetide/internal/model/state"
+	"github.com/nodetide/nodetide/internal/model/world"
 )
 
 // Kind is what controls a workload's pods.

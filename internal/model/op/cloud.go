@@ -1,0 +1,136 @@
+package op
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/nodetide/nodetide/internal/model/world"
+)
+
+// CloudOp is a write to the cloud.
+type CloudOp interface {
+	Op
+	cloud()
+}
+
+// GroupTarget is the target of every op that reads or changes a group's size.
+func GroupTarget(group string) string { return "group/" + group }
+
+// Resize changes the parts of a group's size in which To differs from From. It is stale unless
+// the size is still From.
+type Resize struct {
+	Group    string
+	From, To world.Size
+}
+
+func (Resize) cloud()           {}
+func (o Resize) Target() string { return GroupTarget(o.Group) }
+func (o Resize) String() string {
+	var parts []string
+	note := func(name string, from, to int) {
+		if from != to {
+			parts = append(parts, fmt.Sprintf("%s %d -> %d", name, from, to))
+		}
+	}
+	note("min", o.From.Min, o.To.Min)
+	note("max", o.From.Max, o.To.Max)
+	note("desired", o.From.Desired, o.To.Desired)
+	return fmt.Sprintf("resize group %s (%s)", o.Group, strings.Join(parts, ", "))
+}
+
+// LaunchInZone starts machines in one zone, and raises the group's desired size by their capacity. It is stale
+// unless the size is still From. Repeated with one Token, it launches once.
+type LaunchInZone struct {
+	Group    string
+	Zone     string
+	From     world.Size
+	Capacity int
+	Token    string
+}
+
+func (LaunchInZone) cloud()           {}
+func (o LaunchInZone) Target() string { return GroupTarget(o.Group) }
+func (o LaunchInZone) String() string {
+	return fmt.Sprintf("launch a machine of group %s in %s (desired %d -> %d)", o.Group, o.Zone, o.From.Desired, o.From.Desired+o.Capacity)
+}
+
+// Terminate ends a member of a group. It is stale unless the instance is still a member that is
+// starting or in service and, with Shrink, the group's size is still Size.
+type Terminate struct {
+	Group    string
+	Instance string
+	// Shrink lowers the desired size by the instance's weight, so that it is not replaced.
+	Shrink bool
+	Size   world.Size
+}
+
+func (Terminate) cloud()           {}
+func (o Terminate) Target() string { return GroupTarget(o.Group) }
+func (o Terminate) String() string {
+	if o.Shrink {
+		return fmt.Sprintf("terminate instance %s and shrink group %s", o.Instance, o.Group)
+	}
+	return "terminate instance " + o.Instance
+}
+
+// SetProcess suspends or resumes one process of a group.
+type SetProcess struct {
+	Group     string
+	Process   world.Process
+	Suspended bool
+}
+
+func (SetProcess) cloud()           {}
+func (o SetProcess) Target() string { return GroupTarget(o.Group) }
+func (o SetProcess) String() string {
+	if o.Suspended {
+		return fmt.Sprintf("suspend %s of group %s", o.Process, o.Group)
+	}
+	return fmt.Sprintf("resume %s of group %s", o.Process, o.Group)
+}
+
+// MarkGroup sets a tag of ours on any group or, with no Value, removes it. Instances do not inherit it.
+type MarkGroup struct{ Group, Key, Value string }
+
+func (MarkGroup) cloud()           {}
+func (o MarkGroup) Target() string { return "mark/" + o.Group }
+func (o MarkGroup) String() string {
+	return fmt.Sprintf("%s tag %s of group %s", setOrDelete(o.Value != ""), o.Key, o.Group)
+}
+
+// SetTarget registers an instance with a target group, or deregisters it. It is done if the
+// target group no longer exists.
+type SetTarget struct {
+	TargetGroup string
+	Instance    string
+	Port        int
+	Registered  bool
+}
+
+func (SetTarget) cloud() {}
+func (o SetTarget) Target() string {
+	return fmt.Sprintf("target/%s/%s:%d", o.TargetGroup, o.Instance, o.Port)
+}
+
+func (o SetTarget) String() string {
+	if o.Registered {
+		return fmt.Sprintf("register instance %s with %s", o.Instance, o.TargetGroup)
+	}
+	return fmt.Sprintf("deregister instance %s from %s", o.Instance, o.TargetGroup)
+}
+
+// Protect sets or clears the scale-in protection of up to 50 members of a group. It is stale if one is no longer in service.
+type Protect struct {
+	Group     string
+	Instances []string
+	Protected bool
+}
+
+func (Protect) cloud()           {}
+func (o Protect) Target() string { return "protection/" + o.Group }
+func (o Protect) String() string {
+	if o.Protected {
+		return "protect from scale-in " + strings.Join(o.Instances, ", ")
+	}
+	return "lift the scale-in protection of " + strings.Join(o.Instances, ", ")
+}

@@ -1,0 +1,176 @@
+package render
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/nodetide/nodetide/internal/model/report"
+)
+
+// listedAlike is how many changes that differ only in their object are listed, when there are many.
+const listedAlike = 12
+
+// Plan draws a report.
+func (p *Printer) Plan(r *report.Report) {
+	if r.Revision.ID == "" {
+		p.line("%s to %s", p.strong.Render("Plan"), r.Revision.Origin)
+	} else {
+		p.line("%s for cluster %s, from %s", p.strong.Render("Plan"), r.Cluster, revision(r.Revision))
+	}
+	p.body(r, newClock(r.TimeZone, r.At))
+}
+
+// Remainder draws what is left when a run ends.
+func (p *Printer) Remainder(r *report.Report) {
+	p.line("%s for cluster %s", p.strong.Render("Still to do"), r.Cluster)
+	p.body(r, newClock(r.TimeZone, r.At))
+}
+
+func revision(r report.Revision) string {
+	text := r.Origin
+	if r.ID != "" {
+		text += " at " + r.Short()
+	}
+	if r.Subject != "" {
+		text += fmt.Sprintf(" (%s)", r.Subject)
+	}
+	return text
+}
+
+func (p *Printer) body(r *report.Report, c clock) {
+	p.list("Interventions", r.Overrides, c)
+	p.causes(r, c)
+	p.list("Notes", r.Notes, c)
+	p.forecast(r.Forecast, c)
+	p.line("\n%s", styled(Totals(r)))
+}
+
+func (p *Printer) stages(changes []report.Change, c clock) {
+	var stage report.Stage
+	for _, alike := range gather(changes, c) {
+		if alike[0].Stage != stage {
+			stage = alike[0].Stage
+			p.line("\n%s", p.strong.Render(stageTitle(stage)))
+		}
+		p.changes(alike, c)
+	}
+}
+
+func stageTitle(stage report.Stage) string {
+	if stage == report.LoadBalancer {
+		return "Load balancers"
+	}
+	name := string(stage)
+	return strings.ToUpper(name[:min(1, len(name))]) + name[min(1, len(name)):]
+}
+
+func (p *Printer) list(heading string, lines []string, c clock) {
+	if len(lines) > 0 {
+		p.line("\n%s", p.strong.Render(heading))
+	}
+	for _, line := range lines {
+		p.line("  %s", c.localize(line))
+	}
+}
+
+// localize rewrites the RFC 3339 times in a sentence.
+func (c clock) localize(sentence string) string {
+	words := strings.Split(sentence, " ")
+	for i, word := range words {
+		stamp := strings.TrimRight(word, ",;.")
+		if t, err := time.Parse(time.RFC3339, stamp); err == nil {
+			words[i] = c.show(t) + word[len(stamp):]
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+// gather puts together the changes that differ only in their object, keeping the order of the first of each.
+func gather(changes []report.Change, c clock) [][]*report.Change {
+	var groups [][]*report.Change
+	index := map[string]int{}
+	for i := range changes {
+		change := &changes[i]
+		key := fmt.Sprint(change.Stage, change.Action, change.Object.Kind, change.Object.Group, change.Why, change.Fields, change.Outcome.State, c.outcome(change.Outcome))
+		at, seen := index[key]
+		if !seen {
+			at, index[key], groups = len(groups), len(groups), append(groups, nil)
+		}
+		groups[at] = append(groups[at], change)
+	}
+	return groups
+}
+
+func (p *Printer) changes(alike []*report.Change, c clock) {
+	first := alike[0]
+	heading := title(first)
+	if len(alike) > 1 {
+		many := *first
+		many.Object.Kind, many.Object.Name = report.Plural(len(alike), first.Object.Kind), ""
+		heading = strings.Join(strings.Fields(title(&many)), " ")
+	} else {
+		heading += moves(first)
+	}
+	p.line("  %s %s: %s", sign(first.Action), p.strong.Render(heading), first.Why)
+	if len(alike) > 1 {
+		for _, change := range alike[:min(listedAlike, len(alike))] {
+			p.line("      %s%s", change.Object.Name, moves(change))
+		}
+		if more := len(alike) - listedAlike; more > 0 {
+			p.line("      and %d more, which -o json lists", more)
+		}
+	}
+	for _, field := range first.Fields {
+		p.line("      %s: %s -> %s", field.Name, value(field.Before), value(field.After))
+	}
+	p.line("      %s  %s", p.states[first.Outcome.State].Render(string(first.Outcome.State)), c.outcome(first.Outcome))
+}
+
+func moves(change *report.Change) string {
+	if change.Impact.Pods == 0 {
+		return ""
+	}
+	return " (moves " + report.Plural(change.Impact.Pods, "pod") + ")"
+}
+
+func value(text string) string {
+	if text == "" {
+		return "(none)"
+	}
+	return text
+}
+
+func sign(action report.Action) string {
+	return map[report.Action]string{report.Create: "+", report.Update: "~", report.Replace: "±", report.Remove: "-"}[action]
+}
+
+// Totals sums a report up in a sentence or two.
+func Totals(r *report.Report) string {
+	s := r.Summary
+	if s.Pending() == 0 {
+		if s.Unsupported > 0 {
+			return fmt.Sprintf("No changes that nodetide can make; %d unsupported.", s.Unsupported)
+		}
+		return "No changes."
+	}
+	var counts []string
+	for _, count := range []struct {
+		state report.State
+		n     int
+	}{{report.Ready, s.Ready}, {report.Waiting, s.Waiting}, {report.Blocked, s.Blocked}, {report.Refused, s.Refused}, {report.Unsupported, s.Unsupported}} {
+		if count.n > 0 {
+			counts = append(counts, fmt.Sprintf("%d %s", count.n, count.state))
+		}
+	}
+	text := fmt.Sprintf("%s: %s.", report.Plural(s.Pending()+s.Unsupported, "change"), strings.Join(counts, ", "))
+	var impact report.Impact
+	for i := range r.Changes {
+		impact.Nodes, impact.Pods = impact.Nodes+r.Changes[i].Impact.Nodes, impact.Pods+r.Changes[i].Impact.Pods
+	}
+	if impact.Nodes > 0 {
+		text += fmt.Sprintf("\nTo be terminated: %s. To be evicted: %s. Budget: %d of %s may be out; out now: %d.",
+			report.Plural(impact.Nodes, "machine"), report.Plural(impact.Pods, "pod"), r.Budget.Allowed, report.Plural(r.Budget.Nodes, "node"), r.Budget.Out)
+	}
+	return text
+}

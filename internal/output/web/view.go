@@ -1,0 +1,116 @@
+package web
+
+import (
+	"slices"
+	"time"
+
+	"github.com/nodetide/nodetide/internal/model/report"
+	"github.com/nodetide/nodetide/spec"
+)
+
+// overdue is twice the longest that a healthy daemon goes without a pass.
+const overdue = 2 * time.Minute
+
+// tone is how something is coloured. The words beside it always say as much.
+type tone string
+
+const (
+	good  tone = "good"
+	busy  tone = "busy"
+	wait  tone = "wait"
+	bad   tone = "bad"
+	quiet tone = "quiet"
+)
+
+type verdict struct {
+	Tone tone
+	Text string
+}
+
+// view is the page as the template takes it.
+type view struct {
+	*Config
+	Clock  clock
+	Status report.Status
+	// Plan is empty until there is one, and Source may be nil.
+	Plan     *report.Report
+	Source   *spec.Source
+	Headline verdict
+	// Doubts say why the page may be out of date.
+	Doubts []string
+	Stages []stageView
+	// Unlisted counts the changes that the stored status had no room for.
+	Unlisted int
+	Fleet    fleetView
+	Week     week
+	Savings  []savingView
+	History  folded[entryView]
+
+	SourceFailure, SavingsFailure, HistoryFailure error
+}
+
+// folded is a list of which the rest is shown on request, and the omitted not at all.
+type folded[T any] struct {
+	First, Rest []T
+	Omitted     int
+}
+
+func fold[T any](all []T, first, most int) folded[T] {
+	first, most = min(first, len(all)), min(most, len(all))
+	return folded[T]{all[:first], all[first:most], len(all) - most}
+}
+
+func newView(config *Config, f *facts, now time.Time) *view {
+	v := &view{
+		Config: config, Status: f.status, Plan: f.status.Plan, Source: f.source, Savings: savingViews(f.savings.list),
+		SourceFailure: f.sourceFailure, SavingsFailure: f.savings.failure, HistoryFailure: f.historyFailure,
+	}
+	if v.Plan == nil {
+		v.Plan = &report.Report{}
+	}
+	v.Clock = newClock(v.Plan.TimeZone, now)
+	v.Unlisted = max(0, v.Plan.Summary.Pending()+v.Plan.Summary.Unsupported-len(v.Plan.Changes))
+	v.Headline, v.Stages, v.Fleet = v.headline(), v.stages(), newFleet(v.Plan)
+	if v.Source != nil {
+		v.Week = newWeek(v.Source, v.Clock)
+	}
+	v.History = newHistory(f.history, v.Clock)
+	switch {
+	case f.statusFailure != nil:
+		v.Doubts = append(v.Doubts, "The cluster cannot be read: "+f.statusFailure.Error())
+	case f.own && now.Sub(f.status.UpdatedAt) > overdue:
+		v.Doubts = append(v.Doubts, "This daemon has finished no pass since "+v.Clock.Show(f.status.UpdatedAt)+". Its log says why.")
+	case !f.own && f.status.Plan != nil && f.status.Writer == "":
+		v.Doubts = append(v.Doubts, "Nobody holds the Lease. This is how things stood at "+v.Clock.Show(f.status.UpdatedAt)+".")
+	}
+	return v
+}
+
+func (v *view) headline() verdict {
+	s := v.Plan.Summary
+	switch {
+	case v.Plan.Revision.ID == "" && v.Plan.SourceProblem != nil:
+		return verdict{bad, "No source is in force"}
+	case v.Plan.Revision.ID == "":
+		return verdict{quiet, "Waiting for the first plan"}
+	case s.Blocked+s.Refused > 0:
+		return verdict{bad, report.Plural(s.Blocked+s.Refused, "change") + " cannot go ahead"}
+	case s.Pending() == 0 && s.Unsupported > 0:
+		return verdict{wait, report.Plural(s.Unsupported, "change") + " that nodetide cannot make"}
+	case s.Pending() == 0:
+		return verdict{good, "The cluster matches the revision in force"}
+	case v.DryRun:
+		return verdict{wait, report.Plural(s.Pending(), "change") + " would be made"}
+	case v.Status.Writer != "" && slices.ContainsFunc(v.Plan.Changes, underWay):
+		return verdict{busy, report.Plural(s.Pending(), "change") + " under way"}
+	}
+	return verdict{wait, report.Plural(s.Pending(), "change") + " waiting"}
+}
+
+func underWay(c report.Change) bool {
+	return c.Outcome.State == report.Ready || c.Outcome.Awaits == report.Progress
+}
+
+func stuck(c report.Change) bool {
+	return c.Outcome.State == report.Blocked || c.Outcome.State == report.Refused
+}

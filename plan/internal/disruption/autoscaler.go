@@ -1,0 +1,57 @@
+package disruption
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/nodetide/nodetide/internal/model/world"
+	"github.com/nodetide/nodetide/plan/internal/fit"
+	"github.com/nodetide/nodetide/plan/internal/snapshot"
+)
+
+// autoscalers is what may add nodes for pods that wait.
+type autoscalers struct {
+	karpenter bool
+	// pools are those that cluster-autoscaler could enlarge.
+	pools []*snapshot.Pool
+}
+
+// autoscalerMakesRoom reports whether some autoscaler is likely to add a node for the pod.
+func (a *arbiter) autoscalerMakesRoom(misfit *fit.Misfit) bool {
+	c := a.capacity()
+	if c.autoscalers == nil {
+		c.autoscalers = a.findAutoscalers()
+	}
+	// What Karpenter may launch is beyond us.
+	return c.autoscalers.karpenter || slices.ContainsFunc(c.autoscalers.pools, func(pool *snapshot.Pool) bool {
+		// cluster-autoscaler cannot choose the zone.
+		for zone := range max(1, len(pool.Group.Zones)) {
+			if c.Known(pool) && !c.Addition(pool, zone).Takes(misfit.Pod) {
+				return false
+			}
+		}
+		return true
+	})
+}
+
+func (a *arbiter) findAutoscalers() *autoscalers {
+	runs := func(program string) bool {
+		return slices.ContainsFunc(a.World.Cluster.Extras.Workloads, func(w *world.Workload) bool {
+			names := []string{w.Ref.Name, w.PodLabels["app"], w.PodLabels["app.kubernetes.io/name"]}
+			return w.Ready > 0 && slices.ContainsFunc(names, func(name string) bool { return strings.HasSuffix(name, program) })
+		})
+	}
+	found, clusterAutoscaler := &autoscalers{karpenter: runs("karpenter")}, runs("cluster-autoscaler")
+	a.eachGroup(func(g *group) {
+		most := g.Group.Size.Max
+		if bounds, ok := a.wants.Bounds[g.Pool]; ok {
+			most = bounds.Max
+		}
+		// EKS gives every managed group this tag, whether or not anything reads it.
+		_, tagged := g.Group.Tags["k8s.io/cluster-autoscaler/enabled"]
+		if (clusterAutoscaler || (tagged && g.Group.Managed == nil)) && g.Group.Size.Desired < most && !g.Resting() {
+			found.pools = append(found.pools, g.Pool)
+		}
+	})
+	return found
+}

@@ -1,0 +1,208 @@
+package disruption
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/nodetide/nodetide/internal/model/report"
+	"github.com/nodetide/nodetide/internal/model/world"
+	"github.com/nodetide/nodetide/plan/internal/intent"
+	"github.com/nodetide/nodetide/plan/internal/snapshot"
+)
+
+// rollTime is how long someone else may take to roll a group before a person should look.
+const rollTime = 6 * time.Hour
+
+// ledger is one limit on how many nodes may be out of service.
+type ledger struct {
+	scope   string
+	nodes   int
+	allowed int
+	// ours counts the nodes that we have taken out; others describes the rest that are out.
+	ours   int
+	others []string
+	// rolled counts those that others are taking out to replace them, and rolling is the wait for that to end.
+	rolled  int
+	rolling report.Outcome
+}
+
+func (l *ledger) out() int { return l.ours + len(l.others) + l.rolled }
+
+// budget is the cluster's ledger, and those of the pools that have a limit of their own.
+type budget struct {
+	cluster *ledger
+	pools   map[*snapshot.Pool]*ledger
+	counted map[*snapshot.Machine]bool
+}
+
+func (b *budget) report() report.Budget {
+	return report.Budget{Nodes: b.cluster.nodes, Allowed: b.cluster.allowed, Out: b.cluster.out()}
+}
+
+func (b *budget) ledgers(pool *snapshot.Pool) []*ledger {
+	if own := b.pools[pool]; own != nil {
+		return []*ledger{b.cluster, own}
+	}
+	return []*ledger{b.cluster}
+}
+
+func (a *arbiter) tally() *budget {
+	b := &budget{cluster: &ledger{scope: "the cluster's"}, pools: map[*snapshot.Pool]*ledger{}, counted: map[*snapshot.Machine]bool{}}
+	for _, pool := range a.Pools {
+		if own := pool.Disruption(); own != nil && own.MaxUnavailable != nil {
+			b.pools[pool] = &ledger{scope: "group " + pool.Name + "'s"}
+		}
+	}
+	visible, joined := map[*snapshot.Pool]int{}, map[*snapshot.Pool]int{}
+	for _, m := range a.Machines {
+		if !a.counts(m) {
+			continue
+		}
+		ours, why := a.takenOut(m), whyOut(m)
+		pool := a.poolOf(m)
+		rolled := !ours && m.Pool != nil && m.Pool.RolledBy != "" && m.Pool.RolledAtOnce > 0
+		if rolled && (m.Ready() || !m.Live()) {
+			// Every old node is cordoned at once, and only a few are drained.
+			why = ""
+		}
+		b.counted[m] = ours || why != ""
+		if b.counted[m] {
+			visible[pool]++
+		}
+		joined[pool]++
+		for _, l := range b.ledgers(pool) {
+			l.nodes++
+			if ours {
+				l.ours++
+			} else if why != "" {
+				l.others = append(l.others, fmt.Sprintf("%s (%s)", m.Name(), why))
+			}
+		}
+	}
+	a.eachGroup(func(g *group) {
+		for _, l := range b.ledgers(g.Pool) {
+			// Our own surge must not widen a percentage.
+			if !g.record.Surge.Began.IsZero() {
+				l.nodes -= max(0, joined[g.Pool]-g.BaseNodes(a.Record))
+			}
+			if slots := max(1, g.RolledAtOnce) - visible[g.Pool]; g.RolledBy != "" && slots > 0 {
+				l.rolled += slots
+				l.rolling = a.ExpectWithin(fmt.Sprintf("%s of group %s, which has its share of the budget", g.RolledBy, g.Name), rollTime, "see how far it has come")
+			}
+		}
+	})
+	b.cluster.allowed = a.Source.Cluster.Spec.Disruption.MaxUnavailable.Of(b.cluster.nodes)
+	for pool, l := range b.pools {
+		l.allowed = pool.Disruption().MaxUnavailable.Of(l.nodes)
+	}
+	return b
+}
+
+// counts reports whether a machine is one of the nodes that the budget is about.
+func (a *arbiter) counts(m *snapshot.Machine) bool {
+	// By then its group has long replaced it.
+	const remnantTime = time.Hour
+	switch {
+	case m.Node == nil, m.Vanished:
+		return m.Vanished && m.Live()
+	case m.Class == snapshot.Remnant && !m.Ready() && !a.Claimed(m):
+		return !m.Node.NeverReady() && !a.Reached(m.Node.ReadySince.Add(remnantTime))
+	}
+	return !m.Node.NeverReady() && m.Owner != snapshot.Fargate && m.Owner != snapshot.WarmPool
+}
+
+// poolOf keeps a machine that we retire in its pool until its Node goes, though the cloud forgets its group sooner.
+func (a *arbiter) poolOf(m *snapshot.Machine) *snapshot.Pool {
+	if m.Pool == nil && m.Instance != nil {
+		if claim := a.Record.Retirements[m.Instance.ID]; claim != nil {
+			return a.PoolOf(claim.Group)
+		}
+	}
+	return m.Pool
+}
+
+func (a *arbiter) takenOut(m *snapshot.Machine) bool {
+	if j := a.jobOf[m]; j != nil && j.standing == active {
+		return true
+	}
+	if m.Instance != nil {
+		if claim := a.Record.Retirements[m.Instance.ID]; claim != nil && (claim.Ending != nil || a.unsettled(m)) {
+			return true
+		}
+	}
+	return !m.Marks.DrainSince.IsZero()
+}
+
+func whyOut(m *snapshot.Machine) string {
+	switch {
+	case m.Vanished:
+		return "without its Node"
+	case !m.Ready():
+		return "NotReady"
+	case m.Node.Cordoned:
+		return "cordoned"
+	case m.Remover() != "":
+		return "being removed by " + m.Remover()
+	case m.Node.Deleting() && !m.Held():
+		return "being deleted"
+	case m.Class == snapshot.Remnant && m.Instance.Phase == world.Unlisted:
+		// It runs in some other account.
+	case m.Class == snapshot.Remnant, m.Class == snapshot.Member && !m.Live():
+		return string(m.Instance.Phase)
+	}
+	return ""
+}
+
+// shortage returns why the machine may not be taken out now, or nil. A wait for a turn means
+// that our own work holds the slots; a block, that it would not help to wait for that.
+func (b *budget) shortage(m *snapshot.Machine) *report.Outcome {
+	if b.counted[m] {
+		return b.room(m.Pool, 0)
+	}
+	return b.room(m.Pool, 1)
+}
+
+func (b *budget) room(pool *snapshot.Pool, cost int) (wait *report.Outcome) {
+	for _, l := range b.ledgers(pool) {
+		switch {
+		case l.allowed == 0:
+			return new(report.Block("%s disruption.maxUnavailable allows no node to be out", l.scope))
+		case cost > l.allowed:
+			return new(report.Block("it takes %d nodes out at once, and %s budget is %d; lower rollout.maxUnavailable", cost, l.scope, l.allowed))
+		case len(l.others)+cost > l.allowed:
+			return new(report.Block("%s budget of %s is used up by %s", l.scope, report.Plural(l.allowed, "node"), report.Some(l.others)))
+		case len(l.others)+l.rolled+cost > l.allowed:
+			return &l.rolling
+		case l.out()+cost > l.allowed:
+			wait = new(intent.AwaitTurn(fmt.Sprintf("a slot in %s budget of %s", l.scope, report.Plural(l.allowed, "node"))))
+		}
+	}
+	return wait
+}
+
+// fullWith reports whether the machine would exceed a limit, were those of the further pools out too.
+func (b *budget) fullWith(m *snapshot.Machine, further map[string]*snapshot.Pool) bool {
+	return slices.ContainsFunc(b.ledgers(m.Pool), func(l *ledger) bool {
+		out := l.out()
+		if !b.counted[m] {
+			out++
+		}
+		for _, pool := range further {
+			if slices.Contains(b.ledgers(pool), l) {
+				out++
+			}
+		}
+		return out > l.allowed
+	})
+}
+
+func (b *budget) take(m *snapshot.Machine) {
+	if b.counted[m] {
+		return
+	}
+	b.counted[m] = true
+	for _, l := range b.ledgers(m.Pool) {
+		l.ours++
+	}
+}

@@ -1,0 +1,239 @@
+package disruption
+
+import (
+	"time"
+
+	"github.com/nodetide/nodetide/internal/model/report"
+	"github.com/nodetide/nodetide/internal/model/world"
+	"github.com/nodetide/nodetide/plan/internal/intent"
+	"github.com/nodetide/nodetide/plan/internal/snapshot"
+	"github.com/nodetide/nodetide/spec"
+)
+
+// review sets a job's standing from everything except room in the budget and in its group.
+func (a *arbiter) review(j *job) {
+	if stop, as := a.stopped(j); stop != nil {
+		j.hold(as, *stop)
+		return
+	}
+	if stop, as := a.unsafe(j); stop != nil {
+		j.obstructed = as == barred
+		j.hold(as, *stop)
+		return
+	}
+	if a.continues(j) {
+		j.standing = active
+		return
+	}
+	if wait := a.obstructed(j); wait != nil {
+		j.obstructed = true
+		j.hold(barred, *wait)
+		return
+	}
+	j.standing = eligible
+	// A job that could not start must not undo a drain that another wish is about to carry on.
+	for _, gate := range []func(*job) (*report.Outcome, standing){a.outsideWindows, a.onOtherTerms, a.halted, a.unsteady, a.workloadDown} {
+		if wait, as := gate(j); wait != nil {
+			j.hold(as, *wait)
+			return
+		}
+	}
+}
+
+// stopped returns what stops a job even once it is under way.
+func (a *arbiter) stopped(j *job) (*report.Outcome, standing) {
+	m := j.Machine
+	if j.Veto != nil {
+		return j.Veto, barred
+	}
+	if j.Doomed {
+		return nil, barred
+	}
+	if paused := a.Paused(m.Pool); paused != nil && (!j.Irrevocable || !a.continues(j)) {
+		return paused, parked
+	}
+	if other := m.Pool.RolledBy; other != "" {
+		return new(report.Block("standing aside while %s rolls the group", other)), parked
+	}
+	if other := m.Remover(); other != "" {
+		return new(report.Block("standing aside while %s removes the node", other)), barred
+	}
+	if j.Manner != intent.Shrink && m.Pool.Suspends(world.ProcessLaunch) {
+		return new(report.Block("group %s launches no replacement while its Launch process is suspended", m.Pool.Name)), barred
+	}
+	return a.endangersControlPlane(j), barred
+}
+
+// unsafe returns what could be lost if the machine went, whether or not its drain has begun.
+func (a *arbiter) unsafe(j *job) (*report.Outcome, standing) {
+	m := j.Machine
+	if j.Doomed {
+		return nil, barred
+	}
+	if lost := a.LostNode(m); lost != nil {
+		return lost, barred
+	}
+	if m.Node == nil {
+		return nil, barred
+	}
+	if data := a.HoldsData(m); data != nil {
+		return data, barred
+	}
+	// A drain that can be undone heeds its pods as it comes to them, but a silent node's has no time for that.
+	if j.Lost || (!j.Irrevocable && m.Undisturbed() != "") {
+		if protected := a.Protected(m); protected != nil {
+			return protected, barred
+		}
+	}
+	// The silence of a node that never worked, or whose template has failed, has a known cause.
+	explained := a.FailedToJoin(m) || (j.Undo && !m.Ready() && (!j.repays || a.groups[m.Pool].suspect(m)))
+	if silence := a.Silence(m); silence != nil && !explained {
+		return silence, parked
+	}
+	if unread := a.Unsighted(); unread != nil && !a.continues(j) {
+		return unread, parked
+	}
+	return nil, barred
+}
+
+// started reports whether a claim has had an effect, or may have.
+func (a *arbiter) started(j *job) bool {
+	m := j.Machine
+	if j.claim.Halt != nil {
+		return false
+	}
+	return m.Node == nil || !m.Marks.DrainSince.IsZero() || j.claim.Ending != nil || a.unsettled(m)
+}
+
+// continues reports whether the job may go on under the claim that it has. A claim that has had
+// no effect yet does not count: the budget may have changed since it was stored.
+func (a *arbiter) continues(j *job) bool {
+	return j.claim != nil && a.started(j) && !a.canaryOutdated(j) && (j.Lost || (!j.claim.Free && j.claim.Manner == string(j.Manner)))
+}
+
+// obstructed finds what would certainly halt the drain, so that nothing is launched or cordoned in vain.
+func (a *arbiter) obstructed(j *job) *report.Outcome {
+	if j.Lost || j.Irrevocable {
+		return nil
+	}
+	if protected := a.Protected(j.Machine); protected != nil {
+		return protected
+	}
+	if a.onDrainTimeout(j.Machine.Pool) == spec.DrainTimeoutForce {
+		return nil
+	}
+	for _, pod := range j.Machine.Workloads() {
+		if never := a.evicts.obstructs(pod); never != "" {
+			return new(report.Block("%s", never))
+		}
+	}
+	return nil
+}
+
+func (a *arbiter) outsideWindows(j *job) (*report.Outcome, standing) {
+	if !j.Windowed {
+		return nil, barred
+	}
+	g := a.groups[j.Machine.Pool]
+	if !g.windowKnown {
+		g.windowKnown, g.windowWait = true, a.NextWindow(g.Pool)
+	}
+	return g.windowWait, barred
+}
+
+// onOtherTerms has a drain that was admitted for another purpose undone, before the job is judged afresh.
+func (a *arbiter) onOtherTerms(j *job) (*report.Outcome, standing) {
+	if j.claim == nil || !a.started(j) {
+		return nil, parked
+	}
+	return new(report.Await(report.Progress, "an earlier drain to be undone", j.claim.Since.Add(a.drainTimeout(j.Machine.Pool)), "it starts again")), parked
+}
+
+// halted keeps a drain that ran out of time from being tried again at once.
+func (a *arbiter) halted(j *job) (*report.Outcome, standing) {
+	const firstRetry, mostDoublings = 30 * time.Minute, 4
+	claim := j.claim
+	if claim == nil || claim.Halt == nil || claim.Halt.Blocker == "" || j.Lost || j.Irrevocable {
+		return nil, parked
+	}
+	retry := claim.Halt.At.Add(firstRetry << min(max(claim.Halts-1, 0), mostDoublings))
+	if a.ResumedAfter(j.Machine.Pool, claim.Halt.At) || a.Reached(retry) {
+		return nil, parked
+	}
+	return new(haltOutcome(claim.Halt.Blocker, retry)), parked
+}
+
+func haltOutcome(blocker string, retry time.Time) report.Outcome {
+	outcome := report.Block("the drain halted: %s", blocker)
+	outcome.Until, outcome.Then = retry, "it is tried again (sooner after `nodetide resume`)"
+	return outcome
+}
+
+// unsteady waits out what is still in motion on the machine.
+func (a *arbiter) unsteady(j *job) (*report.Outcome, standing) {
+	m := j.Machine
+	if j.Doomed {
+		return nil, parked
+	}
+	if !m.Marks.DrainSince.IsZero() || (j.claim != nil && j.claim.Halt != nil && len(j.claim.Left) > 0) {
+		since := m.Marks.DrainSince
+		if j.claim != nil && j.claim.Halt != nil {
+			since = j.claim.Halt.At
+		}
+		return new(a.Expect("an earlier drain to be undone", since.Add(a.drainTimeout(m.Pool)), "see the change that restores the node")), parked
+	}
+	if !j.Lost && !m.Ready() {
+		return new(report.Await(report.Progress, "the node to be Ready again", m.Node.ReadySince.Add(deadAfter), "it counts as dead")), parked
+	}
+	return nil, parked
+}
+
+// endangersControlPlane guards the API endpoint and etcd's quorum.
+func (a *arbiter) endangersControlPlane(j *job) *report.Outcome {
+	m := j.Machine
+	if m.Anchor != nil && !a.continues(j) {
+		return m.Anchor
+	}
+	if !m.ControlPlane() {
+		return nil
+	}
+	if server := a.World.Cluster.Server; m.At(server.Host) {
+		return new(report.Block("nodetide reaches the API at %s, which is this node; use another address, or put a load balancer in front", server))
+	}
+	if m.BindsEtcd() {
+		return new(report.Block("its etcd member would stay behind and cost the quorum; " +
+			"set managesEtcdMembership on its NodeGroup if the machines leave etcd as they end, or run none"))
+	}
+	members, healthy := 0, 0
+	for _, other := range a.Machines {
+		if other.ControlPlane() && !other.Node.NeverReady() {
+			members++
+			if other != m && other.ControlPlaneHealthy() {
+				healthy++
+			}
+		}
+	}
+	const smallestWithSpare = 3
+	switch {
+	case m.Node.NeverReady():
+	case members < smallestWithSpare:
+		return new(report.Block("a control plane of %s cannot lose one and keep its quorum", report.Plural(members, "node")))
+	case healthy <= members/2:
+		return new(report.Block("only %d of the other %d control-plane nodes are healthy, which is no quorum", healthy, members-1))
+	}
+	return nil
+}
+
+func (a *arbiter) drainTimeout(pool *snapshot.Pool) time.Duration {
+	if own := pool.Disruption(); own != nil && own.DrainTimeout != nil {
+		return own.DrainTimeout.Std()
+	}
+	return a.Source.Cluster.Spec.Disruption.DrainTimeout.Std()
+}
+
+func (a *arbiter) onDrainTimeout(pool *snapshot.Pool) spec.DrainTimeoutAction {
+	if own := pool.Disruption(); own != nil && own.OnDrainTimeout != "" {
+		return own.OnDrainTimeout
+	}
+	return a.Source.Cluster.Spec.Disruption.OnDrainTimeout
+}

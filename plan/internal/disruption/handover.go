@@ -1,0 +1,74 @@
+package disruption
+
+import (
+	"cmp"
+
+	"github.com/nodetide/nodetide/internal/model/report"
+	"github.com/nodetide/nodetide/plan/internal/fit"
+	"github.com/nodetide/nodetide/plan/internal/intent"
+	"github.com/nodetide/nodetide/plan/internal/snapshot"
+)
+
+// handOver lets other controllers start their rolls, on the terms on which we would start our own.
+func (a *arbiter) handOver() {
+	for _, h := range a.wants.Handovers {
+		if wait := a.holdsBack(h); wait != nil {
+			a.wants.Add(h.Change.With(*wait))
+			continue
+		}
+		h.Pool.RolledBy = "another controller"
+		for _, l := range a.budget.ledgers(h.Pool) {
+			l.ours += h.Slots
+		}
+		a.wants.Add(h.Start())
+	}
+}
+
+func (a *arbiter) holdsBack(h intent.Handover) *report.Outcome {
+	g := a.groups[h.Pool]
+	if paused := a.Paused(h.Pool); paused != nil {
+		return paused
+	}
+	if h.Windowed {
+		if closed := a.NextWindow(h.Pool); closed != nil {
+			return closed
+		}
+	}
+	if h.Pool.RolledBy != "" {
+		return new(report.Block("standing aside while %s rolls the group", h.Pool.RolledBy))
+	}
+	if a.departing(g) > 0 || !g.record.Surge.Began.IsZero() {
+		return new(intent.AwaitTurn("our own replacements in the group to finish"))
+	}
+	for _, move := range a.Moves {
+		if move.Short() {
+			return new(awaitMove(move))
+		}
+	}
+	return cmp.Or(a.unsafeToHandOver(h.Pool), a.budget.room(h.Pool, h.Slots))
+}
+
+// unsafeToHandOver returns why one of the pool's machines must stay. The other controller would take them all.
+func (a *arbiter) unsafeToHandOver(pool *snapshot.Pool) *report.Outcome {
+	for i := range a.wants.Delegated {
+		wish := &a.wants.Delegated[i]
+		m := wish.Machine
+		if m.Pool != pool {
+			continue
+		}
+		stop, _ := a.unsafe(&job{Retire: *wish})
+		if stop = cmp.Or(stop, a.Protected(m)); stop == nil && m.BindsEtcd() {
+			stop = a.endangersControlPlane(&job{Retire: *wish})
+		}
+		if pods := fit.PodsOf(a.Snapshot, m); stop == nil && len(pods) > 0 && m.Ready() {
+			if misfit := a.misfitLater(wish, pods); misfit != nil && !a.autoscalerMakesRoom(misfit) {
+				stop = new(a.noRoom(misfit))
+			}
+		}
+		if stop != nil {
+			stop.Detail = "node " + m.Name() + ": " + stop.Detail
+			return stop
+		}
+	}
+	return nil
+}

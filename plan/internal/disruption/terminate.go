@@ -1,0 +1,89 @@
+package disruption
+
+import (
+	"github.com/nodetide/nodetide/internal/model/op"
+	"github.com/nodetide/nodetide/internal/model/report"
+	"github.com/nodetide/nodetide/internal/model/state"
+	"github.com/nodetide/nodetide/plan/internal/intent"
+	"github.com/nodetide/nodetide/plan/internal/snapshot"
+)
+
+func (a *arbiter) terminate(j *job) bool {
+	m := j.Machine
+	g := a.groups[m.Pool]
+	if len(j.Hooks) > 0 {
+		return a.completeHooks(j)
+	}
+	if ending := j.claim.Ending; ending != nil && ending.Seen {
+		// After a restart, a lagging cloud can show the instance alive again.
+		return j.wait(a.Expect("instance "+m.Instance.ID+" to terminate", ending.At.Add(terminationTime), "check the group's scaling activities"))
+	}
+	if g.unsure != nil {
+		return j.wait(*g.unsure)
+	}
+	if ending := j.claim.Ending; ending != nil && ending.Shrink && g.Group.Size.Desired-j.weight() < g.Group.Size.Min && a.revocable(j.claim) {
+		j.claim.Ending = nil
+	}
+	if j.claim.Ending == nil && !a.recordEnding(g, j) {
+		return false
+	}
+	if j.claim.Ending.Shrink && g.exposed() {
+		return a.awaitOrHalt(j, "AZRebalance to be suspended", a.drainDeadline(j))
+	}
+	var ops []op.Op
+	switch {
+	case j.Lost && !m.Ready():
+		if name := m.Instance.PrivateName; m.Node != nil || name != "" {
+			ops = append(ops, op.ConfirmUnready{Node: nodeNameOr(m, name)})
+		}
+	case !j.Lost:
+		ops = append(ops, op.ConfirmDrained{Node: m.Node.Name, Except: a.returned(j)})
+	}
+	ops = append(ops, op.Terminate{Group: g.Group.Name, Instance: m.Instance.ID, Shrink: j.claim.Ending.Shrink, Size: g.Group.Size})
+	return j.do("terminate instance "+m.Instance.ID, m.Event("Terminating", "terminating instance "+m.Instance.ID+": "+j.Why), ops...)
+}
+
+// recordEnding decides to terminate the machine, once its group can take that.
+func (a *arbiter) recordEnding(g *group, j *job) bool {
+	if raise := g.record.Surge.Raise; raise != (state.Raise{}) {
+		return j.wait(a.Expect("group "+g.Name+" to be enlarged", raise.At.Add(terminationTime), "see the group's change"))
+	}
+	if j.Manner == intent.Shrink && g.Group.Size.Desired-j.weight() < g.Group.Size.Min {
+		if a.minimum(g) < g.Group.Size.Min {
+			return a.awaitOrHalt(j, "the minimum of group "+g.Name+" to be lowered", a.drainDeadline(j))
+		}
+		return a.halt(j, "group "+g.Name+" is at its minimum")
+	}
+	if j.optional() && a.outOfTurn(g, j) {
+		if g.shrinking() == j.weight() {
+			return a.halt(j, "without it, group "+g.Name+" would rebalance its zones")
+		}
+		return a.awaitOrHalt(j, "a node of a fuller zone to go first", j.since().Add(max(deregistrationTime, a.drainTimeout(g.Pool))))
+	}
+	ending := a.decideEnding(g, j)
+	if placed := g.record.Surge.Checked.Add(lagTime); ending.Repays && !j.Lost && len(g.Group.Zones) > 1 && g.Unfilled() > 0 && !a.Reached(placed) {
+		// The group launches in its emptiest zone, which this termination would change.
+		return j.wait(report.Await(report.Progress, "group "+g.Name+" to launch its replacements", placed, "it terminates"))
+	}
+	j.claim.Ending = ending
+	a.vacate(g, j)
+	return true
+}
+
+func nodeNameOr(m *snapshot.Machine, fallback string) string {
+	if m.Node != nil {
+		return m.Node.Name
+	}
+	return fallback
+}
+
+// decideEnding settles whether the group shrinks with the machine. While more are to be replaced it
+// does not, so that the group itself launches the next replacement at once.
+func (a *arbiter) decideEnding(g *group, j *job) *state.Ending {
+	ending := &state.Ending{At: a.Now, Shrink: j.Manner == intent.Shrink, Repays: j.repays}
+	if !j.mayRepay() || a.owed(g) <= a.need(g, parked, j) || g.Group.Size.Desired-g.shrinking()-j.weight() < g.Group.Size.Min {
+		return ending
+	}
+	ending.Shrink, ending.Repays = true, true
+	return ending
+}

@@ -1,0 +1,211 @@
+package snapshot
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nodetide/nodetide/internal/model/op"
+	"github.com/nodetide/nodetide/internal/model/report"
+	"github.com/nodetide/nodetide/internal/model/state"
+	"github.com/nodetide/nodetide/internal/model/world"
+	"github.com/nodetide/nodetide/spec"
+)
+
+// Class says what nodetide may do with a machine.
+type Class int
+
+const (
+	// Unread machines wait for the cloud to be read.
+	Unread Class = iota
+	// Member machines belong to a cloud group, and can be terminated.
+	Member
+	// Static machines are never destroyed.
+	Static
+	// Remnant machines are Nodes whose instance has ended.
+	Remnant
+	// Foreign machines have another owner, and are left alone.
+	Foreign
+)
+
+// ScaleDownDisabled keeps cluster-autoscaler from removing a node.
+const ScaleDownDisabled = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
+
+// Machine is a Node, an instance, or both.
+type Machine struct {
+	Node     *world.Node
+	Instance *world.Instance
+	Class    Class
+	// Owner names who runs a Foreign machine.
+	Owner string
+	// Pool is nil for a machine of no group.
+	Pool *Pool
+	// Policy is nil for a machine that no NodeLifecycle covers.
+	Policy *spec.NodeLifecycle
+	Pods   []*world.Pod
+	Marks  state.Marks
+	// Vanished means that it had joined, and that its Node has been deleted since. It lasts until a new one is Ready.
+	Vanished bool
+	// Fronted names a balancer, other than through the cloud's instance targets, that may still send it traffic.
+	Fronted string
+	// Anchor is why it must stay for now, as an address of the API.
+	Anchor *report.Outcome
+}
+
+// Name is the Node's name or, without one, the instance's ID.
+func (m *Machine) Name() string {
+	if m.Node == nil {
+		return m.Instance.ID
+	}
+	return m.Node.Name
+}
+
+// Object is how a plan refers to the machine.
+func (m *Machine) Object() report.Object {
+	object := report.Object{Kind: "node", Name: m.Name()}
+	if m.Node == nil {
+		object.Kind = "instance"
+	}
+	if m.Pool != nil {
+		object.Group = m.Pool.Name
+	}
+	return object
+}
+
+// Born is when the machine started, as far back as is known. It is zero for an instance not yet described.
+func (m *Machine) Born() time.Time {
+	switch {
+	case m.Instance != nil && !m.Instance.LaunchedAt.IsZero():
+		return m.Instance.LaunchedAt
+	case m.Node != nil:
+		return m.Node.CreatedAt
+	}
+	return time.Time{}
+}
+
+// Live reports whether the machine fills part of its group's size.
+func (m *Machine) Live() bool {
+	return m.Class == Member && (m.Instance.Phase == world.Starting || m.Instance.Phase == world.InService)
+}
+
+// Ready reports whether the machine has a Ready Node.
+func (m *Machine) Ready() bool { return m.Node != nil && m.Node.Ready }
+
+// Joining reports whether the machine has yet to become able to run workloads for the first time.
+func (m *Machine) Joining() bool {
+	if m.Node == nil || m.Node.NeverReady() || m.Node.HasTaint("node.cloudprovider.kubernetes.io/uninitialized") {
+		return !m.Vanished
+	}
+	return len(m.StartupTaints()) > 0
+}
+
+// StartupTaints returns the keys of the Node's taints that its policy is to lift.
+func (m *Machine) StartupTaints() (keys []string) {
+	if m.Node == nil || m.Policy == nil {
+		return nil
+	}
+	for _, taint := range m.Node.Taints {
+		if m.Policy.Spec.Readiness.Lifts(taint.Key) {
+			keys = append(keys, taint.Key)
+		}
+	}
+	return keys
+}
+
+// NeverJoined reports whether the machine has not become usable. A node whose kubelet fell silent within
+// that time of its start, before any workload reached it, is among them: its Node does not show whether it was ever Ready.
+func (m *Machine) NeverJoined(within time.Duration) bool {
+	if m.Node == nil || m.Node.NeverReady() {
+		return !m.Vanished
+	}
+	return !m.Ready() && m.Empty() && m.Node.ReadySince.Before(m.Born().Add(within))
+}
+
+// Serving reports whether pods can be scheduled onto the machine and expect to stay.
+func (m *Machine) Serving() bool {
+	return m.Ready() && !m.Joining() && !m.Node.Cordoned && !m.Node.Deleting() &&
+		!m.Node.HasTaint("node.kubernetes.io/not-ready") && m.Remover() == "" && (m.Class != Member || m.Live())
+}
+
+// Remover names the other controller that is taking the node away, if one is.
+func (m *Machine) Remover() string {
+	switch {
+	case m.Node == nil:
+	case m.Node.HasTaint("ToBeDeletedByClusterAutoscaler"):
+		return "cluster-autoscaler"
+	case m.Node.HasTaint("karpenter.sh/disrupted"):
+		return "Karpenter"
+	}
+	return ""
+}
+
+// ControlPlane reports whether the machine is a control-plane node.
+func (m *Machine) ControlPlane() bool { return m.Node != nil && m.Node.ControlPlane() }
+
+// ControlPlaneHealthy goes by the static pods, whose readiness probes ask etcd and the API server themselves.
+func (m *Machine) ControlPlaneHealthy() bool {
+	sick := slices.ContainsFunc(m.Pods, func(pod *world.Pod) bool { return pod.Static && !pod.Ready && !pod.Finished })
+	return m.Ready() && !sick && m.Marks.DrainSince.IsZero() && m.Class != Remnant && (m.Class != Member || m.Live())
+}
+
+// Undisturbed returns the annotation by which the Node asks to be left alone, if it has one.
+func (m *Machine) Undisturbed() string {
+	if m.Node == nil {
+		return ""
+	}
+	for _, key := range []string{"nodetide.dev/do-not-disrupt", "karpenter.sh/do-not-disrupt"} {
+		if value, present := m.Node.Annotations[key]; present && !strings.EqualFold(value, "false") {
+			return key + "=" + value
+		}
+	}
+	return ""
+}
+
+// Held reports whether our finalizer is on the Node.
+func (m *Machine) Held() bool {
+	return m.Node != nil && slices.Contains(m.Node.Finalizers, state.Finalizer)
+}
+
+// Workloads returns the pods that a drain would have to move.
+func (m *Machine) Workloads() []*world.Pod {
+	return slices.DeleteFunc(slices.Clone(m.Pods), func(pod *world.Pod) bool { return !pod.Workload() })
+}
+
+// WorkloadCount is how many of those there are.
+func (m *Machine) WorkloadCount() (count int) {
+	for _, pod := range m.Pods {
+		if pod.Workload() {
+			count++
+		}
+	}
+	return count
+}
+
+// Empty reports whether the machine runs no workload.
+func (m *Machine) Empty() bool { return !slices.ContainsFunc(m.Pods, (*world.Pod).Workload) }
+
+// Loaded reports whether the machine runs a workload that is Ready.
+func (m *Machine) Loaded() bool {
+	return slices.ContainsFunc(m.Pods, func(pod *world.Pod) bool { return pod.Workload() && pod.Ready && !pod.Terminating() })
+}
+
+// Patch starts an edit of the Node that leaves it with those marks.
+func (m *Machine) Patch(summary string, marks state.Marks) op.PatchNode {
+	patch := op.PatchNode{Name: m.Node.Name, Version: m.Node.Version, Summary: summary, Labels: op.MapEdit{}, Annotations: op.MapEdit{}}
+	switch marks {
+	case m.Marks:
+	case state.Marks{}:
+		patch.Annotations[state.MarksAnnotation] = nil
+	default:
+		patch.Annotations[state.MarksAnnotation] = new(string(state.Encode(marks)))
+	}
+	return patch
+}
+
+// Event returns an Event about the machine.
+func (m *Machine) Event(reason, message string) op.Event {
+	if m.Node == nil {
+		return op.Event{Reason: reason, Message: "instance " + m.Instance.ID + ": " + message}
+	}
+	return op.Event{Node: m.Node.Name, NodeUID: m.Node.UID, Reason: reason, Message: message}
+}

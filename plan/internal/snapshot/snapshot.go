@@ -1,0 +1,166 @@
+// Package snapshot joins the source and the world once, into the machines and pools that every stage plans with.
+package snapshot
+
+import (
+	"time"
+
+	"github.com/nodetide/nodetide/internal/model/report"
+	"github.com/nodetide/nodetide/internal/model/state"
+	"github.com/nodetide/nodetide/internal/model/world"
+	"github.com/nodetide/nodetide/spec"
+)
+
+// Snapshot is the input of one planning pass.
+type Snapshot struct {
+	Source *spec.Source
+	World  *world.World
+	Now    time.Time
+	// Record starts as the stored one. What planning leaves in it is stored before any op runs.
+	Record state.Record
+	// Machines holds every Node, by name, and then every group member that has none.
+	Machines []*Machine
+	// Pools holds the declared groups, by name, and then those found through their nodes.
+	Pools []*Pool
+	// CloudCurrent is false while the cloud's facts predate the latest change in the set of Nodes.
+	CloudCurrent bool
+	// APIBalanced means that a balancer of ours fronts the API servers. APIUnsteady is what it is still to do before its targets are as they should be.
+	APIBalanced bool
+	APIUnsteady string
+	// APIGoal is where the endpoint is to be, or zero where that is not known.
+	APIGoal world.Address
+	// Moves holds the workloads that our drains have taken pods from, by name.
+	Moves []*Move
+	// WaitingSince holds the answers of Since.
+	WaitingSince map[string]time.Time
+
+	byInstance map[string]*Machine
+	byGroup    map[string]*Pool
+	hostAsks   map[string]world.HostAsk
+	wake       time.Time
+	// These are worked out when first asked for, since most passes never do.
+	workloads *workloads
+	disks     *disks
+	silence   *silence
+}
+
+// MachineOf returns the machine of an instance, or nil.
+func (s *Snapshot) MachineOf(instance string) *Machine { return s.byInstance[instance] }
+
+// PoolOf returns the pool of a cloud group, or nil.
+func (s *Snapshot) PoolOf(group string) *Pool { return s.byGroup[group] }
+
+// Reached reports whether the time has come. If it has not, a pass is due then.
+func (s *Snapshot) Reached(t time.Time) bool {
+	if !t.After(s.Now) {
+		return true
+	}
+	if s.wake.IsZero() || t.Before(s.wake) {
+		s.wake = t
+	}
+	return false
+}
+
+// Wake is the earliest time that Reached has found still to come, or zero.
+func (s *Snapshot) Wake() time.Time { return s.wake }
+
+// Paused returns the wait that a `pause` puts on a pool, or nil.
+func (s *Snapshot) Paused(pool *Pool) *report.Outcome {
+	for _, pause := range s.World.Overrides.Pauses {
+		if pool.Within(pause.Group) && (pause.Until.IsZero() || !s.Reached(pause.Until)) {
+			return new(report.Await(report.Resume, "paused; `nodetide resume` goes on", pause.Until, "the pause ends"))
+		}
+	}
+	return nil
+}
+
+// ResumedAfter reports whether someone has run `resume` for the pool since then.
+func (s *Snapshot) ResumedAfter(pool *Pool, t time.Time) bool {
+	for _, resume := range s.World.Overrides.Resumed {
+		// A laptop's clock may be ahead; without the upper bound, one resume would forgive failures yet to come.
+		if pool.Within(resume.Group) && resume.At.After(t) && s.Reached(resume.At) {
+			return true
+		}
+	}
+	return false
+}
+
+// Claimed reports whether the fleet is retiring the machine.
+func (s *Snapshot) Claimed(m *Machine) bool {
+	if m.Instance == nil {
+		return false
+	}
+	claim := s.Record.Retirements[m.Instance.ID]
+	return claim != nil && claim.Halt == nil
+}
+
+// Reading is the outcome of waiting for facts that have been asked for.
+func (s *Snapshot) Reading(what string) report.Outcome {
+	return s.ExpectWithin(what+" to be read", readTime, "see the log for why it cannot be")
+}
+
+// ReadingHost is Reading for one of many hosts, which share their deadline.
+func (s *Snapshot) ReadingHost(name string) report.Outcome {
+	return s.Expect("host "+name+" to be read", s.Since("hosts to be read").Add(readTime), "see the log for why it cannot be")
+}
+
+// Since returns from when every pass has been in the wait of that name, so that a deadline counted from it does not slide.
+func (s *Snapshot) Since(wait string) time.Time {
+	since, waiting := s.World.WaitingSince[wait]
+	if !waiting {
+		since = s.Now
+	}
+	s.WaitingSince[wait] = since
+	return since
+}
+
+// ExpectWithin is Expect for a wait whose start is not recorded.
+func (s *Snapshot) ExpectWithin(what string, patience time.Duration, cure string) report.Outcome {
+	return s.Expect(what, s.Since(what).Add(patience), cure)
+}
+
+// AwaitBehind is the wait for other work. It shares that work's deadline, if there is one, so that it does not slide.
+func (s *Snapshot) AwaitBehind(what string, ahead report.Outcome) report.Outcome {
+	if ahead.Awaits == report.Resume {
+		return ahead
+	}
+	if ahead.Until.IsZero() {
+		if ahead.Until = s.Since(what).Add(time.Hour); s.Reached(ahead.Until) {
+			return report.Block("waited too long for %s", what)
+		}
+	}
+	return report.Await(report.Turn, what, ahead.Until, "it is looked at again")
+}
+
+// Expect is the outcome of waiting for something that should happen by a deadline, and is a fault after it.
+func (s *Snapshot) Expect(what string, deadline time.Time, cure string) report.Outcome {
+	if s.Reached(deadline) {
+		return report.Block("waited too long for %s; %s", what, cure)
+	}
+	return report.Await(report.Progress, what, deadline, "it counts as blocked")
+}
+
+// NextWindow returns the wait until the cluster's windows and the pool's are both open, or nil if they are.
+func (s *Snapshot) NextWindow(pool *Pool) *report.Outcome {
+	const attempts = 1000
+	cluster, own := s.Source.Cluster.Spec.Disruption.Schedule(), pool.Disruption().Schedule()
+	at, ever := s.Now, true
+	for i := 0; ever && i < attempts; i++ {
+		switch {
+		case !cluster.Contains(at):
+			at, ever = cluster.Next(at)
+		case !own.Contains(at):
+			at, ever = own.Next(at)
+		case i == 0:
+			return nil
+		default:
+			return new(report.Await(report.Window, "a disruption window", at, "it opens"))
+		}
+	}
+	if pool == nil {
+		return new(report.Block("no disruption window ever opens; check allow and deny"))
+	}
+	return new(report.Block("no disruption window ever opens for group %s; check allow and deny", pool.Name))
+}
+
+// readTime is how long a read may take before someone should look.
+const readTime = 5 * time.Minute

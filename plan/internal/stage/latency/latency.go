@@ -1,0 +1,75 @@
+// Package latency is the latency stage: how patient the control plane is with silent nodes.
+package latency
+
+import (
+	"cmp"
+
+	"github.com/nodetide/nodetide/internal/model/report"
+	"github.com/nodetide/nodetide/plan/internal/intent"
+	"github.com/nodetide/nodetide/plan/internal/snapshot"
+	"github.com/nodetide/nodetide/spec"
+)
+
+type stage struct {
+	*snapshot.Snapshot
+	wants *intent.Wants
+	// profile is nil once the document is gone, and what we found is to be put back.
+	profile *spec.LatencyProfileSpec
+	// outcomes are those of the stage's changes, and unchecked is why the profile cannot be confirmed without any.
+	outcomes  []report.Outcome
+	unchecked string
+}
+
+// Plan applies the latency profile, and returns its status or, if there is none, nil. It must follow the balancers.
+func Plan(s *snapshot.Snapshot, wants *intent.Wants) *report.LatencyStatus {
+	l := &stage{Snapshot: s, wants: wants}
+	status := &report.LatencyStatus{}
+	if manifest := s.Source.LatencyProfile; manifest != nil {
+		l.profile, status.Profile = &manifest.Spec, string(manifest.Spec.Profile)
+	} else if s.Record.Latency == nil {
+		return nil
+	}
+	switch platform := s.Source.Cluster.Spec.Platform; {
+	case l.appliedElsewhere(platform):
+		l.add(l.change("profile", "it was applied on another platform").With(report.Block("put that platform back in the Cluster, and remove the LatencyProfile first")))
+	case platform == spec.PlatformKubeadm:
+		l.planKubeadm()
+	case platform == spec.PlatformEKS:
+		l.planEKS()
+	case platform == spec.PlatformOpenShift:
+		l.planOpenShift()
+	default:
+		l.add(l.change("profile", "it is in the source").With(report.Cannot("on platform %s, nodetide does not know where these settings live", platform)))
+	}
+	status.State, status.Reason = l.state()
+	return status
+}
+
+func (l *stage) state() (state report.LatencyState, reason string) {
+	state, reason = report.LatencyComplete, l.unchecked
+	for _, outcome := range l.outcomes {
+		switch outcome.State {
+		case report.Blocked, report.Refused:
+			return report.LatencyDegraded, outcome.Detail
+		case report.Unsupported:
+			reason = cmp.Or(reason, outcome.Detail)
+		case report.Ready, report.Waiting:
+			if state == report.LatencyComplete {
+				state, reason = report.LatencyProgressing, outcome.Detail
+			}
+		}
+	}
+	if state == report.LatencyComplete && reason != "" {
+		state = report.LatencyDegraded
+	}
+	return state, reason
+}
+
+func (l *stage) change(topic, why string) intent.Change {
+	return intent.NewChange(report.Latency, topic, report.Update, report.Object{Kind: "latency", Name: topic}, report.ByCommit, why)
+}
+
+func (l *stage) add(change intent.Change) {
+	l.outcomes = append(l.outcomes, change.Outcome)
+	l.wants.Add(change)
+}

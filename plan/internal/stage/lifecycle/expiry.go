@@ -1,0 +1,52 @@
+package lifecycle
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/nodetide/nodetide/internal/model/report"
+	"github.com/nodetide/nodetide/plan/internal/intent"
+	"github.com/nodetide/nodetide/plan/internal/snapshot"
+	"github.com/nodetide/nodetide/spec"
+)
+
+// expire replaces the nodes that have reached expireAfter, oldest first.
+func (l *stage) expire(policy *spec.NodeLifecycle, machines []*snapshot.Machine) {
+	limit := policy.Spec.ExpireAfter
+	if limit == nil {
+		return
+	}
+	for _, m := range machines {
+		if m.Node == nil || m.Node.NeverReady() || (m.Class != snapshot.Static && !m.Live()) {
+			continue
+		}
+		if due := m.Born().Add(limit.Std()); !l.Reached(due) {
+			l.wants.Note("NodeLifecycle %s: the next node to expire is %s, at %s", policy.Metadata.Name, m.Name(), due.UTC().Format(time.RFC3339))
+			return
+		}
+		l.retire(intent.Retire{
+			Machine: m, Reason: "expired", Cause: report.ByPolicy, Manner: intent.Replace, Windowed: true,
+			Why: fmt.Sprintf("older than expireAfter %s (NodeLifecycle %s)", limit, policy.Metadata.Name),
+		})
+	}
+}
+
+// retireRequested replaces the nodes named by `nodetide retire`.
+func (l *stage) retireRequested() {
+	for _, request := range l.World.Overrides.Retire {
+		for _, m := range l.Machines {
+			if m.Node == nil || m.Node.UID != request.NodeUID {
+				continue
+			}
+			wish := intent.Retire{
+				Machine: m, Reason: "requested", Cause: report.ByRequest, Manner: intent.Replace,
+				Windowed: !request.IgnoreWindows, Why: "retirement " + request.Describe(),
+			}
+			if m.Class == snapshot.Foreign {
+				l.wants.Add(change(wish.Reason, report.Replace, m, wish.Why).With(report.Cannot("the node belongs to %s", m.Owner)))
+			} else {
+				l.retire(wish)
+			}
+		}
+	}
+}

@@ -1,0 +1,102 @@
+// Package lifecycle is the stage that says when a node is ready for work, and when it must go.
+package lifecycle
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/nodetide/nodetide/internal/model/report"
+	"github.com/nodetide/nodetide/plan/internal/intent"
+	"github.com/nodetide/nodetide/plan/internal/snapshot"
+	"github.com/nodetide/nodetide/spec"
+)
+
+type stage struct {
+	*snapshot.Snapshot
+	wants *intent.Wants
+	// covered holds each policy's machines, oldest first.
+	covered map[*spec.NodeLifecycle][]*snapshot.Machine
+}
+
+// Plan adds what the NodeLifecycle policies, and requests to retire a node, call for.
+func Plan(s *snapshot.Snapshot, wants *intent.Wants) {
+	l := &stage{Snapshot: s, wants: wants, covered: map[*spec.NodeLifecycle][]*snapshot.Machine{}}
+	l.survey()
+	for _, m := range s.Machines {
+		l.finalize(m)
+	}
+	l.resetBreakers()
+	// The order is that of claims on the budget: what is broken, what was asked for, and then what can wait.
+	l.eachPolicy(l.liftTaints)
+	l.eachPolicy(l.reportVanished)
+	l.eachPolicy(l.removeFailedJoins)
+	l.eachPolicy(l.repair)
+	l.retireRequested()
+	l.removeEmpty()
+	l.eachPolicy(l.expire)
+}
+
+func (l *stage) eachPolicy(do func(*spec.NodeLifecycle, []*snapshot.Machine)) {
+	for i := range l.Source.NodeLifecycles {
+		policy := &l.Source.NodeLifecycles[i]
+		do(policy, l.covered[policy])
+	}
+}
+
+// survey sorts machines under their policies, and says which are left alone.
+func (l *stage) survey() {
+	foreign, overlaps := map[string][]string{}, map[string][]string{}
+	for _, m := range l.Machines {
+		switch {
+		case m.Class == snapshot.Foreign:
+			foreign[m.Owner] = append(foreign[m.Owner], m.Name())
+		case m.Policy != nil:
+			l.covered[m.Policy] = append(l.covered[m.Policy], m)
+		case len(l.Source.NodeLifecycles) > 1:
+			var names []string
+			for _, policy := range l.Policies(m) {
+				names = append(names, policy.Metadata.Name)
+			}
+			if key := strings.Join(names, " and "); len(names) > 1 {
+				overlaps[key] = append(overlaps[key], m.Name())
+			}
+		}
+	}
+	for _, owner := range slices.Sorted(maps.Keys(foreign)) {
+		l.wants.Note("%s of %s left alone: %s", report.Plural(len(foreign[owner]), "node"), owner, report.Some(foreign[owner]))
+	}
+	for _, key := range slices.Sorted(maps.Keys(overlaps)) {
+		change := intent.NewChange(report.Lifecycle, "overlap", report.Update, report.Object{Kind: string(spec.KindNodeLifecycle), Name: key},
+			report.ByCommit, "they select the same nodes: "+report.Some(overlaps[key]))
+		l.wants.Add(change.With(report.Block("no policy applies to those nodes until their selectors are made to differ")))
+	}
+	l.eachPolicy(func(policy *spec.NodeLifecycle, machines []*snapshot.Machine) {
+		slices.SortStableFunc(machines, func(x, y *snapshot.Machine) int { return x.Born().Compare(y.Born()) })
+		if len(machines) == 0 && !l.World.Cloud.Read.Unknown() {
+			l.wants.Note("NodeLifecycle %s covers no node", policy.Metadata.Name)
+		}
+	})
+}
+
+func (l *stage) retire(wish intent.Retire) {
+	// At night only what cannot wait goes on: a machine that never joined, and a Node that is already deleted.
+	if m := wish.Machine; m.Pool.Resting() && !wish.Irrevocable && !m.Joining() {
+		return
+	}
+	if m := wish.Machine; wish.Cause == report.ByPolicy && m.BindsEtcd() && coversAll(&m.Policy.Spec) {
+		l.wants.Note("NodeLifecycle %s leaves control-plane node %s alone, since no NodeGroup says managesEtcdMembership of it", m.Policy.Metadata.Name, m.Name())
+		return
+	}
+	wish.Stage = report.Lifecycle
+	l.wants.Retire = append(l.wants.Retire, wish)
+}
+
+func change(topic string, action report.Action, m *snapshot.Machine, why string) intent.Change {
+	return intent.NewChange(report.Lifecycle, topic, action, m.Object(), report.ByPolicy, why)
+}
+
+// coversAll reports whether a policy names no nodes, and so is unlikely to mean the control plane's.
+func coversAll(policy *spec.NodeLifecycleSpec) bool {
+	return len(policy.NodeGroups)+len(policy.NodeSelector.MatchLabels)+len(policy.NodeSelector.MatchExpressions) == 0
+}

@@ -1,0 +1,180 @@
+package turndown
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/nodetide/nodetide/internal/model/op"
+	"github.com/nodetide/nodetide/internal/model/report"
+	"github.com/nodetide/nodetide/internal/model/state"
+	"github.com/nodetide/nodetide/internal/model/world"
+	"github.com/nodetide/nodetide/plan/internal/snapshot"
+)
+
+// recoverOriginals puts back in the record what the marks on groups and workloads say, should it have been lost.
+// An original belongs to its object: whichever night has it, no other takes what it finds there for one.
+func (t *stage) recoverOriginals() {
+	if read := t.World.Cloud.Read; read.Unknown() && read.Problem == "" {
+		return
+	}
+	for _, pool := range t.Pools {
+		if pool.Group != nil {
+			t.recoverGroup(pool)
+		}
+	}
+	for _, pool := range t.Pools {
+		if name, recovered := t.RecoverHost(pool); recovered {
+			for _, sleep := range t.Record.Sleeps {
+				if sleep.Woken.IsZero() {
+					sleep.FoundHosts = append(sleep.FoundHosts, name)
+				}
+			}
+		}
+	}
+	for _, w := range t.World.Cluster.Extras.Workloads {
+		if w.Original != nil && !t.World.Unsettled[op.ObjectTarget(w.Ref)] {
+			t.recoverWorkload(w)
+		}
+	}
+	for _, ref := range slices.SortedFunc(maps.Keys(t.World.Cluster.Extras.Objects), func(a, b state.ObjectRef) int { return cmp.Compare(a.String(), b.String()) }) {
+		original := t.World.Cluster.Extras.Objects[ref].Original
+		if original != nil && ref == snapshot.NodePool(ref.Name) && t.holder(holdsNodePool(ref.Name)) == nil && !t.World.Unsettled[op.ObjectTarget(ref)] {
+			sleep := t.sleepFor(original.Turndown)
+			sleep.NodePools = op.MapEdit{ref.Name: &original.Limits}.Apply(sleep.NodePools)
+		}
+	}
+}
+
+// holder returns the night, among those that have yet to put everything back, that passes the test.
+func (t *stage) holder(holds func(*state.Sleep) bool) *state.Sleep {
+	for _, name := range slices.Sorted(maps.Keys(t.Record.Sleeps)) {
+		if sleep := t.Record.Sleeps[name]; sleep.Woken.IsZero() && holds(sleep) {
+			return sleep
+		}
+	}
+	return nil
+}
+
+func holdsGroup(name string) func(*state.Sleep) bool {
+	return func(s *state.Sleep) bool { return s.Groups[name] != nil }
+}
+
+func holdsWorkload(key string) func(*state.Sleep) bool {
+	return func(s *state.Sleep) bool { return s.Workloads[key] != nil }
+}
+
+func holdsToleration(ref state.ObjectRef) func(*state.Sleep) bool {
+	return func(s *state.Sleep) bool { return slices.Contains(s.Tolerating, ref) }
+}
+
+func holdsNodePool(name string) func(*state.Sleep) bool {
+	return func(s *state.Sleep) bool {
+		_, held := s.NodePools[name]
+		return held
+	}
+}
+
+// heldElsewhere reports whether another night passes the test.
+func (n *night) heldElsewhere(holds func(*state.Sleep) bool) bool {
+	return n.holder(func(s *state.Sleep) bool { return s != n.record && holds(s) }) != nil
+}
+
+func (t *stage) recoverGroup(pool *snapshot.Pool) {
+	name := pool.Group.Name
+	original, marked := state.ParseOriginalSize(pool.Group.Tags[t.sizeTag()])
+	if !marked || t.holder(holdsGroup(name)) != nil {
+		return
+	}
+	sleep := t.Record.Sleeps[original.Turndown]
+	if sleep == nil {
+		sleep = &state.Sleep{Since: t.Now, Until: original.Until, Strategy: original.Strategy}
+		t.Record.Sleeps[original.Turndown] = sleep
+	}
+	if sleep.Groups == nil {
+		sleep.Groups = map[string]*state.SleepingGroup{}
+	}
+	if sleep.Woken = (time.Time{}); sleep.Groups[name] == nil {
+		// A scheduled action may be on its way, as far as anyone knows.
+		sleep.Groups[name] = &state.SleepingGroup{Min: original.Min, Max: original.Max, Desired: original.Desired, Arming: t.Now}
+	}
+}
+
+func (t *stage) recoverWorkload(w *world.Workload) {
+	original, key := w.Original, w.Ref.String()
+	switch {
+	case original.Tolerates && t.holder(holdsToleration(w.Ref)) == nil:
+		sleep := t.sleepFor(original.Turndown)
+		sleep.Tolerating = append(sleep.Tolerating, w.Ref)
+	case !original.Tolerates && t.holder(holdsWorkload(key)) == nil:
+		saved := &state.SleepingWorkload{Ref: w.Ref, UID: w.UID, Replicas: original.Replicas, Ready: original.Ready, Undone: true}
+		keepWorkload(t.sleepFor(original.Turndown), saved)
+	}
+}
+
+func keepWorkload(sleep *state.Sleep, saved *state.SleepingWorkload) {
+	if sleep.Workloads == nil {
+		sleep.Workloads = map[string]*state.SleepingWorkload{}
+	}
+	sleep.Workloads[saved.Ref.String()] = saved
+}
+
+// sleepFor returns the night that is to wake an object: the one that its mark names or, as that may have been
+// renamed, any other. With none, the object is woken at once.
+func (t *stage) sleepFor(turndown string) *state.Sleep {
+	if sleep := t.Record.Sleeps[turndown]; sleep != nil {
+		sleep.Woken = time.Time{}
+		return sleep
+	}
+	if sleep := t.holder(func(*state.Sleep) bool { return true }); sleep != nil {
+		return sleep
+	}
+	t.Record.Sleeps[turndown] = &state.Sleep{Since: t.Now, Waking: t.Now}
+	return t.Record.Sleeps[turndown]
+}
+
+func (t *stage) sizeTag() string { return state.OriginalSizeTag(t.World.Cluster.UID) }
+
+// markGroup gives a group's tag that value, and reports whether it has it.
+func (n *night) markGroup(pool *snapshot.Pool, value string) bool {
+	mark := op.MarkGroup{Group: pool.Group.Name, Key: n.sizeTag(), Value: value}
+	change := n.change("mark", report.Update, pool.Object(), "a tag keeps its size while it sleeps")
+	switch {
+	case pool.Group.Tags[mark.Key] != value:
+		n.wants.Add(change.Do(mark.String(), op.Event{}, mark))
+	case n.World.Unsettled[mark.Target()]:
+		n.wants.Add(change.With(n.Reading("the tags of group " + pool.Name)))
+	default:
+		return true
+	}
+	return false
+}
+
+// followRenames hands the night of a Turndown that has left the source to a new one that would begin the same night.
+func (t *stage) followRenames(nights []*night) []*night {
+	return slices.DeleteFunc(slices.Clone(nights), func(old *night) bool {
+		if old.spec != nil || !old.record.Waking.IsZero() || len(old.record.Groups) == 0 {
+			return false
+		}
+		at := slices.IndexFunc(nights, func(n *night) bool { return n.spec != nil && n.record == nil && n.continues(old.record) })
+		if at < 0 {
+			return false
+		}
+		if old.record.HostGroup != nil {
+			old.record.HostGroup, old.record.FoundHosts = nil, append(old.record.FoundHosts, snapshot.HostName(old.name))
+		}
+		nights[at].record, t.Record.Sleeps[nights[at].name] = old.record, old.record
+		delete(t.Record.Sleeps, old.name)
+		return true
+	})
+}
+
+func (n *night) continues(sleep *state.Sleep) bool {
+	for name := range sleep.Groups {
+		if pool := n.PoolOf(name); pool == nil || !n.names(pool) {
+			return false
+		}
+	}
+	return sleep.Terms == "" || sleep.Terms == n.terms()
+}
