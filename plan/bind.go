@@ -92,7 +92,7 @@ func wrongPlace(s *snapshot.Snapshot) string {
 // holdsNodes reports whether the cloud that was read runs any of the cluster's nodes.
 func holdsNodes(cloud *world.Cloud, cluster *world.Cluster) bool {
 	for _, node := range cluster.Nodes {
-		if instance := cloud.Instances[node.InstanceID()]; instance != nil && instance.Phase != world.Unlisted {
+		if instance := cloud.Instances[providers.MachineID(node)]; instance != nil && instance.Phase != world.Unlisted {
 			return true
 		}
 	}

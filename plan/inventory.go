@@ -12,11 +12,11 @@ import (
 
 // Inventory lists the machines of a source's groups and balancers. It fails rather than leave any out.
 func Inventory(desired *spec.Source, w *world.World, now time.Time) (world.Inventory, error) {
-	s := snapshot.New(desired, w, now.UTC())
+	s := snapshot.New(providers, desired, w, now.UTC())
 	if misplaced := wrongPlace(s); misplaced != "" {
 		return world.Inventory{}, errors.New(misplaced)
 	}
-	inventory, doubt := balancer.Inventory(s)
+	inventory, doubt := balancer.Inventory(s, providers)
 	if doubt != nil {
 		return world.Inventory{}, errors.New("the inventory would be incomplete: " + doubt.Detail)
 	}

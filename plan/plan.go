@@ -46,31 +46,47 @@ type Plan struct {
 
 // Query says what Build needs to have been read from the cloud.
 func Query(desired *spec.Source, cluster *world.Cluster, record state.Record) world.CloudQuery {
-	return snapshot.Query(snapshot.WithHosts(desired, record), cluster, record)
+	desired = snapshot.WithHosts(desired, record)
+	query := snapshot.Query(providers, desired, cluster, record)
+	query.Details = providers.Query(desired, cluster, record)
+	return query
 }
 
 // ClusterQuery says which optional parts of the cluster Build needs.
 func ClusterQuery(desired *spec.Source, cloud *world.Cloud, record state.Record) world.ClusterQuery {
-	return snapshot.ClusterQuery(desired, cloud, record)
+	query := snapshot.ClusterQuery(providers, desired, record)
+	providers.ClusterQuery(cloud, record, &query)
+	return query
 }
 
 // Build plans the next steps from the world towards what is desired.
 func Build(desired *spec.Source, w *world.World, now time.Time) Plan {
-	return build(desired, snapshot.New(snapshot.WithHosts(desired, w.Record), w, now.UTC()), &intent.Wants{})
+	return build(desired, w, now, false)
 }
 
 // Preview is Build with a forecast.
 func Preview(desired *spec.Source, w *world.World, now time.Time) Plan {
-	s, wants := snapshot.New(snapshot.WithHosts(desired, w.Record), w, now.UTC()), &intent.Wants{}
-	plan := build(desired, s, wants)
-	if plan.Misplaced == "" {
-		plan.Report.Forecast = forecast.Make(s, wants)
-	}
-	return plan
+	return build(desired, w, now, true)
 }
 
-func build(desired *spec.Source, s *snapshot.Snapshot, wants *intent.Wants) Plan {
-	var budget report.Budget
+// runStages adds what each stage wants, in the order of their claims on the budget.
+func runStages(s *snapshot.Snapshot, wants *intent.Wants) *report.LatencyStatus {
+	wants.Merge(turndown.Plan(s, providers))
+	if s.World.Operator.WakeOnly {
+		return nil
+	}
+	wants.Merge(lifecycle.Plan(s))
+	wants.Merge(rollout.Plan(s, providers, wants))
+	balancing, api := balancer.Plan(s, providers, wants)
+	wants.Merge(balancing)
+	tuning, profile := latency.Plan(s, wants, api)
+	wants.Merge(tuning)
+	return profile
+}
+
+func build(desired *spec.Source, w *world.World, now time.Time, preview bool) Plan {
+	s, wants := snapshot.New(providers, snapshot.WithHosts(desired, w.Record), w, now.UTC()), intent.NewWants()
+	var decision disruption.Decision
 	var profile *report.LatencyStatus
 	misplaced := wrongPlace(s)
 	bind(s, wants, misplaced)
@@ -78,14 +94,8 @@ func build(desired *spec.Source, s *snapshot.Snapshot, wants *intent.Wants) Plan
 		checkSetup(s, wants)
 		s.FollowJoins()
 		s.FollowMoves()
-		turndown.Plan(s, wants)
-		if !s.World.Operator.WakeOnly {
-			lifecycle.Plan(s, wants)
-			rollout.Plan(s, wants)
-			balancer.Plan(s, wants)
-			profile = latency.Plan(s, wants)
-		}
-		budget = disruption.Arbitrate(s, wants)
+		profile = runStages(s, wants)
+		decision = disruption.Decide(s, wants)
 	}
 	s.Record.Compact()
 
@@ -97,7 +107,7 @@ func build(desired *spec.Source, s *snapshot.Snapshot, wants *intent.Wants) Plan
 	nodes := nodesByPool(s, wants)
 	plan := Plan{Record: s.Record, Hosts: s.HostAsks(), Misplaced: misplaced, Report: report.Report{
 		Version: report.FormatVersion, Cluster: desired.Cluster.Metadata.Name, At: s.Now, TimeZone: desired.Cluster.Spec.TimeZone,
-		Budget: budget, Latency: profile, Groups: groups(s, nodes), Ungrouped: nodes[nil],
+		Budget: decision.Budget, Latency: profile, Groups: groups(s, wants, nodes), Ungrouped: nodes[nil],
 		Changes: []report.Change{}, Overrides: outstanding(s).Describe(s.Now), Notes: wants.Notes,
 	}}
 	plan.Launches, plan.WaitingSince = launches(s), s.WaitingSince
@@ -113,13 +123,16 @@ func build(desired *spec.Source, s *snapshot.Snapshot, wants *intent.Wants) Plan
 		s.Reached(pause.Until)
 	}
 	plan.Report.Summary, plan.Wake = report.Summarize(plan.Report.Changes), s.Wake()
+	if preview && misplaced == "" {
+		plan.Report.Forecast = forecast.Make(s, wants, decision)
+	}
 	return plan
 }
 
-func groups(s *snapshot.Snapshot, nodes map[*snapshot.Pool]report.Nodes) []report.Group {
+func groups(s *snapshot.Snapshot, wants *intent.Wants, nodes map[*snapshot.Pool]report.Nodes) []report.Group {
 	var groups []report.Group
 	for _, pool := range s.Pools {
-		group := report.Group{Name: pool.Name, Machines: len(pool.Machines), Asleep: pool.Asleep, Nodes: nodes[pool], Conditions: pool.Conditions}
+		group := report.Group{Name: pool.Name, Machines: len(pool.Machines), Asleep: s.Asleep(pool), Nodes: nodes[pool], Conditions: wants.Conditions[pool]}
 		if pool.Group != nil {
 			group.CloudName = pool.Group.Name
 		}

@@ -12,7 +12,7 @@ import (
 // checkSetup reports what keeps the stages from seeing the whole picture.
 func checkSetup(s *snapshot.Snapshot, wants *intent.Wants) {
 	cloud := &s.World.Cloud
-	reading := intent.NewChange(report.Setup, "read", report.Update, report.Object{Kind: "cloud", Name: "AWS"}, report.ByDrift,
+	reading := intent.NewChange(report.Setup, "read", report.Update, report.Object{Kind: "cloud", Name: s.Cloud.Name()}, report.ByDrift,
 		"what depends on the cloud is held until it can be read")
 	switch {
 	case cloud.Read.Unknown() && cloud.Read.Problem != "":

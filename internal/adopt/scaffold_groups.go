@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nodetide/nodetide/internal/model/aws/awsworld"
 	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/spec"
@@ -72,7 +73,7 @@ func (s *Survey) staticGroups(out *Scaffold, taken names) (documents []document)
 	foreign, cloudControl := 0, false
 	for _, node := range s.site.Cluster.Nodes {
 		switch {
-		case node.ForeignOwner() != "":
+		case node.OfKarpenter() || awsworld.OnFargate(node):
 			foreign++
 		case s.groupOf(node) != "":
 			cloudControl = cloudControl || node.ControlPlane()

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nodetide/nodetide/internal/model/aws/awsworld"
 	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/spec"
 )
@@ -131,7 +132,7 @@ func (s *Survey) platform() spec.Platform {
 
 // groupOf returns the name of a node's cloud group, if it has one. A node with no provider ID is known by its address.
 func (s *Survey) groupOf(node *world.Node) string {
-	if instance := s.cloud.Instances[node.InstanceID()]; instance != nil {
+	if instance := s.cloud.Instances[awsworld.InstanceID(node)]; instance != nil {
 		return instance.Group
 	}
 	if node.ProviderID != "" {

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/nodetide/nodetide/internal/model/aws/awsop"
 	"github.com/nodetide/nodetide/internal/model/op"
 )
 
@@ -66,7 +67,7 @@ func (c *Cluster) watchRoleMap(ctx context.Context, w *watcher, into map[string]
 	})
 }
 
-func (c *Cluster) mapRole(ctx context.Context, o op.MapRole) error {
+func (c *Cluster) mapRole(ctx context.Context, o awsop.MapRole) error {
 	maps := c.api.CoreV1().ConfigMaps(Namespace)
 	stored, err := maps.Get(ctx, roleMapName, metav1.GetOptions{})
 	if gone(err) {

@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/nodetide/nodetide/internal/model/aws/awsop"
 	"github.com/nodetide/nodetide/internal/model/op"
 	"github.com/nodetide/nodetide/internal/model/world"
 )
@@ -53,7 +54,7 @@ func (c *Cluster) Do(ctx context.Context, o op.ClusterOp) error {
 		return c.setToleration(ctx, o)
 	case op.SetLimits:
 		return c.setLimits(ctx, o)
-	case op.MapRole:
+	case awsop.MapRole:
 		return c.mapRole(ctx, o)
 	case op.SetCertSANs:
 		return c.setCertSANs(ctx, o)

@@ -9,6 +9,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/stretchr/testify/require"
 
+	"github.com/nodetide/nodetide/internal/model/aws/awsworld"
 	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/internal/model/world"
@@ -79,7 +80,7 @@ func (s *Sim) truth(by invariant.Actor) invariant.State {
 func (s *Sim) truthOf(cluster world.Cluster) (nodes []invariant.Node, pods []invariant.Pod, budgets []invariant.PodBudget) {
 	for _, n := range cluster.Nodes {
 		node := invariant.Node{
-			Name: n.Name, Instance: n.InstanceID(), Ready: n.Ready, Cordoned: n.Cordoned, Deleting: n.Deleting(),
+			Name: n.Name, Instance: awsworld.InstanceID(n), Ready: n.Ready, Cordoned: n.Cordoned, Deleting: n.Deleting(),
 			Labels: n.Labels, Annotations: n.Annotations, Finalizers: n.Finalizers,
 			Protected: n.Annotations["karpenter.sh/do-not-disrupt"] == "true", Detaching: s.Kube.Detaching(n.Name),
 		}

@@ -3,6 +3,7 @@ package simulation
 import (
 	"slices"
 
+	"github.com/nodetide/nodetide/internal/model/aws/awsworld"
 	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/test/awssim"
 	"github.com/nodetide/nodetide/test/invariant"
@@ -27,7 +28,7 @@ func (s *Sim) timings(by invariant.Actor) invariant.Timings {
 		for _, lb := range s.nlbsAt(s.Kube.Kubeadm().Endpoint.Host) {
 			// A target that drains still has its connections.
 			for _, ids := range lb.Listeners[hostmodel.APIPort].Targets {
-				if slices.Contains(ids, s.Node(r.Node).InstanceID()) {
+				if slices.Contains(ids, awsworld.InstanceID(s.Node(r.Node))) {
 					truth.Replicas[i].Balancer = lb.Name
 				}
 			}

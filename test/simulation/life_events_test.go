@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/nodetide/nodetide/internal/model/aws/awsworld"
 	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/test/awssim"
@@ -67,7 +68,7 @@ func (l *life) onOneOf(match func(*world.Node) bool, do func(name string) bool) 
 func (l *life) killKubelet(name string) bool {
 	l.Note("the kubelet of %s stops", name)
 	l.Kube.StopKubelet(name)
-	l.AWS.Silence(l.Node(name).InstanceID())
+	l.AWS.Silence(awsworld.InstanceID(l.Node(name)))
 	return true
 }
 

@@ -6,16 +6,19 @@ import (
 	"github.com/nodetide/nodetide/internal/model/world"
 )
 
-// SetAlarm creates or replaces the alarm of that name on a group or, unless Present, deletes it.
+// ScheduleResize creates or replaces the alarm of that name on a group or, unless Present, deletes it.
 // Deleting what is not there is done. Facts show an alarm only once it has been read back.
-type SetAlarm struct {
+type ScheduleResize struct {
 	Group   string
-	Alarm   world.Alarm
+	Resize  world.ScheduledResize
 	Present bool
 }
 
-func (SetAlarm) cloud()           {}
-func (o SetAlarm) Target() string { return "alarm/" + o.Group + "/" + o.Alarm.Name }
-func (o SetAlarm) String() string {
-	return fmt.Sprintf("%s scheduled action %s of group %s", setOrDelete(o.Present), o.Alarm.Name, o.Group)
+func (ScheduleResize) OnCloud()         {}
+func (o ScheduleResize) Target() string { return ScheduleTarget(o.Group, o.Resize.Name) }
+func (o ScheduleResize) String() string {
+	return fmt.Sprintf("%s scheduled action %s of group %s", setOrDelete(o.Present), o.Resize.Name, o.Group)
 }
+
+// ScheduleTarget is the target of the op that sets or deletes one of a group's scheduled resizes.
+func ScheduleTarget(group, name string) string { return "schedule/" + group + "/" + name }

@@ -10,7 +10,7 @@ import (
 // CloudOp is a write to the cloud.
 type CloudOp interface {
 	Op
-	cloud()
+	OnCloud()
 }
 
 // GroupTarget is the target of every op that reads or changes a group's size.
@@ -23,7 +23,7 @@ type Resize struct {
 	From, To world.Size
 }
 
-func (Resize) cloud()           {}
+func (Resize) OnCloud()         {}
 func (o Resize) Target() string { return GroupTarget(o.Group) }
 func (o Resize) String() string {
 	var parts []string
@@ -48,7 +48,7 @@ type LaunchInZone struct {
 	Token    string
 }
 
-func (LaunchInZone) cloud()           {}
+func (LaunchInZone) OnCloud()         {}
 func (o LaunchInZone) Target() string { return GroupTarget(o.Group) }
 func (o LaunchInZone) String() string {
 	return fmt.Sprintf("launch a machine of group %s in %s (desired %d -> %d)", o.Group, o.Zone, o.From.Desired, o.From.Desired+o.Capacity)
@@ -64,7 +64,7 @@ type Terminate struct {
 	Size   world.Size
 }
 
-func (Terminate) cloud()           {}
+func (Terminate) OnCloud()         {}
 func (o Terminate) Target() string { return GroupTarget(o.Group) }
 func (o Terminate) String() string {
 	if o.Shrink {
@@ -80,7 +80,7 @@ type SetProcess struct {
 	Suspended bool
 }
 
-func (SetProcess) cloud()           {}
+func (SetProcess) OnCloud()         {}
 func (o SetProcess) Target() string { return GroupTarget(o.Group) }
 func (o SetProcess) String() string {
 	if o.Suspended {
@@ -89,11 +89,14 @@ func (o SetProcess) String() string {
 	return fmt.Sprintf("resume %s of group %s", o.Process, o.Group)
 }
 
+// MarkTarget is the target of the op that marks a group.
+func MarkTarget(group string) string { return "mark/" + group }
+
 // MarkGroup sets a tag of ours on any group or, with no Value, removes it. Instances do not inherit it.
 type MarkGroup struct{ Group, Key, Value string }
 
-func (MarkGroup) cloud()           {}
-func (o MarkGroup) Target() string { return "mark/" + o.Group }
+func (MarkGroup) OnCloud()         {}
+func (o MarkGroup) Target() string { return MarkTarget(o.Group) }
 func (o MarkGroup) String() string {
 	return fmt.Sprintf("%s tag %s of group %s", setOrDelete(o.Value != ""), o.Key, o.Group)
 }
@@ -107,7 +110,7 @@ type SetTarget struct {
 	Registered  bool
 }
 
-func (SetTarget) cloud() {}
+func (SetTarget) OnCloud() {}
 func (o SetTarget) Target() string {
 	return fmt.Sprintf("target/%s/%s:%d", o.TargetGroup, o.Instance, o.Port)
 }
@@ -117,20 +120,4 @@ func (o SetTarget) String() string {
 		return fmt.Sprintf("register instance %s with %s", o.Instance, o.TargetGroup)
 	}
 	return fmt.Sprintf("deregister instance %s from %s", o.Instance, o.TargetGroup)
-}
-
-// Protect sets or clears the scale-in protection of up to 50 members of a group. It is stale if one is no longer in service.
-type Protect struct {
-	Group     string
-	Instances []string
-	Protected bool
-}
-
-func (Protect) cloud()           {}
-func (o Protect) Target() string { return "protection/" + o.Group }
-func (o Protect) String() string {
-	if o.Protected {
-		return "protect from scale-in " + strings.Join(o.Instances, ", ")
-	}
-	return "lift the scale-in protection of " + strings.Join(o.Instances, ", ")
 }

@@ -10,7 +10,7 @@ import (
 // ClusterOp is a call to the Kubernetes API.
 type ClusterOp interface {
 	Op
-	cluster()
+	OnCluster()
 }
 
 // NodeTarget is the target of every op that writes a Node.
@@ -32,7 +32,7 @@ type PatchNode struct {
 	RemoveFinalizers []string
 }
 
-func (PatchNode) cluster()         {}
+func (PatchNode) OnCluster()       {}
 func (o PatchNode) Target() string { return NodeTarget(o.Name) }
 func (o PatchNode) String() string { return "patch node " + o.Name + " (" + o.Summary + ")" }
 
@@ -67,7 +67,7 @@ type DeleteNode struct {
 	UID  string
 }
 
-func (DeleteNode) cluster()         {}
+func (DeleteNode) OnCluster()       {}
 func (o DeleteNode) Target() string { return NodeTarget(o.Name) }
 func (o DeleteNode) String() string { return "delete node " + o.Name }
 
@@ -78,7 +78,7 @@ type Evict struct {
 	Node string
 }
 
-func (Evict) cluster()         {}
+func (Evict) OnCluster()       {}
 func (o Evict) Target() string { return "pod/" + o.Pod.String() }
 func (o Evict) String() string { return "evict pod " + o.Pod.String() }
 
@@ -95,7 +95,7 @@ type SetReleased struct {
 	Released bool
 }
 
-func (SetReleased) cluster()         {}
+func (SetReleased) OnCluster()       {}
 func (o SetReleased) Target() string { return "pod/" + o.Pod.String() }
 func (o SetReleased) String() string {
 	if o.Released {
@@ -111,7 +111,7 @@ type DeletePod struct {
 	Node string
 }
 
-func (DeletePod) cluster()         {}
+func (DeletePod) OnCluster()       {}
 func (o DeletePod) Target() string { return "pod/" + o.Pod.String() }
 func (o DeletePod) String() string { return "delete pod " + o.Pod.String() }
 
@@ -123,7 +123,7 @@ type ConfirmDrained struct {
 	Except []string
 }
 
-func (ConfirmDrained) cluster()         {}
+func (ConfirmDrained) OnCluster()       {}
 func (o ConfirmDrained) Target() string { return "drained/" + o.Node }
 func (o ConfirmDrained) String() string { return "confirm that node " + o.Node + " is drained" }
 
@@ -133,6 +133,6 @@ type ConfirmUnready struct {
 	Node string
 }
 
-func (ConfirmUnready) cluster()         {}
+func (ConfirmUnready) OnCluster()       {}
 func (o ConfirmUnready) Target() string { return "drained/" + o.Node }
 func (o ConfirmUnready) String() string { return "confirm that node " + o.Node + " is not Ready" }

@@ -13,7 +13,7 @@ const clusterConfigurationTarget = "kubeadm-config"
 // SetCertSANs edits apiServer.certSANs in kubeadm-config, and leaves the rest of the document as it is.
 type SetCertSANs struct{ Add, Remove []string }
 
-func (SetCertSANs) cluster()       {}
+func (SetCertSANs) OnCluster()     {}
 func (SetCertSANs) Target() string { return clusterConfigurationTarget }
 func (o SetCertSANs) String() string {
 	return "edit certSANs in kubeadm-config" + nameEdits(o.Add, o.Remove)
@@ -33,14 +33,14 @@ func nameEdits(add, remove []string) string {
 // SetEndpoint sets controlPlaneEndpoint in kubeadm-config.
 type SetEndpoint struct{ Server world.Address }
 
-func (SetEndpoint) cluster()         {}
+func (SetEndpoint) OnCluster()       {}
 func (SetEndpoint) Target() string   { return clusterConfigurationTarget }
 func (o SetEndpoint) String() string { return "set controlPlaneEndpoint to " + o.Server.String() }
 
 // SetDiscovery sets the server in cluster-info. It drops the signatures, which the bootstrap signer then makes anew.
 type SetDiscovery struct{ Server world.Address }
 
-func (SetDiscovery) cluster()         {}
+func (SetDiscovery) OnCluster()       {}
 func (SetDiscovery) Target() string   { return "cluster-info" }
 func (o SetDiscovery) String() string { return "point cluster-info at " + o.Server.String() }
 
@@ -51,7 +51,7 @@ type PointClient struct {
 	Server world.Address
 }
 
-func (PointClient) cluster()         {}
+func (PointClient) OnCluster()       {}
 func (o PointClient) Target() string { return ObjectTarget(o.Ref) }
 func (o PointClient) String() string { return "point " + o.Ref.String() + " at " + o.Server.String() }
 
@@ -61,7 +61,7 @@ type Restart struct {
 	At  time.Time
 }
 
-func (Restart) cluster()         {}
+func (Restart) OnCluster()       {}
 func (o Restart) Target() string { return ObjectTarget(o.Ref) }
 func (o Restart) String() string { return "restart " + o.Ref.String() }
 
@@ -69,6 +69,6 @@ func (o Restart) String() string { return "restart " + o.Ref.String() }
 // address. It is rejected unless the same cluster answers there.
 type Reconnect struct{ Server world.Address }
 
-func (Reconnect) cluster()         {}
+func (Reconnect) OnCluster()       {}
 func (Reconnect) Target() string   { return "connection" }
 func (o Reconnect) String() string { return "reconnect to " + o.Server.String() }

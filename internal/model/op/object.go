@@ -1,8 +1,6 @@
 package op
 
 import (
-	"fmt"
-
 	"github.com/nodetide/nodetide/internal/model/state"
 )
 
@@ -12,28 +10,16 @@ type CreateObject struct {
 	JSON []byte
 }
 
-func (CreateObject) cluster()         {}
+func (CreateObject) OnCluster()       {}
 func (o CreateObject) Target() string { return ObjectTarget(o.Ref) }
 func (o CreateObject) String() string { return "create " + o.Ref.String() }
 
 // DeleteObject deletes a custom resource that we created. It is done if there is none.
 type DeleteObject struct{ Ref state.ObjectRef }
 
-func (DeleteObject) cluster()         {}
+func (DeleteObject) OnCluster()       {}
 func (o DeleteObject) Target() string { return ObjectTarget(o.Ref) }
 func (o DeleteObject) String() string { return "delete " + o.Ref.String() }
 
 // ObjectTarget is the target of the ops on a custom resource.
 func ObjectTarget(ref state.ObjectRef) string { return "object/" + ref.String() }
-
-// MapRole adds a node role's line to the aws-auth ConfigMap, or removes it, leaving the other lines as they are.
-type MapRole struct {
-	Role    string
-	Present bool
-}
-
-func (MapRole) cluster()       {}
-func (MapRole) Target() string { return "aws-auth" }
-func (o MapRole) String() string {
-	return fmt.Sprintf("%s the aws-auth line of role %s", setOrDelete(o.Present), o.Role)
-}

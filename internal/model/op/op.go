@@ -36,3 +36,10 @@ type Event struct {
 	Message string
 	Warning bool
 }
+
+func setOrDelete(set bool) string {
+	if set {
+		return "set"
+	}
+	return "delete"
+}

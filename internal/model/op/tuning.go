@@ -45,7 +45,7 @@ type SetExtraArgs struct {
 	Flags     []Flag
 }
 
-func (SetExtraArgs) cluster()       {}
+func (SetExtraArgs) OnCluster()     {}
 func (SetExtraArgs) Target() string { return clusterConfigurationTarget }
 func (o SetExtraArgs) String() string {
 	return fmt.Sprintf("store %s for %s in kubeadm-config", describeFlags(o.Flags), o.Component)
@@ -65,7 +65,7 @@ func (o SetStaticPodFlags) String() string {
 // SetKubeletConfig sets the three timings in the kubelet-config ConfigMap, and removes the empty ones.
 type SetKubeletConfig struct{ Tuning state.KubeletTuning }
 
-func (SetKubeletConfig) cluster()       {}
+func (SetKubeletConfig) OnCluster()     {}
 func (SetKubeletConfig) Target() string { return "kubelet-config" }
 func (SetKubeletConfig) String() string { return "store the kubelet's timings in kubelet-config" }
 
@@ -86,6 +86,6 @@ type SetPodTolerations struct {
 	To  world.PodTolerations
 }
 
-func (SetPodTolerations) cluster()         {}
+func (SetPodTolerations) OnCluster()       {}
 func (o SetPodTolerations) Target() string { return "pod/" + o.Pod.String() }
 func (o SetPodTolerations) String() string { return "patch the tolerations of pod " + o.Pod.String() }

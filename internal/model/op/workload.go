@@ -21,7 +21,7 @@ type Scale struct {
 	OnlyMark bool
 }
 
-func (Scale) cluster()         {}
+func (Scale) OnCluster()       {}
 func (o Scale) Target() string { return ObjectTarget(o.Ref) }
 func (o Scale) String() string {
 	switch {
@@ -43,7 +43,7 @@ type SetToleration struct {
 	Original *state.Original
 }
 
-func (SetToleration) cluster()         {}
+func (SetToleration) OnCluster()       {}
 func (o SetToleration) Target() string { return ObjectTarget(o.Ref) }
 func (o SetToleration) String() string {
 	return fmt.Sprintf("%s the toleration of %s for %s", setOrDelete(o.Present), o.Ref, o.Taint.Key)
@@ -56,6 +56,6 @@ type SetLimits struct {
 	Original *state.Original
 }
 
-func (SetLimits) cluster()         {}
+func (SetLimits) OnCluster()       {}
 func (o SetLimits) Target() string { return ObjectTarget(o.Ref) }
 func (o SetLimits) String() string { return fmt.Sprintf("set the limits of %s to %q", o.Ref, o.JSON) }

@@ -24,12 +24,12 @@ type Latency struct {
 	Patched bool    `json:"patched,omitempty"`
 	Waiting Waiting `json:"waiting,omitzero"`
 	// On those platforms, one of these is set.
-	EKS       *EKSLatency       `json:"eks,omitempty"`
+	Managed   *ManagedLatency   `json:"eks,omitempty"`
 	OpenShift *OpenShiftLatency `json:"openShift,omitempty"`
 }
 
-// EKSLatency goes with a Settled that holds what EKS allows of the profile.
-type EKSLatency struct {
+// ManagedLatency goes with a Settled that holds what a managed control plane allows of the profile.
+type ManagedLatency struct {
 	Profile spec.Profile `json:"profile"`
 	// Since is when the tolerations last changed. Pods from before then count as running ones.
 	Since time.Time `json:"since,omitzero"`

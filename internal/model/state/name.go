@@ -28,6 +28,9 @@ type Passing struct {
 	Until time.Time `json:"until,omitzero"`
 }
 
+// Key is the entry's place in the inventory.
+func (n Name) Key() string { return n.Zone + "/" + n.Name }
+
 // NLB is what is kept for a Network Load Balancer besides its name.
 type NLB struct {
 	// Tags are the keys that we have set from the manifest.

@@ -85,7 +85,12 @@ func (r Record) Unfinished() bool {
 			return true
 		}
 	}
-	return len(r.Retirements)+len(r.Groups) > 0
+	for _, claim := range r.Retirements {
+		if claim.Group != "" {
+			return true
+		}
+	}
+	return len(r.Groups) > 0
 }
 
 // GroupNames returns the keys of Groups, sorted.
@@ -166,6 +171,8 @@ type Retirement struct {
 	Halt *Halt `json:"halt,omitempty"`
 	// Halts counts the attempts that ran out of time.
 	Halts int `json:"halts,omitempty"`
+	// Emptied means that a drain in place is over, and that its stage may be at work on the machine.
+	Emptied bool `json:"emptied,omitempty"`
 }
 
 // Target is a place in a load balancer's target group.

@@ -1,6 +1,10 @@
 package state
 
-import "time"
+import (
+	"crypto/sha256"
+	"fmt"
+	"time"
+)
 
 // Rollout is a group's move to a target, until its new nodes have all proved healthy.
 type Rollout struct {
@@ -69,3 +73,14 @@ type Doom struct {
 	// Hooks are the lifecycle hooks to complete once it is drained.
 	Hooks []string `json:"hooks,omitempty"`
 }
+
+// Shelve ends the current attempt.
+func (h *Handover) Shelve() {
+	if h.Current != (ObjectRef{}) {
+		h.Earlier = append(h.Earlier, h.Current)
+	}
+	h.Current, h.Seen, h.Started = ObjectRef{}, false, time.Time{}
+}
+
+// Digest is short enough to read, and long enough that two of a group's templates never share one.
+func Digest(text string) string { return fmt.Sprintf("%.6x", sha256.Sum256([]byte(text))) }

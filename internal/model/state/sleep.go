@@ -57,9 +57,9 @@ type SleepingGroup struct {
 	Desired int `json:"desired"`
 	// Surge is the one that it had besides, which a sleep that is cut short hands back to the fleet.
 	Surge Surge `json:"surge,omitzero"`
-	// Arming is when a scheduled action was last asked for, until it is read back.
-	Arming   time.Time `json:"arming,omitzero"`
-	Restored bool      `json:"restored,omitempty"`
+	// Scheduling is when a scheduled action was last asked for, until it is read back.
+	Scheduling time.Time `json:"arming,omitzero"`
+	Restored   bool      `json:"restored,omitempty"`
 }
 
 // SleepingWorkload is a workload as we found it.

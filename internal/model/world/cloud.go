@@ -14,17 +14,22 @@ type CloudQuery struct {
 	ProviderIDs []string
 	// Leaving are the IDs of the instances being retired, whose load balancer targets matter.
 	Leaving []string
-	Owned   OwnedQuery
-	// Alarmed names the groups whose alarms matter.
-	Alarmed []string
-	Network NetworkQuery
+	// Scheduling names the groups whose alarms matter.
+	Scheduling []string
+	Details    DetailQuery
 }
+
+// DetailQuery is what one cloud's planner asks of its own adapter.
+type DetailQuery interface{ Equal(DetailQuery) bool }
+
+// Details answers a DetailQuery.
+type Details interface{ CloudName() string }
 
 // Equal reports whether the two ask for the same.
 func (q CloudQuery) Equal(other CloudQuery) bool {
 	return slices.EqualFunc(q.Groups, other.Groups, GroupRef.Equal) &&
-		slices.Equal(q.ProviderIDs, other.ProviderIDs) && slices.Equal(q.Leaving, other.Leaving) && q.Owned.Equal(other.Owned) &&
-		slices.Equal(q.Alarmed, other.Alarmed) && q.Network.Equal(other.Network)
+		slices.Equal(q.ProviderIDs, other.ProviderIDs) && slices.Equal(q.Leaving, other.Leaving) &&
+		slices.Equal(q.Scheduling, other.Scheduling) && ((q.Details == nil && other.Details == nil) || (q.Details != nil && q.Details.Equal(other.Details)))
 }
 
 // GroupRef finds groups by name or, with no name, by carrying all of Tags.
@@ -87,14 +92,13 @@ type Cloud struct {
 	// Unswept lists those of them that have yet to be looked for in every target group.
 	Unswept []string
 
-	Owned   Owned
-	Network Network
+	Details Details
 
-	// AlarmsRead covers Alarms, which holds those of ours by group, for the query's Alarmed.
-	AlarmsRead Read
-	// AlarmsWritten is when we last set or deleted one, by group. Only a later reading can confirm that.
-	AlarmsWritten map[string]time.Time
-	Alarms        map[string][]Alarm
+	// ScheduledRead covers Scheduled, which holds those of ours by group, for the query's Scheduling.
+	ScheduledRead Read
+	// ScheduledWritten is when we last set or deleted one, by group. Only a later reading can confirm that.
+	ScheduledWritten map[string]time.Time
+	Scheduled        map[string][]ScheduledResize
 
 	// Notices are in order of arrival, and do not depend on Read.
 	Notices []Notice
@@ -115,7 +119,7 @@ type Size struct {
 	Desired int `json:"desired"`
 }
 
-// Group is a set of machines that the cloud keeps at a size: on AWS, an Auto Scaling group.
+// Group is a set of machines that the cloud keeps at a size.
 type Group struct {
 	Name  string
 	Size  Size
@@ -132,7 +136,7 @@ type Group struct {
 	Revision        string
 	RevisionProblem string
 	// RolledBy names whoever else is replacing or deleting its machines now, such as
-	// "instance refresh 1a2b" or "an EKS update". It is empty when nobody is.
+	// "instance refresh 1a2b". It is empty when nobody is.
 	RolledBy string
 	// RolledAtOnce is how many machines they drain at a time, if that is known.
 	RolledAtOnce int
@@ -153,17 +157,6 @@ type ManagedGroup struct {
 
 // Process is something that a group does by itself and that can be suspended.
 type Process string
-
-const (
-	// ProcessLaunch starts instances when the group is short of them.
-	ProcessLaunch Process = "Launch"
-	// ProcessAlarms carries out alarms.
-	ProcessAlarms Process = "ScheduledActions"
-	// ProcessRebalance evens out zones by terminating instances, undrained.
-	ProcessRebalance Process = "AZRebalance"
-	// ProcessReplace terminates the instances that fail a health check.
-	ProcessReplace Process = "ReplaceUnhealthy"
-)
 
 // Phase is how far an instance is through its life.
 type Phase string
@@ -188,6 +181,7 @@ func (p Phase) Gone() bool { return p == Terminated || p == Unlisted }
 
 // Instance is one cloud machine.
 type Instance struct {
+	// ID is never given to another machine. Where a cloud reuses names, it also holds the incarnation.
 	ID string
 	// Group is empty when the instance belongs to none.
 	Group string
@@ -220,9 +214,15 @@ type Instance struct {
 
 // Target is an instance's place in one load balancer target group.
 type Target struct {
-	// Group identifies the target group: on AWS, its ARN.
+	// Group identifies the target group.
 	Group string
 	Port  int
 	// Draining targets are deregistered, and still finishing their connections.
 	Draining bool
 }
+
+// OwnerTag holds, on every cloud resource that nodetide creates, "v1:" and the UID of the cluster that owns it.
+const OwnerTag = "nodetide.dev/cluster"
+
+// OwnerValue is the value of OwnerTag for the cluster with that UID.
+func OwnerValue(uid string) string { return "v1:" + uid }

@@ -64,11 +64,6 @@ type Node struct {
 	Mounts int
 }
 
-// InstanceID is the last segment of the provider ID, which is where clouds put it.
-func (n *Node) InstanceID() string {
-	return n.ProviderID[strings.LastIndexByte(n.ProviderID, '/')+1:]
-}
-
 // Deleting reports whether the Node has been deleted.
 func (n *Node) Deleting() bool { return !n.DeletedAt.IsZero() }
 
@@ -79,18 +74,9 @@ func (n *Node) ControlPlane() bool {
 	return current || former
 }
 
-// Fargate is the owner of nodes that are single pods rather than machines.
-const Fargate = "Fargate"
-
-// ForeignOwner names the service that runs the node by itself, if one does.
-func (n *Node) ForeignOwner() string {
-	switch {
-	case n.Labels["eks.amazonaws.com/compute-type"] == "fargate":
-		return Fargate
-	case n.Labels["karpenter.sh/nodepool"] != "" || n.Labels["karpenter.sh/provisioner-name"] != "":
-		return "Karpenter"
-	}
-	return ""
+// OfKarpenter reports whether Karpenter runs the node.
+func (n *Node) OfKarpenter() bool {
+	return n.Labels["karpenter.sh/nodepool"] != "" || n.Labels["karpenter.sh/provisioner-name"] != ""
 }
 
 // HasTaint reports whether the node carries a taint with that key.

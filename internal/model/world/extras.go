@@ -44,7 +44,7 @@ type Extras struct {
 	OpenShift        OpenShift
 
 	RoleMapRead Read
-	// MappedRoles are the roles in the aws-auth ConfigMap.
+	// MappedRoles are the roles that the control plane's own map lets nodes join with.
 	MappedRoles []string
 }
 

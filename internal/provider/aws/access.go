@@ -12,6 +12,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/eks"
 	ekstypes "github.com/aws/aws-sdk-go-v2/service/eks/types"
 
+	"github.com/nodetide/nodetide/internal/model/aws/awsop"
+	"github.com/nodetide/nodetide/internal/model/aws/awsworld"
 	"github.com/nodetide/nodetide/internal/model/op"
 	"github.com/nodetide/nodetide/internal/model/world"
 )
@@ -50,7 +52,7 @@ func (c *Cloud) readCluster(ctx context.Context, name string) (*ekstypes.Cluster
 }
 
 // checkRoleUnshared keeps the last managed group of a role while other nodes join with it, since EKS takes the role's access away with that group.
-func (c *Cloud) checkRoleUnshared(ctx context.Context, going op.ManagedRef, role string) error {
+func (c *Cloud) checkRoleUnshared(ctx context.Context, going awsop.ManagedRef, role string) error {
 	c.refreshing.Lock()
 	defer c.refreshing.Unlock()
 	r := c.latest
@@ -58,7 +60,7 @@ func (c *Cloud) checkRoleUnshared(ctx context.Context, going op.ManagedRef, role
 		return op.Defer(errors.New("waiting to read which nodes share its role"))
 	}
 	for key, n := range c.nodeGroups {
-		if n != nil && key.name != going.Name && sdk.ToString(n.NodeRole) == role && n.status() != world.ManagedDeleting {
+		if n != nil && key.name != going.Name && sdk.ToString(n.NodeRole) == role && n.status() != awsworld.ManagedDeleting {
 			return nil
 		}
 	}
@@ -79,8 +81,8 @@ func (c *Cloud) checkRoleUnshared(ctx context.Context, going op.ManagedRef, role
 }
 
 // readAccess adds how the cluster admits the query's roles, and those of its profiles.
-func (c *Cloud) readAccess(ctx context.Context, q world.OwnedQuery, owned *world.Owned) error {
-	owned.Access = map[string]world.Access{}
+func (c *Cloud) readAccess(ctx context.Context, q awsworld.OwnedQuery, owned *awsworld.Owned) error {
+	owned.Access = map[string]awsworld.Access{}
 	if q.Cluster == "" || len(q.Profiles)+len(q.Roles) == 0 {
 		return nil
 	}
@@ -102,7 +104,7 @@ func (c *Cloud) readAccess(ctx context.Context, q world.OwnedQuery, owned *world
 }
 
 // describeAccess returns nil for a role that has no entry.
-func (c *Cloud) describeAccess(ctx context.Context, cluster, role string) (*world.Access, error) {
+func (c *Cloud) describeAccess(ctx context.Context, cluster, role string) (*awsworld.Access, error) {
 	out, err := c.clients.EKS.DescribeAccessEntry(ctx, &eks.DescribeAccessEntryInput{ClusterName: &cluster, PrincipalArn: &role})
 	if errorCode(err) == notFoundInEKS || err == nil && out.AccessEntry == nil {
 		return nil, nil
@@ -111,10 +113,10 @@ func (c *Cloud) describeAccess(ctx context.Context, cluster, role string) (*worl
 		return nil, explain("eks:DescribeAccessEntry", err)
 	}
 	kind := sdk.ToString(out.AccessEntry.Type)
-	return &world.Access{Owner: out.AccessEntry.Tags[world.OwnerTag], ForNodes: kind == linuxNodeAccess || kind == windowsNodeAccess}, nil
+	return &awsworld.Access{Owner: out.AccessEntry.Tags[world.OwnerTag], ForNodes: kind == linuxNodeAccess || kind == windowsNodeAccess}, nil
 }
 
-func (c *Cloud) setAccess(ctx context.Context, o op.SetAccess) error {
+func (c *Cloud) setAccess(ctx context.Context, o awsop.SetAccess) error {
 	access, err := c.describeAccess(ctx, o.Cluster, o.Role)
 	switch {
 	case err != nil:

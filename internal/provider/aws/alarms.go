@@ -21,12 +21,12 @@ type AlarmsAPI interface {
 	DeleteScheduledAction(context.Context, *autoscaling.DeleteScheduledActionInput, ...func(*autoscaling.Options)) (*autoscaling.DeleteScheduledActionOutput, error)
 }
 
-// readAlarms returns ours by group, sorted by name. A group that is gone has none.
-func (c *Cloud) readAlarms(ctx context.Context, groups []string) (map[string][]world.Alarm, error) {
+// readScheduled returns ours by group, sorted by name. A group that is gone has none.
+func (c *Cloud) readScheduled(ctx context.Context, groups []string) (map[string][]world.ScheduledResize, error) {
 	if len(groups) == 0 {
 		return nil, nil
 	}
-	all := map[string][]world.Alarm{}
+	all := map[string][]world.ScheduledResize{}
 	for _, group := range groups {
 		alarms, err := c.describeAlarms(ctx, group)
 		switch {
@@ -40,7 +40,7 @@ func (c *Cloud) readAlarms(ctx context.Context, groups []string) (map[string][]w
 	return all, nil
 }
 
-func (c *Cloud) describeAlarms(ctx context.Context, group string) (alarms []world.Alarm, err error) {
+func (c *Cloud) describeAlarms(ctx context.Context, group string) (alarms []world.ScheduledResize, err error) {
 	err = eachPage("autoscaling:DescribeScheduledActions", func(token *string) (*string, error) {
 		out, err := c.clients.AutoScaling.DescribeScheduledActions(ctx, &autoscaling.DescribeScheduledActionsInput{
 			AutoScalingGroupName: &group, MaxRecords: new(int32(100)), NextToken: token,
@@ -49,46 +49,46 @@ func (c *Cloud) describeAlarms(ctx context.Context, group string) (alarms []worl
 			return nil, err
 		}
 		for _, a := range out.ScheduledUpdateGroupActions {
-			if name := sdk.ToString(a.ScheduledActionName); strings.HasPrefix(name, world.AlarmPrefix) {
-				alarms = append(alarms, world.Alarm{Name: name, At: sdk.ToTime(a.StartTime).UTC(), Size: world.Size{
+			if name := sdk.ToString(a.ScheduledActionName); strings.HasPrefix(name, world.ScheduledPrefix) {
+				alarms = append(alarms, world.ScheduledResize{Name: name, At: sdk.ToTime(a.StartTime).UTC(), Size: world.Size{
 					Min: int(sdk.ToInt32(a.MinSize)), Max: int(sdk.ToInt32(a.MaxSize)), Desired: int(sdk.ToInt32(a.DesiredCapacity)),
 				}})
 			}
 		}
 		return out.NextToken, nil
 	})
-	slices.SortFunc(alarms, func(a, b world.Alarm) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortFunc(alarms, func(a, b world.ScheduledResize) int { return strings.Compare(a.Name, b.Name) })
 	return alarms, err
 }
 
-func (c *Cloud) setAlarm(ctx context.Context, o op.SetAlarm) error {
+func (c *Cloud) scheduleResize(ctx context.Context, o op.ScheduleResize) error {
 	if err := c.writeAlarm(ctx, o); err != nil {
 		return err
 	}
 	c.update(func() {
 		written := map[string]time.Time{}
-		maps.Copy(written, c.alarmsWritten)
-		written[o.Group], c.alarmsWritten = c.now(), written
+		maps.Copy(written, c.scheduledWritten)
+		written[o.Group], c.scheduledWritten = c.now(), written
 	})
 	return nil
 }
 
-func (c *Cloud) writeAlarm(ctx context.Context, o op.SetAlarm) error {
+func (c *Cloud) writeAlarm(ctx context.Context, o op.ScheduleResize) error {
 	if !o.Present {
 		_, err := c.clients.AutoScaling.DeleteScheduledAction(ctx, &autoscaling.DeleteScheduledActionInput{
-			AutoScalingGroupName: &o.Group, ScheduledActionName: &o.Alarm.Name,
+			AutoScalingGroupName: &o.Group, ScheduledActionName: &o.Resize.Name,
 		}, onceInAutoScaling)
 		if isNotFound(err) {
 			return nil
 		}
 		return afterWrite("autoscaling:DeleteScheduledAction", err)
 	}
-	size := o.Alarm.Size
+	size := o.Resize.Size
 	if err := checkBounds(o.Group, size); err != nil {
 		return err
 	}
 	_, err := c.clients.AutoScaling.PutScheduledUpdateGroupAction(ctx, &autoscaling.PutScheduledUpdateGroupActionInput{
-		AutoScalingGroupName: &o.Group, ScheduledActionName: &o.Alarm.Name, StartTime: &o.Alarm.At,
+		AutoScalingGroupName: &o.Group, ScheduledActionName: &o.Resize.Name, StartTime: &o.Resize.At,
 		MinSize: new(int32(size.Min)), MaxSize: new(int32(size.Max)), DesiredCapacity: new(int32(size.Desired)),
 	}, onceInAutoScaling)
 	const action = "autoscaling:PutScheduledUpdateGroupAction"

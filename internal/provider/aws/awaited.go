@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nodetide/nodetide/internal/model/aws/awsop"
+	"github.com/nodetide/nodetide/internal/model/aws/awsworld"
 	"github.com/nodetide/nodetide/internal/model/op"
 	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/spec"
@@ -40,23 +42,23 @@ func (c *Cloud) await(o op.Op, update string) {
 	})
 }
 
-func managedRefOf(o op.Op) (op.ManagedRef, bool) {
+func managedRefOf(o op.Op) (awsop.ManagedRef, bool) {
 	switch o := o.(type) {
-	case op.CreateManaged:
+	case awsop.CreateManaged:
 		return o.ManagedRef, true
-	case op.ConfigureManaged:
+	case awsop.ConfigureManaged:
 		return o.ManagedRef, true
-	case op.RollManaged:
+	case awsop.RollManaged:
 		return o.ManagedRef, true
-	case op.DeleteManaged:
+	case awsop.DeleteManaged:
 		return o.ManagedRef, true
 	}
-	return op.ManagedRef{}, false
+	return awsop.ManagedRef{}, false
 }
 
 // shownBy reports whether a reading shows the op's effect. Something shows as gone only if it was asked for.
 func (a awaited) shownBy(r reading) bool {
-	owned, asked := r.Owned, r.Query.Owned
+	owned, asked := r.Owned, awsworld.Asked(r.Query).Owned
 	if !owned.Read.Known() {
 		return false
 	}
@@ -64,35 +66,35 @@ func (a awaited) shownBy(r reading) bool {
 		return has(asked.Managed, ref.Name) && a.shownByManaged(owned.Managed[ref.Name], r.updates[ref.Name])
 	}
 	switch o := a.op.(type) {
-	case op.AddTemplateVersion:
+	case awsop.AddTemplateVersion:
 		return owned.Templates[o.Name].Has(o.Fingerprint, o.Edition)
-	case op.DeleteTemplate:
+	case awsop.DeleteTemplate:
 		return has(asked.Templates, o.Name) && owned.Templates[o.Name] == nil
-	case op.CreateGroup:
+	case awsop.CreateGroup:
 		return owned.Settings[o.Name] != nil
-	case op.DeleteGroup:
+	case awsop.DeleteGroup:
 		return has(asked.Groups, o.Name) && (owned.Settings[o.Name] == nil || owned.Settings[o.Name].Deleting)
-	case op.UpdateGroup:
+	case awsop.UpdateGroup:
 		return showsUpdate(owned.Settings[o.Name], o)
-	case op.SetHook:
+	case awsop.SetHook:
 		return showsHook(owned.Settings[o.Group], o)
-	case op.SetWarmPool:
+	case awsop.SetWarmPool:
 		s := owned.Settings[o.Group]
 		return s != nil && (reflect.DeepEqual(s.WarmPool, o.Pool) || o.Pool == nil && s.WarmPoolDeleting)
-	case op.TagGroup:
+	case awsop.TagGroup:
 		return showsTags(r, o)
-	case op.SetAccess:
+	case awsop.SetAccess:
 		_, present := owned.Access[o.Role]
 		return present == o.Present && (has(asked.Roles, o.Role) || slices.Contains(slices.Collect(maps.Values(owned.Roles)), o.Role))
 	}
 	return false
 }
 
-func showsUpdate(s *world.Settings, o op.UpdateGroup) bool {
+func showsUpdate(s *awsworld.Settings, o awsop.UpdateGroup) bool {
 	return s != nil && (o.Launch == nil || s.Launch.Equal(*o.Launch)) && (o.Subnets == nil || slices.Equal(s.Subnets, sortedSet(o.Subnets)))
 }
 
-func showsHook(s *world.Settings, o op.SetHook) bool {
+func showsHook(s *awsworld.Settings, o awsop.SetHook) bool {
 	return s != nil && reflect.DeepEqual(hookNamed(s.Hooks, o.Name), o.Hook)
 }
 
@@ -103,7 +105,7 @@ func hookNamed(hooks []spec.LifecycleHook, name string) *spec.LifecycleHook {
 	return nil
 }
 
-func showsTags(r reading, o op.TagGroup) bool {
+func showsTags(r reading, o awsop.TagGroup) bool {
 	if o.Cluster != "" {
 		m := r.Owned.Managed[o.Name]
 		return m != nil && maps.Equal(o.Tags.Apply(m.Tags), m.Tags)
@@ -112,15 +114,15 @@ func showsTags(r reading, o op.TagGroup) bool {
 	return g != nil && maps.Equal(o.Tags.Apply(g.Tags), g.Tags)
 }
 
-func (a awaited) shownByManaged(m *world.Managed, updates []update) bool {
-	if _, deletion := a.op.(op.DeleteManaged); deletion {
-		return m == nil || m.Status == world.ManagedDeleting
+func (a awaited) shownByManaged(m *awsworld.Managed, updates []update) bool {
+	if _, deletion := a.op.(awsop.DeleteManaged); deletion {
+		return m == nil || m.Status == awsworld.ManagedDeleting
 	}
 	if m == nil || a.update == "" {
 		return m != nil
 	}
 	n := slices.IndexFunc(updates, func(u update) bool { return u.ID == a.update })
-	if roll, ok := a.op.(op.RollManaged); ok && n >= 0 && !updates[n].Running && updates[n].Failure == "" {
+	if roll, ok := a.op.(awsop.RollManaged); ok && n >= 0 && !updates[n].Running && updates[n].Failure == "" {
 		return m.TemplateVersion == roll.Image.TemplateVersion
 	}
 	return n >= 0
@@ -133,28 +135,28 @@ func (a awaited) layOverManaged(facts *world.Cloud) {
 	if !managed {
 		return
 	}
-	shown := facts.Owned.Managed[ref.Name]
-	var m world.Managed
+	shown := awsworld.Of(*facts).Owned.Managed[ref.Name]
+	var m awsworld.Managed
 	if shown != nil {
 		m = *shown
 	}
 	var rolledBy string
 	switch o := a.op.(type) {
-	case op.CreateManaged:
-		m, rolledBy = world.Managed{
-			Status: world.ManagedCreating, Size: o.Size, Tags: o.Tags, ManagedFixed: o.Fixed, ManagedImage: o.Image,
+	case awsop.CreateManaged:
+		m, rolledBy = awsworld.Managed{
+			Status: awsworld.ManagedCreating, Size: o.Size, Tags: o.Tags, ManagedFixed: o.Fixed, ManagedImage: o.Image,
 			Labels: o.Labels, Taints: o.Taints, MaxUnavailable: o.MaxUnavailable,
 		}, rolledByCreation
-	case op.ConfigureManaged:
-		m.Status = world.ManagedUpdating
-	case op.RollManaged:
-		m.Status, m.Update, rolledBy = world.ManagedUpdating, &world.ManagedUpdate{ID: a.update, Running: true}, rolledByUpdate
-	case op.DeleteManaged:
-		m.Status, rolledBy = world.ManagedDeleting, rolledByDeletion
+	case awsop.ConfigureManaged:
+		m.Status = awsworld.ManagedUpdating
+	case awsop.RollManaged:
+		m.Status, m.Update, rolledBy = awsworld.ManagedUpdating, &awsworld.ManagedUpdate{ID: a.update, Running: true}, rolledByUpdate
+	case awsop.DeleteManaged:
+		m.Status, rolledBy = awsworld.ManagedDeleting, rolledByDeletion
 	}
-	if shown != nil || m.Status == world.ManagedCreating && facts.Owned.Read.Known() && has(facts.Query.Owned.Managed, ref.Name) {
-		facts.Owned.Managed = maps.Clone(facts.Owned.Managed)
-		facts.Owned.Managed[ref.Name] = &m
+	if shown != nil || m.Status == awsworld.ManagedCreating && awsworld.Of(*facts).Owned.Read.Known() && has(awsworld.Asked(facts.Query).Owned.Managed, ref.Name) {
+		awsworld.Of(*facts).Owned.Managed = maps.Clone(awsworld.Of(*facts).Owned.Managed)
+		awsworld.Of(*facts).Owned.Managed[ref.Name] = &m
 	}
 	for _, g := range facts.Groups {
 		if g.RolledBy == "" && (world.GroupRef{ManagedBy: ref.Cluster, Name: ref.Name}).Matches(g) {

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/nodetide/nodetide/internal/model/aws/awsworld"
 	"github.com/nodetide/nodetide/internal/model/world"
 )
 
@@ -39,18 +40,19 @@ type Cloud struct {
 	inbox        inbox
 	facts        world.Cloud
 	versionsMade map[versionKey]int
-	// alarmsWritten is shared with the facts, so it is replaced and never edited.
-	alarmsWritten map[string]time.Time
+	// scheduledWritten is shared with the facts, so it is replaced and never edited.
+	scheduledWritten map[string]time.Time
 }
 
 // reading is what AWS showed, without our own writes laid over it.
 type reading struct {
 	world.Cloud
+	awsworld.Facts
 	groups map[string]*group
 	// vpcs holds the VPC of each instance for which EC2 gave one.
 	vpcs map[string]string
 	// interfaces is keyed by the private address of each instance.
-	interfaces map[string]world.Interface
+	interfaces map[string]awsworld.Interface
 	// targetsAt is when each target group was last read, which may be before this reading.
 	targetsAt map[string]time.Time
 	// profiles holds the instance profile of each instance that has one.
@@ -86,18 +88,18 @@ func (c *Cloud) Refresh(ctx context.Context, query world.CloudQuery) error {
 	r.ReadAt, r.Query, r.Region, r.Read = started, cloneQuery(query), c.region, outcome(fleetErr)
 	var templates catalogue
 	if fleetErr == nil {
-		templates = c.readCatalogue(ctx, r.groups, query.Owned.Templates)
+		templates = c.readCatalogue(ctx, r.groups, awsworld.Asked(query).Owned.Templates)
 		r.compare(templates)
 	}
 	owned, ownedErr := c.readOwned(ctx, r, templates)
 	owned.Read = outcome(ownedErr)
-	r.Owned, r.updates = owned, c.updatesOf(query.Owned.Cluster)
+	r.Owned, r.updates = owned, c.updatesOf(awsworld.Asked(query).Owned.Cluster)
 	targetsErr := c.readTargets(ctx, &r)
 	r.TargetsRead = outcome(targetsErr)
-	alarms, alarmsErr := c.readAlarms(ctx, query.Alarmed)
-	r.Alarms, r.AlarmsRead = alarms, outcome(alarmsErr)
+	alarms, scheduledErr := c.readScheduled(ctx, query.Scheduling)
+	r.Scheduled, r.ScheduledRead = alarms, outcome(scheduledErr)
 	network, networkErr := c.readNetwork(ctx, r)
-	names, namesErr := c.readNames(ctx, query.Network.Names)
+	names, namesErr := c.readNames(ctx, awsworld.Asked(query).Network.Names)
 	network.Read, network.Names, network.NamesRead = outcome(networkErr), names, outcome(namesErr)
 	r.Network = network
 
@@ -105,7 +107,7 @@ func (c *Cloud) Refresh(ctx context.Context, query world.CloudQuery) error {
 		c.latest = r
 		c.writes.forgetShown(r)
 	})
-	return errors.Join(cmp.Or(fleetErr, errors.Join(ownedErr, networkErr)), targetsErr, alarmsErr, namesErr)
+	return errors.Join(cmp.Or(fleetErr, errors.Join(ownedErr, networkErr)), targetsErr, scheduledErr, namesErr)
 }
 
 // update changes the latest reading or our writes, and works out the facts anew.
@@ -115,7 +117,7 @@ func (c *Cloud) update(change func()) {
 	change()
 	c.facts = c.writes.layOver(c.latest)
 	c.facts.Notices, c.facts.QueueProblem = c.inbox.notices(), c.inbox.problem
-	c.facts.AlarmsWritten = c.alarmsWritten
+	c.facts.ScheduledWritten = c.scheduledWritten
 }
 
 func outcome(err error) world.Read {
@@ -130,11 +132,13 @@ func cloneQuery(query world.CloudQuery) world.CloudQuery {
 	for n, ref := range query.Groups {
 		query.Groups[n].Tags = maps.Clone(ref.Tags)
 	}
-	q, n := &query.Owned, &query.Network
+	details := awsworld.Asked(query)
+	q, n := &details.Owned, &details.Network
 	n.Names = slices.Clone(n.Names)
-	for _, list := range []*[]string{&q.Groups, &q.Templates, &q.Managed, &q.Parameters, &q.Profiles, &q.Roles, &query.Alarmed, &n.Balancers, &n.Subnets, &n.Addresses, &n.Firewalls} {
+	for _, list := range []*[]string{&q.Groups, &q.Templates, &q.Managed, &q.Parameters, &q.Profiles, &q.Roles, &query.Scheduling, &n.Balancers, &n.Subnets, &n.Addresses, &n.Firewalls} {
 		*list = slices.Clone(*list)
 	}
+	query.Details = details
 	return query
 }
 

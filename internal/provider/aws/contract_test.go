@@ -21,6 +21,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/nodetide/nodetide/internal/model/aws/awsworld"
 	"github.com/nodetide/nodetide/internal/model/op"
 	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/internal/provider/aws"
@@ -107,9 +108,9 @@ var contract = map[string]func(a *account){
 		assert.NotContains(a, g.Members, a.members[0])
 	},
 	"suspends and resumes": func(a *account) {
-		a.do(op.SetProcess{Group: a.group, Process: world.ProcessRebalance, Suspended: true})
-		assert.Equal(a, []world.Process{world.ProcessRebalance}, a.observe().Groups[0].Suspended)
-		a.do(op.SetProcess{Group: a.group, Process: world.ProcessRebalance})
+		a.do(op.SetProcess{Group: a.group, Process: awsworld.ProcessRebalance, Suspended: true})
+		assert.Equal(a, []world.Process{awsworld.ProcessRebalance}, a.observe().Groups[0].Suspended)
+		a.do(op.SetProcess{Group: a.group, Process: awsworld.ProcessRebalance})
 		assert.Empty(a, a.observe().Groups[0].Suspended)
 	},
 	"registers and deregisters": func(a *account) {

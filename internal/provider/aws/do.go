@@ -15,6 +15,8 @@ import (
 	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 
+	"github.com/nodetide/nodetide/internal/model/aws/awsop"
+	"github.com/nodetide/nodetide/internal/model/aws/awsworld"
 	"github.com/nodetide/nodetide/internal/model/op"
 	"github.com/nodetide/nodetide/internal/model/world"
 )
@@ -34,9 +36,9 @@ func (c *Cloud) Do(ctx context.Context, o op.Op) error {
 		return c.markGroup(ctx, o)
 	case op.SetTarget:
 		return c.setTarget(ctx, o)
-	case op.SetAlarm:
-		return c.setAlarm(ctx, o)
-	case op.Protect:
+	case op.ScheduleResize:
+		return c.scheduleResize(ctx, o)
+	case awsop.Protect:
 		return c.protect(ctx, o)
 	case op.CompleteHook:
 		return c.completeHook(ctx, o)
@@ -44,7 +46,7 @@ func (c *Cloud) Do(ctx context.Context, o op.Op) error {
 		return c.extendHook(ctx, o)
 	case op.Acknowledge:
 		return c.acknowledge(ctx, o)
-	case op.NetworkOp:
+	case awsop.NetworkOp:
 		return c.doNetwork(ctx, o)
 	}
 	return c.doOwned(ctx, o)
@@ -206,7 +208,7 @@ func (c *Cloud) setTarget(ctx context.Context, o op.SetTarget) error {
 		return afterWrite(action, err)
 	}
 	key, write := targetKey{o.TargetGroup, o.Instance, o.Port}, switchWrite{c.now(), o.Registered}
-	edit := editMembers(o.TargetGroup, []world.Member{{ID: o.Instance, Port: o.Port}}, o.Registered)
+	edit := editMembers(o.TargetGroup, []awsworld.Member{{ID: o.Instance, Port: o.Port}}, o.Registered)
 	c.update(func() {
 		c.writes.targets[key] = append(c.writes.targets[key], write)
 		c.writes.network = append(c.writes.network, networkWrite{write.at, edit})

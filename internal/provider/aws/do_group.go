@@ -9,7 +9,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	asgtypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 
+	"github.com/nodetide/nodetide/internal/model/aws/awsop"
 	"github.com/nodetide/nodetide/internal/model/op"
+	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/internal/model/world"
 )
 
@@ -40,7 +42,7 @@ func (c *Cloud) needOwned(ctx context.Context, name, owner string) (*group, erro
 	return g, err
 }
 
-func (c *Cloud) createGroup(ctx context.Context, o op.CreateGroup) error {
+func (c *Cloud) createGroup(ctx context.Context, o awsop.CreateGroup) error {
 	if err := checkBounds(o.Name, o.Size); err != nil {
 		return err
 	}
@@ -76,7 +78,7 @@ func (c *Cloud) createGroup(ctx context.Context, o op.CreateGroup) error {
 
 // launchSettings returns a plain template where that says it all, since only that allows a warm pool,
 // and otherwise a mixed-instances policy.
-func (c *Cloud) launchSettings(ctx context.Context, l world.Launch, owner string) (*asgtypes.LaunchTemplateSpecification, *asgtypes.MixedInstancesPolicy, error) {
+func (c *Cloud) launchSettings(ctx context.Context, l state.Launch, owner string) (*asgtypes.LaunchTemplateSpecification, *asgtypes.MixedInstancesPolicy, error) {
 	t, err := c.rereadTemplate(ctx, l.Template, owner)
 	if err != nil {
 		return nil, nil, err
@@ -85,7 +87,7 @@ func (c *Cloud) launchSettings(ctx context.Context, l world.Launch, owner string
 		return nil, nil, op.Stale("launch template %s shows no version %s", l.Template, l.Version)
 	}
 	ref := &asgtypes.LaunchTemplateSpecification{LaunchTemplateId: &t.id, Version: optional(l.Version)}
-	if l.Equal(world.Launch{Template: l.Template, Version: l.Version, InstanceTypes: []string{t.versions[t.number(l.Version)].instanceType}}) {
+	if l.Equal(state.Launch{Template: l.Template, Version: l.Version, InstanceTypes: []string{t.versions[t.number(l.Version)].instanceType}}) {
 		return ref, nil, nil
 	}
 	mixed := &asgtypes.MixedInstancesPolicy{
@@ -102,7 +104,7 @@ func (c *Cloud) launchSettings(ctx context.Context, l world.Launch, owner string
 	return nil, mixed, nil
 }
 
-func (c *Cloud) updateGroup(ctx context.Context, o op.UpdateGroup) error {
+func (c *Cloud) updateGroup(ctx context.Context, o awsop.UpdateGroup) error {
 	if _, err := c.needOwned(ctx, o.Name, o.Owner); err != nil {
 		return err
 	}
@@ -120,7 +122,7 @@ func (c *Cloud) updateGroup(ctx context.Context, o op.UpdateGroup) error {
 	return afterWrite("autoscaling:UpdateAutoScalingGroup", err)
 }
 
-func (c *Cloud) tagGroup(ctx context.Context, o op.TagGroup) error {
+func (c *Cloud) tagGroup(ctx context.Context, o awsop.TagGroup) error {
 	if o.Cluster != "" {
 		return c.tagManaged(ctx, o)
 	}
@@ -163,7 +165,7 @@ func groupTags(group string, tags map[string]string) []asgtypes.Tag {
 	return list
 }
 
-func (c *Cloud) deleteGroup(ctx context.Context, o op.DeleteGroup) error {
+func (c *Cloud) deleteGroup(ctx context.Context, o awsop.DeleteGroup) error {
 	g, err := c.findOwned(ctx, o.Name, o.Owner)
 	if g == nil || g.deleting() {
 		return err
@@ -175,7 +177,7 @@ func (c *Cloud) deleteGroup(ctx context.Context, o op.DeleteGroup) error {
 	return afterDeletion("autoscaling:DeleteAutoScalingGroup", err)
 }
 
-func (c *Cloud) protect(ctx context.Context, o op.Protect) error {
+func (c *Cloud) protect(ctx context.Context, o awsop.Protect) error {
 	g, err := c.reread(ctx, o.Group)
 	if err != nil {
 		return err

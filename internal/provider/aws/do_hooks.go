@@ -10,6 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	asgtypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 
+	"github.com/nodetide/nodetide/internal/model/aws/awsop"
 	"github.com/nodetide/nodetide/internal/model/op"
 	"github.com/nodetide/nodetide/spec"
 )
@@ -26,7 +27,7 @@ func hookSpecification(hook spec.LifecycleHook) asgtypes.LifecycleHookSpecificat
 	}
 }
 
-func (c *Cloud) setHook(ctx context.Context, o op.SetHook) error {
+func (c *Cloud) setHook(ctx context.Context, o awsop.SetHook) error {
 	g, err := c.findOwned(ctx, o.Group, o.Owner)
 	if err != nil || g == nil && o.Hook == nil {
 		return err
@@ -60,7 +61,7 @@ func clearsField(old, hook spec.LifecycleHook) bool {
 	return old.NotificationARN != "" && hook.NotificationARN == "" || old.RoleARN != "" && hook.RoleARN == "" || old.Metadata != "" && hook.Metadata == ""
 }
 
-func (c *Cloud) deleteHook(ctx context.Context, g *group, o op.SetHook) error {
+func (c *Cloud) deleteHook(ctx context.Context, g *group, o awsop.SetHook) error {
 	// Deleting a hook ends the instances that it holds, which a mere edit must not do.
 	held := func(i asgtypes.Instance) bool { return strings.HasSuffix(string(i.LifecycleState), ":Wait") }
 	if o.Hook != nil && slices.ContainsFunc(g.described.Instances, held) {
@@ -93,7 +94,7 @@ var poolStates = map[spec.WarmPoolState]asgtypes.WarmPoolState{
 	spec.WarmPoolHibernated: asgtypes.WarmPoolStateHibernated,
 }
 
-func (c *Cloud) setWarmPool(ctx context.Context, o op.SetWarmPool) error {
+func (c *Cloud) setWarmPool(ctx context.Context, o awsop.SetWarmPool) error {
 	if o.Pool == nil {
 		return c.deleteWarmPool(ctx, o)
 	}
@@ -114,7 +115,7 @@ func (c *Cloud) setWarmPool(ctx context.Context, o op.SetWarmPool) error {
 	return afterWrite("autoscaling:PutWarmPool", err)
 }
 
-func (c *Cloud) deleteWarmPool(ctx context.Context, o op.SetWarmPool) error {
+func (c *Cloud) deleteWarmPool(ctx context.Context, o awsop.SetWarmPool) error {
 	g, err := c.findOwned(ctx, o.Group, o.Owner)
 	if g == nil || g.described.WarmPoolConfiguration == nil || g.described.WarmPoolConfiguration.Status == asgtypes.WarmPoolStatusPendingDelete {
 		return err

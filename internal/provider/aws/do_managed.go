@@ -11,13 +11,15 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/eks"
 	ekstypes "github.com/aws/aws-sdk-go-v2/service/eks/types"
 
+	"github.com/nodetide/nodetide/internal/model/aws/awsop"
+	"github.com/nodetide/nodetide/internal/model/aws/awsworld"
 	"github.com/nodetide/nodetide/internal/model/op"
 	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/spec"
 )
 
 // findManaged returns a managed node group of ours as it is now, or nil if there is none of that name.
-func (c *Cloud) findManaged(ctx context.Context, ref op.ManagedRef) (*nodeGroup, error) {
+func (c *Cloud) findManaged(ctx context.Context, ref awsop.ManagedRef) (*nodeGroup, error) {
 	n, err := c.describeNodeGroup(ctx, managedKey{ref.Cluster, ref.Name})
 	if err != nil {
 		return nil, beforeWrite(err)
@@ -32,13 +34,13 @@ func (c *Cloud) findManaged(ctx context.Context, ref op.ManagedRef) (*nodeGroup,
 }
 
 // needActive is findManaged for an op that begins an update.
-func (c *Cloud) needActive(ctx context.Context, ref op.ManagedRef) (*nodeGroup, error) {
+func (c *Cloud) needActive(ctx context.Context, ref awsop.ManagedRef) (*nodeGroup, error) {
 	switch n, err := c.findManaged(ctx, ref); {
 	case err != nil:
 		return nil, err
 	case n == nil:
 		return nil, op.Stale("managed node group %s does not exist", ref.Name)
-	case n.status() != world.ManagedActive:
+	case n.status() != awsworld.ManagedActive:
 		return nil, n.busy()
 	default:
 		return n, nil
@@ -49,9 +51,9 @@ func (n *nodeGroup) busy() error {
 	return op.Stale("managed node group %s now has the status %q", sdk.ToString(n.NodegroupName), n.status())
 }
 
-func (c *Cloud) createManaged(ctx context.Context, o op.CreateManaged) error {
+func (c *Cloud) createManaged(ctx context.Context, o awsop.CreateManaged) error {
 	switch n, err := c.findManaged(ctx, o.ManagedRef); {
-	case n != nil && n.status() == world.ManagedDeleting:
+	case n != nil && n.status() == awsworld.ManagedDeleting:
 		return n.busy()
 	case n != nil || err != nil:
 		return err
@@ -81,14 +83,14 @@ func paceOf(maxUnavailable int) *ekstypes.NodegroupUpdateConfig {
 	return &ekstypes.NodegroupUpdateConfig{MaxUnavailable: new(int32(maxUnavailable))}
 }
 
-func managedTemplateOf(image world.ManagedImage) *ekstypes.LaunchTemplateSpecification {
+func managedTemplateOf(image awsworld.ManagedImage) *ekstypes.LaunchTemplateSpecification {
 	if image.Template == "" {
 		return nil
 	}
 	return &ekstypes.LaunchTemplateSpecification{Name: &image.Template, Version: new(strconv.Itoa(image.TemplateVersion))}
 }
 
-func (c *Cloud) configureManaged(ctx context.Context, o op.ConfigureManaged) (update string, err error) {
+func (c *Cloud) configureManaged(ctx context.Context, o awsop.ConfigureManaged) (update string, err error) {
 	n, err := c.needActive(ctx, o.ManagedRef)
 	if err != nil {
 		return "", err
@@ -134,7 +136,7 @@ func (c *Cloud) checkNoScaleIn(ctx context.Context, n *nodeGroup, size world.Siz
 
 func updateID(u *ekstypes.Update) string { return sdk.ToString(cmp.Or(u, &ekstypes.Update{}).Id) }
 
-func (c *Cloud) rollManaged(ctx context.Context, o op.RollManaged) (update string, err error) {
+func (c *Cloud) rollManaged(ctx context.Context, o awsop.RollManaged) (update string, err error) {
 	n, err := c.needActive(ctx, o.ManagedRef)
 	if err != nil {
 		return "", err
@@ -157,12 +159,12 @@ func (c *Cloud) rollManaged(ctx context.Context, o op.RollManaged) (update strin
 	return updateID(out.Update), nil
 }
 
-func (c *Cloud) deleteManaged(ctx context.Context, o op.DeleteManaged) error {
+func (c *Cloud) deleteManaged(ctx context.Context, o awsop.DeleteManaged) error {
 	n, err := c.findManaged(ctx, o.ManagedRef)
-	if n == nil || n.status() == world.ManagedDeleting {
+	if n == nil || n.status() == awsworld.ManagedDeleting {
 		return err
 	}
-	if n.status() == world.ManagedCreating || n.status() == world.ManagedUpdating {
+	if n.status() == awsworld.ManagedCreating || n.status() == awsworld.ManagedUpdating {
 		return n.busy()
 	}
 	for _, name := range groupsBehind(n.Nodegroup) {
@@ -181,8 +183,8 @@ func (c *Cloud) deleteManaged(ctx context.Context, o op.DeleteManaged) error {
 	return afterDeletion("eks:DeleteNodegroup", err)
 }
 
-func (c *Cloud) tagManaged(ctx context.Context, o op.TagGroup) error {
-	n, err := c.findManaged(ctx, op.ManagedRef{Cluster: o.Cluster, Name: o.Name, Owner: o.Owner})
+func (c *Cloud) tagManaged(ctx context.Context, o awsop.TagGroup) error {
+	n, err := c.findManaged(ctx, awsop.ManagedRef{Cluster: o.Cluster, Name: o.Name, Owner: o.Owner})
 	if err != nil {
 		return err
 	}

@@ -14,11 +14,12 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/route53"
 	dnstypes "github.com/aws/aws-sdk-go-v2/service/route53/types"
 
+	"github.com/nodetide/nodetide/internal/model/aws/awsop"
+	"github.com/nodetide/nodetide/internal/model/aws/awsworld"
 	"github.com/nodetide/nodetide/internal/model/op"
-	"github.com/nodetide/nodetide/internal/model/world"
 )
 
-func (c *Cloud) setName(ctx context.Context, o op.SetName) (networkEdit, error) {
+func (c *Cloud) setName(ctx context.Context, o awsop.SetName) (networkEdit, error) {
 	current, err := c.readName(ctx, o.Name)
 	if err != nil {
 		return nil, beforeWrite(err)
@@ -38,7 +39,7 @@ func (c *Cloud) setName(ctx context.Context, o op.SetName) (networkEdit, error) 
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.writes.names[o.Name] = nameChange{id: sdk.ToString(out.ChangeInfo.Id)}
-	return func(n *world.Network) {
+	return func(n *awsworld.Network) {
 		if shown := n.Names[o.Name]; shown != nil {
 			shown.Records = o.To
 		}
@@ -46,9 +47,9 @@ func (c *Cloud) setName(ctx context.Context, o op.SetName) (networkEdit, error) 
 }
 
 // batchOf overwrites only the types that were there, so that a record which has appeared since fails the batch.
-func batchOf(o op.SetName) (batch []dnstypes.Change) {
-	hasType := func(sets []world.RecordSet, set world.RecordSet) bool {
-		return slices.ContainsFunc(sets, func(other world.RecordSet) bool { return other.Type == set.Type })
+func batchOf(o awsop.SetName) (batch []dnstypes.Change) {
+	hasType := func(sets []awsworld.RecordSet, set awsworld.RecordSet) bool {
+		return slices.ContainsFunc(sets, func(other awsworld.RecordSet) bool { return other.Type == set.Type })
 	}
 	for _, set := range o.From {
 		if !hasType(o.To, set) {
@@ -65,7 +66,7 @@ func batchOf(o op.SetName) (batch []dnstypes.Change) {
 	return batch
 }
 
-func recordChange(action dnstypes.ChangeAction, name world.DNSName, set world.RecordSet) dnstypes.Change {
+func recordChange(action dnstypes.ChangeAction, name awsworld.DNSName, set awsworld.RecordSet) dnstypes.Change {
 	out := &dnstypes.ResourceRecordSet{Name: new(name.Name + "."), Type: dnstypes.RRType(set.Type)}
 	if set.Alias.Name == "" {
 		out.TTL = new(int64(set.TTL))

@@ -9,12 +9,14 @@ import (
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 
+	"github.com/nodetide/nodetide/internal/model/aws/awsop"
+	"github.com/nodetide/nodetide/internal/model/aws/awsworld"
 	"github.com/nodetide/nodetide/internal/model/op"
 	"github.com/nodetide/nodetide/internal/model/world"
 )
 
-func (c *Cloud) doNetwork(ctx context.Context, o op.NetworkOp) error {
-	if on, ok := o.(op.OnPart); ok && on.Subject().ID != "" {
+func (c *Cloud) doNetwork(ctx context.Context, o awsop.NetworkOp) error {
+	if on, ok := o.(awsop.OnPart); ok && on.Subject().ID != "" {
 		if err := c.checkPart(ctx, on.Subject()); err != nil {
 			return err
 		}
@@ -26,48 +28,48 @@ func (c *Cloud) doNetwork(ctx context.Context, o op.NetworkOp) error {
 	return err
 }
 
-func (c *Cloud) writeNetwork(ctx context.Context, o op.NetworkOp) (networkEdit, error) {
+func (c *Cloud) writeNetwork(ctx context.Context, o awsop.NetworkOp) (networkEdit, error) {
 	switch o := o.(type) {
-	case op.CreateFirewall:
+	case awsop.CreateFirewall:
 		return c.createFirewall(ctx, o)
-	case op.SetRules:
+	case awsop.SetRules:
 		return c.setRules(ctx, o)
-	case op.CreateNLB:
+	case awsop.CreateNLB:
 		return c.createNLB(ctx, o)
-	case op.ConfigureNLB:
+	case awsop.ConfigureNLB:
 		return c.configureNLB(ctx, o)
-	case op.SetListener:
+	case awsop.SetListener:
 		return c.setListener(ctx, o)
-	case op.SetIdleTimeout:
+	case awsop.SetIdleTimeout:
 		return c.setIdleTimeout(ctx, o)
-	case op.CreateTargetGroup:
+	case awsop.CreateTargetGroup:
 		return c.createTargetGroup(ctx, o)
-	case op.SetCheck:
+	case awsop.SetCheck:
 		return c.setCheck(ctx, o)
-	case op.ConfigureTargets:
+	case awsop.ConfigureTargets:
 		return c.configureTargets(ctx, o)
-	case op.SetMembers:
+	case awsop.SetMembers:
 		return c.setMembers(ctx, o)
-	case op.TagPart:
+	case awsop.TagPart:
 		return c.tagPart(ctx, o)
-	case op.DeletePart:
+	case awsop.DeletePart:
 		return removePart(o.Part), c.deletePart(ctx, o.Part)
-	case op.SetName:
+	case awsop.SetName:
 		return c.setName(ctx, o)
 	}
 	return nil, op.Reject(fmt.Errorf("cannot %s through AWS", o))
 }
 
 // checkPart reads a part's owner anew. One that is not found may be too new to show, so the op is stale either way.
-func (c *Cloud) checkPart(ctx context.Context, part op.Part) error {
-	found := &world.Part{ID: part.ID}
-	if part.Kind == op.FirewallPart {
+func (c *Cloud) checkPart(ctx context.Context, part awsop.Part) error {
+	found := &awsworld.Part{ID: part.ID}
+	if part.Kind == awsop.FirewallPart {
 		f, err := c.rereadFirewall(ctx, part.ID)
 		if err != nil {
 			return err
 		}
 		found = &f.Part
-	} else if err := c.readPartTags(ctx, []*world.Part{found}); isPartGone(err) {
+	} else if err := c.readPartTags(ctx, []*awsworld.Part{found}); isPartGone(err) {
 		return op.Stale("AWS does not show %s", part.Label())
 	} else if err != nil {
 		return beforeWrite(err)
@@ -82,7 +84,7 @@ func elbTags(tags map[string]string) (list []elbtypes.Tag) {
 	return list
 }
 
-func (c *Cloud) tagPart(ctx context.Context, o op.TagPart) (networkEdit, error) {
+func (c *Cloud) tagPart(ctx context.Context, o awsop.TagPart) (networkEdit, error) {
 	edit, ids := op.MapEdit{}, []string{o.ID}
 	for key, value := range o.Set {
 		edit[key] = &value
@@ -98,10 +100,10 @@ func (c *Cloud) tagPart(ctx context.Context, o op.TagPart) (networkEdit, error) 
 	switch {
 	case len(edit) == 0:
 		// With no keys, DeleteTags would remove every tag.
-	case o.Kind == op.FirewallPart && keys == nil:
+	case o.Kind == awsop.FirewallPart && keys == nil:
 		action = "ec2:CreateTags"
 		_, err = c.clients.EC2.CreateTags(ctx, &ec2.CreateTagsInput{Resources: ids, Tags: ec2Tags(o.Set)}, onceInEC2)
-	case o.Kind == op.FirewallPart:
+	case o.Kind == awsop.FirewallPart:
 		action = "ec2:DeleteTags"
 		_, err = c.clients.EC2.DeleteTags(ctx, &ec2.DeleteTagsInput{Resources: ids, Tags: keys}, onceInEC2)
 	case keys == nil:
@@ -114,19 +116,19 @@ func (c *Cloud) tagPart(ctx context.Context, o op.TagPart) (networkEdit, error) 
 	return retag(o.ID, edit), afterWrite(action, err)
 }
 
-func (c *Cloud) deletePart(ctx context.Context, part op.Part) (err error) {
+func (c *Cloud) deletePart(ctx context.Context, part awsop.Part) (err error) {
 	var action string
 	switch part.Kind {
-	case op.NLBPart:
+	case awsop.NLBPart:
 		action = "elasticloadbalancing:DeleteLoadBalancer"
 		_, err = c.clients.ELB.DeleteLoadBalancer(ctx, &elb.DeleteLoadBalancerInput{LoadBalancerArn: &part.ID}, onceInELB)
-	case op.ListenerPart:
+	case awsop.ListenerPart:
 		action = "elasticloadbalancing:DeleteListener"
 		_, err = c.clients.ELB.DeleteListener(ctx, &elb.DeleteListenerInput{ListenerArn: &part.ID}, onceInELB)
-	case op.TargetGroupPart:
+	case awsop.TargetGroupPart:
 		action = "elasticloadbalancing:DeleteTargetGroup"
 		_, err = c.clients.ELB.DeleteTargetGroup(ctx, &elb.DeleteTargetGroupInput{TargetGroupArn: &part.ID}, onceInELB)
-	case op.FirewallPart:
+	case awsop.FirewallPart:
 		action = "ec2:DeleteSecurityGroup"
 		_, err = c.clients.EC2.DeleteSecurityGroup(ctx, &ec2.DeleteSecurityGroupInput{GroupId: &part.ID}, onceInEC2)
 	}

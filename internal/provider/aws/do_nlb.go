@@ -11,8 +11,8 @@ import (
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 
-	"github.com/nodetide/nodetide/internal/model/op"
-	"github.com/nodetide/nodetide/internal/model/world"
+	"github.com/nodetide/nodetide/internal/model/aws/awsop"
+	"github.com/nodetide/nodetide/internal/model/aws/awsworld"
 )
 
 var errEmptyReply = errors.New("the reply does not say what was created")
@@ -23,7 +23,7 @@ func elbProtocol[P ~string](protocol P) elbtypes.ProtocolEnum {
 
 func secondsOf(d time.Duration) *string { return new(strconv.Itoa(int(d.Seconds()))) }
 
-func (c *Cloud) createNLB(ctx context.Context, o op.CreateNLB) (networkEdit, error) {
+func (c *Cloud) createNLB(ctx context.Context, o awsop.CreateNLB) (networkEdit, error) {
 	out, err := c.clients.ELB.CreateLoadBalancer(ctx, &elb.CreateLoadBalancerInput{
 		Name: &o.Name, Type: elbtypes.LoadBalancerTypeEnumNetwork, Scheme: elbtypes.LoadBalancerSchemeEnum(o.Scheme),
 		Subnets: o.Subnets, SecurityGroups: []string{o.Firewall}, Tags: elbTags(o.Tags),
@@ -34,7 +34,7 @@ func (c *Cloud) createNLB(ctx context.Context, o op.CreateNLB) (networkEdit, err
 	if err != nil {
 		return nil, afterWrite("elasticloadbalancing:CreateLoadBalancer", err)
 	}
-	return editBalancer(o.Part, func(b *world.Balancer) {
+	return editBalancer(o.Part, func(b *awsworld.Balancer) {
 		if b.NLB == nil {
 			b.NLB, b.Lingering = nlbOf(out.LoadBalancers[0]), false
 			b.NLB.Tags = o.Tags
@@ -42,28 +42,28 @@ func (c *Cloud) createNLB(ctx context.Context, o op.CreateNLB) (networkEdit, err
 	}), nil
 }
 
-func (c *Cloud) configureNLB(ctx context.Context, o op.ConfigureNLB) (networkEdit, error) {
+func (c *Cloud) configureNLB(ctx context.Context, o awsop.ConfigureNLB) (networkEdit, error) {
 	switch {
 	case o.Firewalls != nil:
 		_, err := c.clients.ELB.SetSecurityGroups(ctx, &elb.SetSecurityGroupsInput{LoadBalancerArn: &o.ID, SecurityGroups: o.Firewalls}, onceInELB)
-		return editNLB(o.Part, func(nlb *world.NLB) { nlb.Firewalls = o.Firewalls }), afterWrite("elasticloadbalancing:SetSecurityGroups", err)
+		return editNLB(o.Part, func(nlb *awsworld.NLB) { nlb.Firewalls = o.Firewalls }), afterWrite("elasticloadbalancing:SetSecurityGroups", err)
 	case o.Subnets != nil:
 		_, err := c.clients.ELB.SetSubnets(ctx, &elb.SetSubnetsInput{LoadBalancerArn: &o.ID, Subnets: o.Subnets}, onceInELB)
-		return editNLB(o.Part, func(nlb *world.NLB) { nlb.Subnets = o.Subnets }), afterWrite("elasticloadbalancing:SetSubnets", err)
+		return editNLB(o.Part, func(nlb *awsworld.NLB) { nlb.Subnets = o.Subnets }), afterWrite("elasticloadbalancing:SetSubnets", err)
 	}
 	_, err := c.clients.ELB.ModifyLoadBalancerAttributes(ctx, &elb.ModifyLoadBalancerAttributesInput{
 		LoadBalancerArn: &o.ID, Attributes: []elbtypes.LoadBalancerAttribute{{Key: new(crossZoneKey), Value: new(strconv.FormatBool(*o.CrossZone))}},
 	}, onceInELB)
-	return editNLB(o.Part, func(nlb *world.NLB) { nlb.CrossZone = *o.CrossZone }), afterWrite("elasticloadbalancing:ModifyLoadBalancerAttributes", err)
+	return editNLB(o.Part, func(nlb *awsworld.NLB) { nlb.CrossZone = *o.CrossZone }), afterWrite("elasticloadbalancing:ModifyLoadBalancerAttributes", err)
 }
 
-func (c *Cloud) setListener(ctx context.Context, o op.SetListener) (networkEdit, error) {
+func (c *Cloud) setListener(ctx context.Context, o awsop.SetListener) (networkEdit, error) {
 	forward := []elbtypes.Action{{Type: elbtypes.ActionTypeEnumForward, TargetGroupArn: &o.TargetGroup}}
 	if o.ID != "" {
 		_, err := c.clients.ELB.ModifyListener(ctx, &elb.ModifyListenerInput{ListenerArn: &o.ID, Protocol: elbProtocol(o.Protocol), DefaultActions: forward}, onceInELB)
-		return editListener(o.Part, func(l *world.Listener) { l.Protocol, l.TargetGroup = o.Protocol, o.TargetGroup }), afterWrite("elasticloadbalancing:ModifyListener", err)
+		return editListener(o.Part, func(l *awsworld.Listener) { l.Protocol, l.TargetGroup = o.Protocol, o.TargetGroup }), afterWrite("elasticloadbalancing:ModifyListener", err)
 	}
-	if err := c.checkPart(ctx, op.Part{Kind: op.NLBPart, Name: o.Balancer, ID: o.NLB, Owner: o.Owner}); err != nil {
+	if err := c.checkPart(ctx, awsop.Part{Kind: awsop.NLBPart, Name: o.Balancer, ID: o.NLB, Owner: o.Owner}); err != nil {
 		return nil, err
 	}
 	out, err := c.clients.ELB.CreateListener(ctx, &elb.CreateListenerInput{
@@ -75,18 +75,18 @@ func (c *Cloud) setListener(ctx context.Context, o op.SetListener) (networkEdit,
 	if err != nil {
 		return nil, afterWrite("elasticloadbalancing:CreateListener", err)
 	}
-	return editBalancer(o.Part, func(b *world.Balancer) {
+	return editBalancer(o.Part, func(b *awsworld.Balancer) {
 		if b.NLB != nil && b.Listener(o.Port) == nil {
 			l := listenerOf(o.Balancer, out.Listeners[0])
 			l.Tags, b.Listeners = o.Tags, append(b.Listeners, l)
-			slices.SortFunc(b.Listeners, func(x, y *world.Listener) int { return x.Port - y.Port })
+			slices.SortFunc(b.Listeners, func(x, y *awsworld.Listener) int { return x.Port - y.Port })
 		}
 	}), nil
 }
 
-func (c *Cloud) setIdleTimeout(ctx context.Context, o op.SetIdleTimeout) (networkEdit, error) {
+func (c *Cloud) setIdleTimeout(ctx context.Context, o awsop.SetIdleTimeout) (networkEdit, error) {
 	_, err := c.clients.ELB.ModifyListenerAttributes(ctx, &elb.ModifyListenerAttributesInput{
 		ListenerArn: &o.ID, Attributes: []elbtypes.ListenerAttribute{{Key: new(idleTimeoutKey), Value: secondsOf(o.Idle)}},
 	}, onceInELB)
-	return editListener(o.Part, func(l *world.Listener) { l.IdleTimeout = o.Idle }), afterWrite("elasticloadbalancing:ModifyListenerAttributes", err)
+	return editListener(o.Part, func(l *awsworld.Listener) { l.IdleTimeout = o.Idle }), afterWrite("elasticloadbalancing:ModifyListenerAttributes", err)
 }

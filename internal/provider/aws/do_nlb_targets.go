@@ -10,12 +10,12 @@ import (
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 
-	"github.com/nodetide/nodetide/internal/model/op"
-	"github.com/nodetide/nodetide/internal/model/world"
+	"github.com/nodetide/nodetide/internal/model/aws/awsop"
+	"github.com/nodetide/nodetide/internal/model/aws/awsworld"
 	"github.com/nodetide/nodetide/spec"
 )
 
-func checkInput(check world.Check) *elb.ModifyTargetGroupInput {
+func checkInput(check awsworld.Check) *elb.ModifyTargetGroupInput {
 	// A probe must time out before the next is due.
 	const longestProbe = 10
 	interval := int32(check.Interval.Seconds())
@@ -30,7 +30,7 @@ func checkInput(check world.Check) *elb.ModifyTargetGroupInput {
 	return in
 }
 
-func (c *Cloud) createTargetGroup(ctx context.Context, o op.CreateTargetGroup) (networkEdit, error) {
+func (c *Cloud) createTargetGroup(ctx context.Context, o awsop.CreateTargetGroup) (networkEdit, error) {
 	kind, check := o.TargetKind, checkInput(o.Check)
 	in := &elb.CreateTargetGroupInput{
 		Name: &o.Name, VpcId: &kind.VPC, Protocol: elbProtocol(kind.Protocol), Port: new(int32(kind.Port)), TargetType: elbtypes.TargetTypeEnumInstance,
@@ -48,23 +48,23 @@ func (c *Cloud) createTargetGroup(ctx context.Context, o op.CreateTargetGroup) (
 	if err != nil {
 		return nil, afterWrite("elasticloadbalancing:CreateTargetGroup", err)
 	}
-	return editBalancer(o.Part, func(b *world.Balancer) {
+	return editBalancer(o.Part, func(b *awsworld.Balancer) {
 		if b.TargetGroup(o.Name) == nil {
 			g := targetGroupOf(out.TargetGroups[0])
 			g.Tags, b.TargetGroups = o.Tags, append(b.TargetGroups, g)
-			slices.SortFunc(b.TargetGroups, func(x, y *world.TargetGroup) int { return cmp.Compare(x.Name, y.Name) })
+			slices.SortFunc(b.TargetGroups, func(x, y *awsworld.TargetGroup) int { return cmp.Compare(x.Name, y.Name) })
 		}
 	}), nil
 }
 
-func (c *Cloud) setCheck(ctx context.Context, o op.SetCheck) (networkEdit, error) {
+func (c *Cloud) setCheck(ctx context.Context, o awsop.SetCheck) (networkEdit, error) {
 	in := checkInput(o.Check)
 	in.TargetGroupArn = &o.ID
 	_, err := c.clients.ELB.ModifyTargetGroup(ctx, in, onceInELB)
-	return editTargetGroup(o.ID, func(g *world.TargetGroup) { g.Check = o.Check }), afterWrite("elasticloadbalancing:ModifyTargetGroup", err)
+	return editTargetGroup(o.ID, func(g *awsworld.TargetGroup) { g.Check = o.Check }), afterWrite("elasticloadbalancing:ModifyTargetGroup", err)
 }
 
-func (c *Cloud) configureTargets(ctx context.Context, o op.ConfigureTargets) (networkEdit, error) {
+func (c *Cloud) configureTargets(ctx context.Context, o awsop.ConfigureTargets) (networkEdit, error) {
 	in := &elb.ModifyTargetGroupAttributesInput{TargetGroupArn: &o.ID}
 	set := func(key string, value *string) {
 		in.Attributes = append(in.Attributes, elbtypes.TargetGroupAttribute{Key: &key, Value: value})
@@ -82,10 +82,10 @@ func (c *Cloud) configureTargets(ctx context.Context, o op.ConfigureTargets) (ne
 		set(delayKey, secondsOf(o.To.DeregistrationDelay))
 	}
 	_, err := c.clients.ELB.ModifyTargetGroupAttributes(ctx, in, onceInELB)
-	return editTargetGroup(o.ID, func(g *world.TargetGroup) { g.Settings = o.To }), afterWrite("elasticloadbalancing:ModifyTargetGroupAttributes", err)
+	return editTargetGroup(o.ID, func(g *awsworld.TargetGroup) { g.Settings = o.To }), afterWrite("elasticloadbalancing:ModifyTargetGroupAttributes", err)
 }
 
-func (c *Cloud) setMembers(ctx context.Context, o op.SetMembers) (networkEdit, error) {
+func (c *Cloud) setMembers(ctx context.Context, o awsop.SetMembers) (networkEdit, error) {
 	var targets []elbtypes.TargetDescription
 	for _, member := range o.Members {
 		target := elbtypes.TargetDescription{Id: &member.ID, Port: new(int32(member.Port))}

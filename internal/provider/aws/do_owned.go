@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 
+	"github.com/nodetide/nodetide/internal/model/aws/awsop"
 	"github.com/nodetide/nodetide/internal/model/op"
 	"github.com/nodetide/nodetide/internal/model/world"
 )
@@ -17,31 +18,31 @@ func (c *Cloud) doOwned(ctx context.Context, o op.Op) error {
 	}
 	var update string
 	switch o := o.(type) {
-	case op.AddTemplateVersion:
+	case awsop.AddTemplateVersion:
 		err = c.addTemplateVersion(ctx, o)
-	case op.DeleteTemplate:
+	case awsop.DeleteTemplate:
 		err = c.deleteTemplate(ctx, o)
-	case op.CreateGroup:
+	case awsop.CreateGroup:
 		err = c.createGroup(ctx, o)
-	case op.UpdateGroup:
+	case awsop.UpdateGroup:
 		err = c.updateGroup(ctx, o)
-	case op.TagGroup:
+	case awsop.TagGroup:
 		err = c.tagGroup(ctx, o)
-	case op.SetHook:
+	case awsop.SetHook:
 		err = c.setHook(ctx, o)
-	case op.SetWarmPool:
+	case awsop.SetWarmPool:
 		err = c.setWarmPool(ctx, o)
-	case op.DeleteGroup:
+	case awsop.DeleteGroup:
 		err = c.deleteGroup(ctx, o)
-	case op.SetAccess:
+	case awsop.SetAccess:
 		err = c.setAccess(ctx, o)
-	case op.CreateManaged:
+	case awsop.CreateManaged:
 		err = c.createManaged(ctx, o)
-	case op.ConfigureManaged:
+	case awsop.ConfigureManaged:
 		update, err = c.configureManaged(ctx, o)
-	case op.RollManaged:
+	case awsop.RollManaged:
 		update, err = c.rollManaged(ctx, o)
-	case op.DeleteManaged:
+	case awsop.DeleteManaged:
 		err = c.deleteManaged(ctx, o)
 	default:
 		err = op.Reject(fmt.Errorf("cannot %s through AWS", o))

@@ -14,6 +14,7 @@ import (
 	ekstypes "github.com/aws/aws-sdk-go-v2/service/eks/types"
 	"github.com/aws/smithy-go"
 
+	"github.com/nodetide/nodetide/internal/model/aws/awsop"
 	"github.com/nodetide/nodetide/internal/model/op"
 	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/spec"
@@ -43,7 +44,7 @@ func (c *Cloud) rereadTemplate(ctx context.Context, name, owner string) (*templa
 	return t, nil
 }
 
-func (c *Cloud) addTemplateVersion(ctx context.Context, o op.AddTemplateVersion) error {
+func (c *Cloud) addTemplateVersion(ctx context.Context, o awsop.AddTemplateVersion) error {
 	t, err := c.rereadTemplate(ctx, o.Name, o.Owner)
 	if err != nil || t != nil && t.ours("").Has(o.Fingerprint, o.Edition) {
 		return err
@@ -97,7 +98,7 @@ func withoutUserData(err error, encoded *string) error {
 	return err
 }
 
-func (c *Cloud) templateData(ctx context.Context, o op.AddTemplateVersion, existing *template) (*ec2types.RequestLaunchTemplateData, error) {
+func (c *Cloud) templateData(ctx context.Context, o awsop.AddTemplateVersion, existing *template) (*ec2types.RequestLaunchTemplateData, error) {
 	t, cluster := o.Template, &ekstypes.Cluster{}
 	boot := bootstrap{Template: t, tuning: o.Tuning, mergedByEKS: o.Managed && t.Image == "" && o.Renews == 0, warm: o.Warm != ""}
 	var err error
@@ -179,7 +180,7 @@ func ec2Tags(tags map[string]string) []ec2types.Tag {
 	return list
 }
 
-func (c *Cloud) deleteTemplate(ctx context.Context, o op.DeleteTemplate) error {
+func (c *Cloud) deleteTemplate(ctx context.Context, o awsop.DeleteTemplate) error {
 	t, err := c.rereadTemplate(ctx, o.Name, o.Owner)
 	if t == nil {
 		return err

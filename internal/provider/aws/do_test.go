@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/nodetide/nodetide/internal/model/aws/awsworld"
 	"github.com/nodetide/nodetide/internal/model/op"
 	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/test/awssim"
@@ -52,9 +53,9 @@ func TestAFailedWriteIsClassifiedAndNeverRetried(t *testing.T) {
 		"autoscaling:UpdateAutoScalingGroup":              func(_, _ string) op.Op { return op.Resize{Group: "workers", From: size(3)} },
 		"autoscaling:TerminateInstanceInAutoScalingGroup": func(id, _ string) op.Op { return shrink(id, 3) },
 		"autoscaling:SuspendProcesses": func(_, _ string) op.Op {
-			return op.SetProcess{Group: "workers", Process: world.ProcessLaunch, Suspended: true}
+			return op.SetProcess{Group: "workers", Process: awsworld.ProcessLaunch, Suspended: true}
 		},
-		"autoscaling:ResumeProcesses":            func(_, _ string) op.Op { return op.SetProcess{Group: "workers", Process: world.ProcessLaunch} },
+		"autoscaling:ResumeProcesses":            func(_, _ string) op.Op { return op.SetProcess{Group: "workers", Process: awsworld.ProcessLaunch} },
 		"elasticloadbalancing:DeregisterTargets": func(id, arn string) op.Op { return op.SetTarget{TargetGroup: arn, Instance: id, Port: 80} },
 		"elasticloadbalancing:RegisterTargets": func(id, arn string) op.Op {
 			return op.SetTarget{TargetGroup: arn, Instance: id, Port: 81, Registered: true}

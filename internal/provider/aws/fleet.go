@@ -9,6 +9,7 @@ import (
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 
+	"github.com/nodetide/nodetide/internal/model/aws/awsworld"
 	"github.com/nodetide/nodetide/internal/model/world"
 )
 
@@ -83,7 +84,7 @@ func has(sorted []string, item string) bool {
 
 // join combines what Auto Scaling and EC2 say of each instance.
 func join(asked []string, groups map[string]*group, machines map[string]machine) reading {
-	r := reading{groups: groups, vpcs: map[string]string{}, profiles: map[string]string{}, interfaces: map[string]world.Interface{}}
+	r := reading{groups: groups, vpcs: map[string]string{}, profiles: map[string]string{}, interfaces: map[string]awsworld.Interface{}}
 	r.Instances = map[string]*world.Instance{}
 	for _, id := range asked {
 		r.Instances[id] = &world.Instance{ID: id, Phase: world.Unlisted, Weight: 1}
@@ -109,7 +110,7 @@ func join(asked []string, groups map[string]*group, machines map[string]machine)
 			instance.Phase, instance.Hooked = m.Phase, false
 		}
 		if m.vpc != "" {
-			r.vpcs[id], r.interfaces[m.PrivateIP] = m.vpc, world.Interface{VPC: m.vpc, Firewalls: m.firewalls}
+			r.vpcs[id], r.interfaces[m.PrivateIP] = m.vpc, awsworld.Interface{VPC: m.vpc, Firewalls: m.firewalls}
 		}
 	}
 	return r

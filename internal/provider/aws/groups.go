@@ -10,6 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	asgtypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 
+	"github.com/nodetide/nodetide/internal/model/aws/awsworld"
 	"github.com/nodetide/nodetide/internal/model/world"
 )
 
@@ -62,7 +63,7 @@ func (c *Cloud) readGroups(ctx context.Context, query world.CloudQuery, asked []
 		if err := c.readWarm(ctx, g, machines); err != nil {
 			return nil, err
 		}
-		if err := c.readManaged(ctx, g, query.Owned); err != nil {
+		if err := c.readManaged(ctx, g, awsworld.Asked(query).Owned); err != nil {
 			return nil, err
 		}
 		if !slices.ContainsFunc(query.Groups, func(ref world.GroupRef) bool { return ref.Matches(&g.Group) }) && !holds {

@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/eks"
 	ekstypes "github.com/aws/aws-sdk-go-v2/service/eks/types"
 
+	"github.com/nodetide/nodetide/internal/model/aws/awsworld"
 	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/spec"
 )
@@ -49,7 +50,7 @@ func (c *Cloud) describeNodeGroup(ctx context.Context, key managedKey) (*ekstype
 }
 
 // readNodeGroup asks once in each reading, so that a Group and its Managed agree.
-func (c *Cloud) readNodeGroup(ctx context.Context, key managedKey, owned world.OwnedQuery) (*nodeGroup, error) {
+func (c *Cloud) readNodeGroup(ctx context.Context, key managedKey, owned awsworld.OwnedQuery) (*nodeGroup, error) {
 	if n, read := c.nodeGroups[key]; read {
 		return n, nil
 	}
@@ -69,7 +70,7 @@ func (c *Cloud) readNodeGroup(ctx context.Context, key managedKey, owned world.O
 }
 
 // readManaged fills in the managed node group behind a group. Tags can be copied, so EKS has the last word.
-func (c *Cloud) readManaged(ctx context.Context, g *group, owned world.OwnedQuery) error {
+func (c *Cloud) readManaged(ctx context.Context, g *group, owned awsworld.OwnedQuery) error {
 	key := managedKey{g.Tags[clusterTag], g.Tags[nodeGroupTag]}
 	if key.cluster == "" || key.name == "" {
 		return nil
@@ -97,11 +98,11 @@ func groupsBehind(n *ekstypes.Nodegroup) []string {
 // rolledBy takes an update for a roll unless it is seen to change only the configuration.
 func (n *nodeGroup) rolledBy() string {
 	switch n.status() {
-	case world.ManagedCreating:
+	case awsworld.ManagedCreating:
 		return rolledByCreation
-	case world.ManagedDeleting:
+	case awsworld.ManagedDeleting:
 		return rolledByDeletion
-	case world.ManagedUpdating:
+	case awsworld.ManagedUpdating:
 		if !n.runsUpdate() || slices.ContainsFunc(n.updates, func(u update) bool { return u.Running && u.kind != ekstypes.UpdateTypeConfigUpdate }) {
 			return rolledByUpdate
 		}
@@ -114,26 +115,26 @@ func (n *nodeGroup) runsUpdate() bool {
 }
 
 // status takes one that it does not know for an update, so that nothing acts on the group.
-func (n *nodeGroup) status() world.ManagedStatus {
+func (n *nodeGroup) status() awsworld.ManagedStatus {
 	switch n.Status {
 	case ekstypes.NodegroupStatusCreating:
-		return world.ManagedCreating
+		return awsworld.ManagedCreating
 	case ekstypes.NodegroupStatusCreateFailed:
-		return world.ManagedCreateFailed
+		return awsworld.ManagedCreateFailed
 	case ekstypes.NodegroupStatusDeleting:
-		return world.ManagedDeleting
+		return awsworld.ManagedDeleting
 	case ekstypes.NodegroupStatusDeleteFailed:
-		return world.ManagedDeleteFailed
+		return awsworld.ManagedDeleteFailed
 	case ekstypes.NodegroupStatusActive, ekstypes.NodegroupStatusDegraded:
 		if !n.runsUpdate() {
-			return world.ManagedActive
+			return awsworld.ManagedActive
 		}
 	}
-	return world.ManagedUpdating
+	return awsworld.ManagedUpdating
 }
 
-func (c *Cloud) readOwnedManaged(ctx context.Context, q world.OwnedQuery) (map[string]*world.Managed, error) {
-	managed := map[string]*world.Managed{}
+func (c *Cloud) readOwnedManaged(ctx context.Context, q awsworld.OwnedQuery) (map[string]*awsworld.Managed, error) {
+	managed := map[string]*awsworld.Managed{}
 	for _, name := range q.Managed {
 		switch n, err := c.readNodeGroup(ctx, managedKey{q.Cluster, name}, q); {
 		case err != nil:
@@ -148,17 +149,17 @@ func (c *Cloud) readOwnedManaged(ctx context.Context, q world.OwnedQuery) (map[s
 	return managed, nil
 }
 
-func (n *nodeGroup) managed() *world.Managed {
+func (n *nodeGroup) managed() *awsworld.Managed {
 	size, template := cmp.Or(n.ScalingConfig, &ekstypes.NodegroupScalingConfig{}), cmp.Or(n.LaunchTemplate, &ekstypes.LaunchTemplateSpecification{})
 	number, _ := strconv.Atoi(sdk.ToString(template.Version)) // absent without a template
-	m := &world.Managed{
+	m := &awsworld.Managed{
 		Status: n.status(), Problem: n.problem(), Tags: n.Tags, Labels: n.Labels, Taints: taintsFromEKS(n.Taints),
 		Size: world.Size{Min: int(sdk.ToInt32(size.MinSize)), Max: int(sdk.ToInt32(size.MaxSize)), Desired: int(sdk.ToInt32(size.DesiredSize))},
-		ManagedFixed: world.ManagedFixed{
+		ManagedFixed: awsworld.ManagedFixed{
 			InstanceTypes: sortedSet(n.InstanceTypes), Subnets: sortedSet(n.Subnets), NodeRole: sdk.ToString(n.NodeRole),
 			AMIType: string(n.AmiType), Spot: n.CapacityType == ekstypes.CapacityTypesSpot,
 		},
-		ManagedImage: world.ManagedImage{
+		ManagedImage: awsworld.ManagedImage{
 			Template: sdk.ToString(template.Name), TemplateVersion: number, Version: sdk.ToString(n.Version), ReleaseVersion: sdk.ToString(n.ReleaseVersion),
 		},
 		MaxUnavailable: int(sdk.ToInt32(cmp.Or(n.UpdateConfig, &ekstypes.NodegroupUpdateConfig{}).MaxUnavailable)),

@@ -8,6 +8,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/nodetide/nodetide/internal/model/aws/awsop"
+	"github.com/nodetide/nodetide/internal/model/aws/awsworld"
 	"github.com/nodetide/nodetide/internal/model/op"
 	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/spec"
@@ -20,15 +22,15 @@ const (
 )
 
 var (
-	api      = op.ManagedRef{Cluster: "prod", Name: "api", Owner: owner}
+	api      = awsop.ManagedRef{Cluster: "prod", Name: "api", Owner: owner}
 	apiQuery = world.CloudQuery{
-		Groups: []world.GroupRef{{ManagedBy: "prod", Name: "api"}},
-		Owned:  world.OwnedQuery{Cluster: "prod", Templates: []string{"api"}, Managed: []string{"api"}},
+		Groups:  []world.GroupRef{{ManagedBy: "prod", Name: "api"}},
+		Details: awsworld.Query{Owned: awsworld.OwnedQuery{Cluster: "prod", Templates: []string{"api"}, Managed: []string{"api"}}},
 	}
 	gpuTaint = spec.Taint{Key: "gpu", Value: "a10", Effect: spec.TaintNoSchedule}
 )
 
-func joiningVersion(name, fingerprint string, family spec.Bootstrap) op.AddTemplateVersion {
+func joiningVersion(name, fingerprint string, family spec.Bootstrap) awsop.AddTemplateVersion {
 	o := addVersion(name, fingerprint)
 	o.Cluster, o.Template.Bootstrap, o.Template.UserData, o.Template.InstanceProfile = "prod", family, "", nodeProfile
 	o.Template.Labels, o.Template.Taints = map[string]string{"example.com/tier": "web", "on": "true"}, []spec.Taint{gpuTaint, {Key: "spare", Effect: spec.TaintNoExecute}}
@@ -42,10 +44,10 @@ func (f *fixture) addManagedVersion(fingerprint, image string) {
 	f.do(o)
 }
 
-func createAPI(desired int) op.CreateManaged {
-	return op.CreateManaged{
-		ManagedRef: api, Size: world.Size{Max: 5, Desired: desired}, Image: world.ManagedImage{Template: "api", TemplateVersion: 1},
-		Fixed:  world.ManagedFixed{InstanceTypes: []string{"c5.large", "m5.large"}, Subnets: subnets, NodeRole: nodeRole, Spot: true},
+func createAPI(desired int) awsop.CreateManaged {
+	return awsop.CreateManaged{
+		ManagedRef: api, Size: world.Size{Max: 5, Desired: desired}, Image: awsworld.ManagedImage{Template: "api", TemplateVersion: 1},
+		Fixed:  awsworld.ManagedFixed{InstanceTypes: []string{"c5.large", "m5.large"}, Subnets: subnets, NodeRole: nodeRole, Spot: true},
 		Labels: map[string]string{"tier": "api"}, Taints: []spec.Taint{gpuTaint}, Tags: map[string]string{world.OwnerTag: owner}, MaxUnavailable: 2,
 	}
 }
@@ -62,19 +64,19 @@ func withAPI(t *testing.T, desired int, image string) *fixture {
 	return f
 }
 
-func (f *fixture) api() *world.Managed { return f.read(apiQuery).Owned.Managed["api"] }
+func (f *fixture) api() *awsworld.Managed { return awsworld.Of(f.read(apiQuery)).Owned.Managed["api"] }
 
-func (f *fixture) assertBusy(status world.ManagedStatus, rolled bool) {
+func (f *fixture) assertBusy(status awsworld.ManagedStatus, rolled bool) {
 	f.Helper()
 	facts := f.cloud.Facts()
-	assert.Equal(f, status, facts.Owned.Managed["api"].Status)
+	assert.Equal(f, status, awsworld.Of(facts).Owned.Managed["api"].Status)
 	for _, g := range facts.Groups {
 		assert.Equal(f, rolled, g.RolledBy != "", g.RolledBy)
 	}
 }
 
-func rollTo(version int, token string) op.RollManaged {
-	return op.RollManaged{ManagedRef: api, Image: world.ManagedImage{Template: "api", TemplateVersion: version}, Token: token}
+func rollTo(version int, token string) awsop.RollManaged {
+	return awsop.RollManaged{ManagedRef: api, Image: awsworld.ManagedImage{Template: "api", TemplateVersion: version}, Token: token}
 }
 
 func TestANodeOfEachBootstrapRegisters(t *testing.T) {
@@ -91,7 +93,7 @@ func TestANodeOfEachBootstrapRegisters(t *testing.T) {
 			f.do(createGroup(plain("web", 1), 1, subnets...))
 			f.wait(5 * time.Minute)
 			assert.NotEmpty(t, f.sim.Instances()[0].JoinProblem, "its role has no access yet")
-			f.do(op.SetAccess{Cluster: "prod", Role: nodeRole, Owner: owner, Present: true})
+			f.do(awsop.SetAccess{Cluster: "prod", Role: nodeRole, Owner: owner, Present: true})
 			f.wait(5 * time.Minute)
 			node := f.sim.Instances()[0]
 			assert.Empty(t, node.JoinProblem)
@@ -113,23 +115,23 @@ func TestAccessEntries(t *testing.T) {
 	f := newFixture(t)
 	f.sim.AddCluster("prod")
 	f.sim.AddInstanceProfile("nodes", nodeRole)
-	query := world.CloudQuery{Owned: world.OwnedQuery{Cluster: "prod", Profiles: []string{"absent", nodeProfile}}}
+	query := world.CloudQuery{Details: awsworld.Query{Owned: awsworld.OwnedQuery{Cluster: "prod", Profiles: []string{"absent", nodeProfile}}}}
 	require.NoError(t, f.sim.SetAuthenticationMode("prod", "CONFIG_MAP"))
-	assert.False(t, f.read(query).Owned.AccessEntries)
+	assert.False(t, awsworld.Of(f.read(query)).Owned.AccessEntries)
 	require.NoError(t, f.sim.SetAuthenticationMode("prod", "API_AND_CONFIG_MAP"))
 	f.wait(time.Minute)
-	owned := f.read(query).Owned
+	owned := awsworld.Of(f.read(query)).Owned
 	assert.True(t, owned.AccessEntries)
 	assert.Equal(t, map[string]string{nodeProfile: nodeRole}, owned.Roles)
 
 	for range 2 {
-		f.do(op.SetAccess{Cluster: "prod", Role: nodeRole, Owner: owner, Present: true})
-		assert.Equal(t, map[string]world.Access{nodeRole: {Owner: owner, ForNodes: true}}, f.read(query).Owned.Access)
+		f.do(awsop.SetAccess{Cluster: "prod", Role: nodeRole, Owner: owner, Present: true})
+		assert.Equal(t, map[string]awsworld.Access{nodeRole: {Owner: owner, ForNodes: true}}, awsworld.Of(f.read(query)).Owned.Access)
 	}
-	f.fails(op.Rejected, op.SetAccess{Cluster: "prod", Role: nodeRole, Owner: "v1:theirs"})
+	f.fails(op.Rejected, awsop.SetAccess{Cluster: "prod", Role: nodeRole, Owner: "v1:theirs"})
 	for range 2 {
-		f.do(op.SetAccess{Cluster: "prod", Role: nodeRole, Owner: owner})
-		assert.Empty(t, f.read(query).Owned.Access)
+		f.do(awsop.SetAccess{Cluster: "prod", Role: nodeRole, Owner: owner})
+		assert.Empty(t, awsworld.Of(f.read(query)).Owned.Access)
 	}
 	assert.Equal(t, 2, f.sim.Counts()["DescribeCluster"])
 }
@@ -141,17 +143,19 @@ func TestAFailedOwnedReadSpoilsNothingElse(t *testing.T) {
 	} {
 		f := withAPI(t, 1, "")
 		f.addWeb(1)
-		f.do(op.SetWarmPool{Group: "web", Owner: owner, Pool: &spec.WarmPool{State: spec.WarmPoolStopped}})
+		f.do(awsop.SetWarmPool{Group: "web", Owner: owner, Pool: &spec.WarmPool{State: spec.WarmPoolStopped}})
 		f.do(rollTo(2, "first"))
 		query := owning("web")
 		query.Groups = append(query.Groups, apiQuery.Groups...)
-		query.Owned.Cluster, query.Owned.Managed = "prod", []string{"api"}
-		query.Owned.Parameters, query.Owned.Profiles, query.Owned.Roles = []string{"/image"}, []string{"nodes"}, []string{nodeRole}
+		asked := awsworld.Asked(query).Owned
+		asked.Cluster, asked.Managed = "prod", []string{"api"}
+		asked.Parameters, asked.Profiles, asked.Roles = []string{"/image"}, []string{"nodes"}, []string{nodeRole}
+		query.Details = awsworld.Query{Owned: asked}
 		f.sim.Deny(action)
 		require.ErrorContains(t, f.cloud.Refresh(t.Context(), query), "AWS denied "+action)
 		facts := f.cloud.Facts()
-		assert.Equal(t, world.Owned{Read: facts.Owned.Read}, facts.Owned)
-		assert.True(t, facts.Owned.Read.Unknown())
+		assert.Equal(t, awsworld.Owned{Read: awsworld.Of(facts).Owned.Read}, awsworld.Of(facts).Owned)
+		assert.True(t, awsworld.Of(facts).Owned.Read.Unknown())
 		assert.Len(t, facts.Groups, 2)
 	}
 }
@@ -159,8 +163,8 @@ func TestAFailedOwnedReadSpoilsNothingElse(t *testing.T) {
 func TestAManagedGroupReadsBackAsWritten(t *testing.T) {
 	f, o := withAPI(t, 1, ""), createAPI(1)
 	f.do(o)
-	want := &world.Managed{
-		Status: world.ManagedActive, Size: o.Size, Tags: o.Tags, ManagedFixed: o.Fixed, ManagedImage: o.Image, Labels: o.Labels, Taints: o.Taints, MaxUnavailable: 2,
+	want := &awsworld.Managed{
+		Status: awsworld.ManagedActive, Size: o.Size, Tags: o.Tags, ManagedFixed: o.Fixed, ManagedImage: o.Image, Labels: o.Labels, Taints: o.Taints, MaxUnavailable: 2,
 	}
 	want.AMIType, want.Version, want.ReleaseVersion = "AL2023_x86_64_STANDARD", "1.34", "1.34.0-20260101"
 	assert.Equal(t, want, f.api())
@@ -170,13 +174,13 @@ func TestAManagedGroupReadsBackAsWritten(t *testing.T) {
 
 	want.Size, want.Labels, want.MaxUnavailable = world.Size{Min: 1, Max: 6, Desired: 2}, map[string]string{"new": "yes"}, 1
 	want.Taints, want.Tags = []spec.Taint{{Key: "gpu", Value: "h100", Effect: spec.TaintNoSchedule}}, map[string]string{world.OwnerTag: owner, "b": "2"}
-	f.do(op.TagGroup{Cluster: "prod", Name: "api", Owner: owner, Tags: op.MapEdit{"a": new("1")}})
-	f.do(op.TagGroup{Cluster: "prod", Name: "api", Owner: owner, Tags: op.MapEdit{"a": nil, "b": new("2")}})
-	f.do(op.ConfigureManaged{
+	f.do(awsop.TagGroup{Cluster: "prod", Name: "api", Owner: owner, Tags: op.MapEdit{"a": new("1")}})
+	f.do(awsop.TagGroup{Cluster: "prod", Name: "api", Owner: owner, Tags: op.MapEdit{"a": nil, "b": new("2")}})
+	f.do(awsop.ConfigureManaged{
 		ManagedRef: api, Size: &want.Size, Labels: op.MapEdit{"tier": nil, "new": new("yes")}, SetTaints: want.Taints, RemoveTaints: o.Taints, MaxUnavailable: 1,
 	})
 	f.api()
-	f.assertBusy(world.ManagedUpdating, false)
+	f.assertBusy(awsworld.ManagedUpdating, false)
 	f.wait(time.Hour)
 	assert.Equal(t, want, f.api())
 }
@@ -191,13 +195,13 @@ func TestAManagedGroupIsBusyAtOnceThoughReadsLag(t *testing.T) {
 	assert.Nil(t, f.api())
 	for _, step := range []struct {
 		op     op.Op
-		status world.ManagedStatus
+		status awsworld.ManagedStatus
 		rolled bool
 	}{
-		{createAPI(0), world.ManagedCreating, true},
-		{op.ConfigureManaged{ManagedRef: api, MaxUnavailable: 1}, world.ManagedUpdating, false},
-		{rollTo(2, "first"), world.ManagedUpdating, true},
-		{op.DeleteManaged{ManagedRef: api}, world.ManagedDeleting, true},
+		{createAPI(0), awsworld.ManagedCreating, true},
+		{awsop.ConfigureManaged{ManagedRef: api, MaxUnavailable: 1}, awsworld.ManagedUpdating, false},
+		{rollTo(2, "first"), awsworld.ManagedUpdating, true},
+		{awsop.DeleteManaged{ManagedRef: api}, awsworld.ManagedDeleting, true},
 	} {
 		f.do(step.op)
 		for _, pause := range []time.Duration{0, 10 * time.Second, 10 * time.Second} {
@@ -209,11 +213,11 @@ func TestAManagedGroupIsBusyAtOnceThoughReadsLag(t *testing.T) {
 		f.assertBusy(step.status, step.rolled)
 		f.wait(time.Hour)
 		if f.api() != nil {
-			f.assertBusy(world.ManagedActive, false)
+			f.assertBusy(awsworld.ManagedActive, false)
 		}
 	}
 	assert.Nil(t, f.api())
-	f.do(op.DeleteManaged{ManagedRef: api})
+	f.do(awsop.DeleteManaged{ManagedRef: api})
 }
 
 func TestARollKeepsTheKubernetesVersionAndIsMadeOnce(t *testing.T) {
@@ -227,7 +231,7 @@ func TestARollKeepsTheKubernetesVersionAndIsMadeOnce(t *testing.T) {
 		f.restart()
 		f.do(rollTo(2, "first"))
 		m := f.api()
-		assert.Equal(t, &world.ManagedUpdate{ID: running.ID}, m.Update)
+		assert.Equal(t, &awsworld.ManagedUpdate{ID: running.ID}, m.Update)
 		assert.Equal(t, 2, m.TemplateVersion)
 		assert.Equal(t, "1.34", m.Version)
 
@@ -247,7 +251,7 @@ func TestTheNewestRollTellsItsFailure(t *testing.T) {
 	for range 40 {
 		f.wait(time.Minute)
 	}
-	f.do(op.ConfigureManaged{ManagedRef: api, MaxUnavailable: 1})
+	f.do(awsop.ConfigureManaged{ManagedRef: api, MaxUnavailable: 1})
 	f.wait(time.Hour)
 	assert.Contains(t, f.api().Update.Failure, "PodEvictionFailure")
 }
@@ -257,13 +261,13 @@ func TestAManagedGroupNeverLosesNodesUndrained(t *testing.T) {
 	f.do(op.Resize{Group: f.cloud.Facts().Groups[0].Name, From: world.Size{Max: 5, Desired: 1}, To: world.Size{Max: 5, Desired: 3}})
 	f.add(awssim.GroupSpec{Name: "theirs", Cluster: "prod", Max: 1})
 	f.sim.ResetCalls()
-	f.fails(op.Outdated, op.ConfigureManaged{ManagedRef: api, Size: &world.Size{Max: 6, Desired: 2}})
-	f.fails(op.Outdated, op.DeleteManaged{ManagedRef: api})
+	f.fails(op.Outdated, awsop.ConfigureManaged{ManagedRef: api, Size: &world.Size{Max: 6, Desired: 2}})
+	f.fails(op.Outdated, awsop.DeleteManaged{ManagedRef: api})
 
-	theirs := op.ManagedRef{Cluster: "prod", Name: "theirs", Owner: owner}
+	theirs := awsop.ManagedRef{Cluster: "prod", Name: "theirs", Owner: owner}
 	for _, o := range []op.Op{
-		op.CreateManaged{ManagedRef: theirs}, op.ConfigureManaged{ManagedRef: theirs, MaxUnavailable: 1}, op.RollManaged{ManagedRef: theirs},
-		op.DeleteManaged{ManagedRef: theirs}, op.TagGroup{Cluster: "prod", Name: "theirs", Owner: owner, Tags: op.MapEdit{"a": nil}},
+		awsop.CreateManaged{ManagedRef: theirs}, awsop.ConfigureManaged{ManagedRef: theirs, MaxUnavailable: 1}, awsop.RollManaged{ManagedRef: theirs},
+		awsop.DeleteManaged{ManagedRef: theirs}, awsop.TagGroup{Cluster: "prod", Name: "theirs", Owner: owner, Tags: op.MapEdit{"a": nil}},
 	} {
 		f.fails(op.Rejected, o)
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/route53"
 	dnstypes "github.com/aws/aws-sdk-go-v2/service/route53/types"
 
-	"github.com/nodetide/nodetide/internal/model/world"
+	"github.com/nodetide/nodetide/internal/model/aws/awsworld"
 )
 
 // nameChange is our last write to a name.
@@ -24,11 +24,11 @@ func plainName(name *string) string {
 	return strings.TrimSuffix(strings.ToLower(sdk.ToString(name)), ".")
 }
 
-func (c *Cloud) readNames(ctx context.Context, asked []world.DNSName) (map[world.DNSName]*world.Name, error) {
+func (c *Cloud) readNames(ctx context.Context, asked []awsworld.DNSName) (map[awsworld.DNSName]*awsworld.Name, error) {
 	if len(asked) == 0 {
 		return nil, nil
 	}
-	names := map[world.DNSName]*world.Name{}
+	names := map[awsworld.DNSName]*awsworld.Name{}
 	for _, name := range asked {
 		found, err := c.readName(ctx, name)
 		if err == nil {
@@ -43,9 +43,9 @@ func (c *Cloud) readNames(ctx context.Context, asked []world.DNSName) (map[world
 }
 
 // readName starts at the name, and stops at the first page that ends past it.
-func (c *Cloud) readName(ctx context.Context, name world.DNSName) (*world.Name, error) {
+func (c *Cloud) readName(ctx context.Context, name awsworld.DNSName) (*awsworld.Name, error) {
 	const pageSize = 20
-	found, in := &world.Name{}, &route53.ListResourceRecordSetsInput{HostedZoneId: new(name.Zone), StartRecordName: new(name.Name), MaxItems: new(int32(pageSize))}
+	found, in := &awsworld.Name{}, &route53.ListResourceRecordSetsInput{HostedZoneId: new(name.Zone), StartRecordName: new(name.Name), MaxItems: new(int32(pageSize))}
 	err := eachPage("route53:ListResourceRecordSets", func(*string) (*string, error) {
 		out, err := c.clients.Route53.ListResourceRecordSets(ctx, in)
 		if err != nil {
@@ -64,17 +64,17 @@ func (c *Cloud) readName(ctx context.Context, name world.DNSName) (*world.Name, 
 		return new(string(out.NextRecordType) + " " + sdk.ToString(out.NextRecordIdentifier)), nil
 	})
 	if errorCode(err) == "NoSuchHostedZone" {
-		return &world.Name{NoZone: true}, nil
+		return &awsworld.Name{NoZone: true}, nil
 	}
-	slices.SortStableFunc(found.Records, func(a, b world.RecordSet) int { return cmp.Compare(a.Type, b.Type) })
+	slices.SortStableFunc(found.Records, func(a, b awsworld.RecordSet) int { return cmp.Compare(a.Type, b.Type) })
 	return found, err
 }
 
-func recordSetOf(in dnstypes.ResourceRecordSet) world.RecordSet {
+func recordSetOf(in dnstypes.ResourceRecordSet) awsworld.RecordSet {
 	if alias := in.AliasTarget; alias != nil {
-		return world.RecordSet{Type: string(in.Type), Alias: world.DNSName{Zone: sdk.ToString(alias.HostedZoneId), Name: plainName(alias.DNSName)}, FollowsHealth: alias.EvaluateTargetHealth}
+		return awsworld.RecordSet{Type: string(in.Type), Alias: awsworld.DNSName{Zone: sdk.ToString(alias.HostedZoneId), Name: plainName(alias.DNSName)}, FollowsHealth: alias.EvaluateTargetHealth}
 	}
-	set := world.RecordSet{Type: string(in.Type), TTL: int(sdk.ToInt64(in.TTL))}
+	set := awsworld.RecordSet{Type: string(in.Type), TTL: int(sdk.ToInt64(in.TTL))}
 	for _, record := range in.ResourceRecords {
 		set.Values = append(set.Values, sdk.ToString(record.Value))
 	}
@@ -82,7 +82,7 @@ func recordSetOf(in dnstypes.ResourceRecordSet) world.RecordSet {
 	return set
 }
 
-func (c *Cloud) followChange(ctx context.Context, name world.DNSName) error {
+func (c *Cloud) followChange(ctx context.Context, name awsworld.DNSName) error {
 	c.mu.Lock()
 	change, written := c.writes.names[name]
 	c.mu.Unlock()
@@ -102,13 +102,13 @@ func (c *Cloud) followChange(ctx context.Context, name world.DNSName) error {
 }
 
 // withSync returns the names with the state of our last write to each.
-func withSync(names map[world.DNSName]*world.Name, changes map[world.DNSName]nameChange) map[world.DNSName]*world.Name {
+func withSync(names map[awsworld.DNSName]*awsworld.Name, changes map[awsworld.DNSName]nameChange) map[awsworld.DNSName]*awsworld.Name {
 	names = maps.Clone(names)
 	for name, change := range changes {
 		if shown := names[name]; shown != nil {
 			names[name] = new(*shown)
-			if names[name].Sync = world.Spreading; change.spread {
-				names[name].Sync = world.InSync
+			if names[name].Sync = awsworld.Spreading; change.spread {
+				names[name].Sync = awsworld.InSync
 			}
 		}
 	}

@@ -10,36 +10,36 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
-	"github.com/nodetide/nodetide/internal/model/world"
+	"github.com/nodetide/nodetide/internal/model/aws/awsworld"
 )
 
 // readNetwork answers a NetworkQuery but for its names, whole or not at all.
-func (c *Cloud) readNetwork(ctx context.Context, r reading) (world.Network, error) {
-	q := r.Query.Network
-	if q.Equal(world.NetworkQuery{Names: q.Names}) {
-		return world.Network{}, nil
+func (c *Cloud) readNetwork(ctx context.Context, r reading) (awsworld.Network, error) {
+	q := awsworld.Asked(r.Query).Network
+	if q.Equal(awsworld.NetworkQuery{Names: q.Names}) {
+		return awsworld.Network{}, nil
 	}
 	if !r.Read.Known() {
-		return world.Network{}, fmt.Errorf("reading groups: %s", r.Read.Problem)
+		return awsworld.Network{}, fmt.Errorf("reading groups: %s", r.Read.Problem)
 	}
-	n := world.Network{
-		Balancers: map[string]*world.Balancer{}, Subnets: map[string]string{}, VPCs: map[string][]string{},
-		Interfaces: map[string]world.Interface{}, Firewalls: map[string]*world.Firewall{},
+	n := awsworld.Network{
+		Balancers: map[string]*awsworld.Balancer{}, Subnets: map[string]string{}, VPCs: map[string][]string{},
+		Interfaces: map[string]awsworld.Interface{}, Firewalls: map[string]*awsworld.Firewall{},
 	}
 	if q.Nodes {
 		maps.Copy(n.Interfaces, r.interfaces)
 	}
-	for _, read := range []func(context.Context, world.NetworkQuery, *world.Network) error{
+	for _, read := range []func(context.Context, awsworld.NetworkQuery, *awsworld.Network) error{
 		c.readInterfaces, c.readSubnets, c.readVPCs, c.readBalancers, c.readFirewalls,
 	} {
 		if err := read(ctx, q, &n); err != nil {
-			return world.Network{}, err
+			return awsworld.Network{}, err
 		}
 	}
 	return n, nil
 }
 
-func (c *Cloud) readInterfaces(ctx context.Context, q world.NetworkQuery, n *world.Network) error {
+func (c *Cloud) readInterfaces(ctx context.Context, q awsworld.NetworkQuery, n *awsworld.Network) error {
 	for batch := range slices.Chunk(q.Addresses, maxFilterValues) {
 		found := map[string][]machine{}
 		err := c.eachInstance(ctx, []ec2types.Filter{filter("private-ip-address", batch...)}, func(instance ec2types.Instance) {
@@ -51,7 +51,7 @@ func (c *Cloud) readInterfaces(ctx context.Context, q world.NetworkQuery, n *wor
 		}
 		for address, machines := range found {
 			if _, known := n.Interfaces[address]; !known && len(machines) == 1 {
-				n.Interfaces[address] = world.Interface{VPC: machines[0].vpc, Firewalls: machines[0].firewalls}
+				n.Interfaces[address] = awsworld.Interface{VPC: machines[0].vpc, Firewalls: machines[0].firewalls}
 			}
 		}
 	}
@@ -69,7 +69,7 @@ func eachFiltered(action, name string, values []string, read func(filters []ec2t
 	return nil
 }
 
-func (c *Cloud) readSubnets(ctx context.Context, q world.NetworkQuery, n *world.Network) error {
+func (c *Cloud) readSubnets(ctx context.Context, q awsworld.NetworkQuery, n *awsworld.Network) error {
 	return eachFiltered("ec2:DescribeSubnets", "subnet-id", q.Subnets, func(filters []ec2types.Filter, token *string) (*string, error) {
 		out, err := c.clients.EC2.DescribeSubnets(ctx, &ec2.DescribeSubnetsInput{Filters: filters, NextToken: token})
 		if err != nil {
@@ -82,7 +82,7 @@ func (c *Cloud) readSubnets(ctx context.Context, q world.NetworkQuery, n *world.
 	})
 }
 
-func (c *Cloud) readVPCs(ctx context.Context, _ world.NetworkQuery, n *world.Network) error {
+func (c *Cloud) readVPCs(ctx context.Context, _ awsworld.NetworkQuery, n *awsworld.Network) error {
 	ids := slices.Collect(maps.Values(n.Subnets))
 	for _, place := range n.Interfaces {
 		ids = append(ids, place.VPC)
@@ -105,7 +105,7 @@ func (c *Cloud) readVPCs(ctx context.Context, _ world.NetworkQuery, n *world.Net
 	})
 }
 
-func (c *Cloud) readFirewalls(ctx context.Context, q world.NetworkQuery, n *world.Network) error {
+func (c *Cloud) readFirewalls(ctx context.Context, q awsworld.NetworkQuery, n *awsworld.Network) error {
 	if err := c.describeFirewalls(ctx, "group-name", q.Balancers, n.Firewalls); err != nil {
 		return err
 	}
@@ -133,7 +133,7 @@ func (c *Cloud) readFirewalls(ctx context.Context, q world.NetworkQuery, n *worl
 	return c.describeFirewalls(ctx, "ip-permission.group-id", own, n.Firewalls)
 }
 
-func (c *Cloud) readLingering(ctx context.Context, b *world.Balancer) error {
+func (c *Cloud) readLingering(ctx context.Context, b *awsworld.Balancer) error {
 	return eachFiltered("ec2:DescribeNetworkInterfaces", "group-id", []string{b.Firewall}, func(filters []ec2types.Filter, token *string) (*string, error) {
 		out, err := c.clients.EC2.DescribeNetworkInterfaces(ctx, &ec2.DescribeNetworkInterfacesInput{Filters: filters, NextToken: token})
 		if err != nil {

@@ -6,12 +6,13 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nodetide/nodetide/internal/model/aws/awsop"
+	"github.com/nodetide/nodetide/internal/model/aws/awsworld"
 	"github.com/nodetide/nodetide/internal/model/op"
-	"github.com/nodetide/nodetide/internal/model/world"
 )
 
 // networkEdit makes facts show a write of ours. It changes nothing in facts that show it already, and replaces maps of tags rather than editing them.
-type networkEdit func(*world.Network)
+type networkEdit func(*awsworld.Network)
 
 type networkWrite struct {
 	at   time.Time
@@ -33,7 +34,7 @@ func (log networkLog) unshown(r reading) networkLog {
 	return log
 }
 
-func (log networkLog) layOver(n world.Network) world.Network {
+func (log networkLog) layOver(n awsworld.Network) awsworld.Network {
 	if len(log) > 0 {
 		n = cloneNetwork(n)
 	}
@@ -43,7 +44,7 @@ func (log networkLog) layOver(n world.Network) world.Network {
 	return n
 }
 
-func cloneNetwork(n world.Network) world.Network {
+func cloneNetwork(n awsworld.Network) awsworld.Network {
 	n.Balancers, n.Firewalls, n.Names = cloneValues(n.Balancers), cloneValues(n.Firewalls), cloneValues(n.Names)
 	for _, f := range n.Firewalls {
 		f.Rules = slices.Clone(f.Rules)
@@ -75,24 +76,24 @@ func cloneItems[T any](items []*T) []*T {
 	return items
 }
 
-func editBalancer(part op.Part, edit func(*world.Balancer)) networkEdit {
-	return func(n *world.Network) {
+func editBalancer(part awsop.Part, edit func(*awsworld.Balancer)) networkEdit {
+	return func(n *awsworld.Network) {
 		if b := n.Balancers[part.Balancer]; b != nil {
 			edit(b)
 		}
 	}
 }
 
-func editNLB(part op.Part, edit func(*world.NLB)) networkEdit {
-	return editBalancer(part, func(b *world.Balancer) {
+func editNLB(part awsop.Part, edit func(*awsworld.NLB)) networkEdit {
+	return editBalancer(part, func(b *awsworld.Balancer) {
 		if b.NLB != nil && b.NLB.ID == part.ID {
 			edit(b.NLB)
 		}
 	})
 }
 
-func editListener(part op.Part, edit func(*world.Listener)) networkEdit {
-	return editBalancer(part, func(b *world.Balancer) {
+func editListener(part awsop.Part, edit func(*awsworld.Listener)) networkEdit {
+	return editBalancer(part, func(b *awsworld.Balancer) {
 		for _, l := range b.Listeners {
 			if l.ID == part.ID {
 				edit(l)
@@ -101,8 +102,8 @@ func editListener(part op.Part, edit func(*world.Listener)) networkEdit {
 	})
 }
 
-func editTargetGroup(id string, edit func(*world.TargetGroup)) networkEdit {
-	return func(n *world.Network) {
+func editTargetGroup(id string, edit func(*awsworld.TargetGroup)) networkEdit {
+	return func(n *awsworld.Network) {
 		for _, b := range n.Balancers {
 			if g := b.TargetGroup(id); g != nil {
 				edit(g)
@@ -111,25 +112,25 @@ func editTargetGroup(id string, edit func(*world.TargetGroup)) networkEdit {
 	}
 }
 
-func editMembers(group string, members []world.Member, registered bool) networkEdit {
-	return editTargetGroup(group, func(g *world.TargetGroup) {
+func editMembers(group string, members []awsworld.Member, registered bool) networkEdit {
+	return editTargetGroup(group, func(g *awsworld.TargetGroup) {
 		for _, member := range members {
-			switch at := slices.IndexFunc(g.Members, func(m world.Member) bool { return m.ID == member.ID && m.Port == member.Port }); {
+			switch at := slices.IndexFunc(g.Members, func(m awsworld.Member) bool { return m.ID == member.ID && m.Port == member.Port }); {
 			case at < 0 && registered:
-				member.Health = world.Initial
+				member.Health = awsworld.Initial
 				g.Members = append(g.Members, member)
 			case at < 0:
 			case !registered:
-				g.Members[at].Health = world.Draining
-			case g.Members[at].Health == world.Draining:
-				g.Members[at].Health = world.Initial
+				g.Members[at].Health = awsworld.Draining
+			case g.Members[at].Health == awsworld.Draining:
+				g.Members[at].Health = awsworld.Initial
 			}
 		}
 	})
 }
 
-func removePart(part op.Part) networkEdit {
-	return func(n *world.Network) {
+func removePart(part awsop.Part) networkEdit {
+	return func(n *awsworld.Network) {
 		b := n.Balancers[part.Balancer]
 		switch {
 		case b == nil:
@@ -139,15 +140,15 @@ func removePart(part op.Part) networkEdit {
 			b.Firewall, b.Lingering = "", false
 			delete(n.Firewalls, part.ID)
 		default:
-			b.Listeners = slices.DeleteFunc(b.Listeners, func(l *world.Listener) bool { return l.ID == part.ID })
-			b.TargetGroups = slices.DeleteFunc(b.TargetGroups, func(g *world.TargetGroup) bool { return g.ID == part.ID })
+			b.Listeners = slices.DeleteFunc(b.Listeners, func(l *awsworld.Listener) bool { return l.ID == part.ID })
+			b.TargetGroups = slices.DeleteFunc(b.TargetGroups, func(g *awsworld.TargetGroup) bool { return g.ID == part.ID })
 		}
 	}
 }
 
 func retag(id string, edit op.MapEdit) networkEdit {
-	return func(n *world.Network) {
-		var parts []*world.Part
+	return func(n *awsworld.Network) {
+		var parts []*awsworld.Part
 		if f := n.Firewalls[id]; f != nil {
 			parts = append(parts, &f.Part)
 		}

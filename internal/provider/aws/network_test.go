@@ -10,6 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/nodetide/nodetide/internal/model/aws/awsop"
+	"github.com/nodetide/nodetide/internal/model/aws/awsworld"
 	"github.com/nodetide/nodetide/internal/model/op"
 	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/internal/provider/aws"
@@ -17,14 +19,16 @@ import (
 )
 
 var (
-	apiRecord  = world.DNSName{Zone: "Z1", Name: "api.example.com"}
+	apiRecord  = awsworld.DNSName{Zone: "Z1", Name: "api.example.com"}
 	frontQuery = world.CloudQuery{
 		Groups:  []world.GroupRef{{Name: "workers"}},
-		Network: world.NetworkQuery{Balancers: []string{"front"}, Subnets: subnets, Nodes: true, Names: []world.DNSName{apiRecord}},
+		Details: awsworld.Query{Network: awsworld.NetworkQuery{Balancers: []string{"front"}, Subnets: subnets, Nodes: true, Names: []awsworld.DNSName{apiRecord}}},
 	}
 )
 
-func (f *fixture) front() *world.Balancer { return f.read(frontQuery).Network.Balancers["front"] }
+func (f *fixture) front() *awsworld.Balancer {
+	return awsworld.Of(f.read(frontQuery)).Network.Balancers["front"]
+}
 
 func (f *fixture) buildFront() {
 	f.sim.AddZone("Z1", "example.com")
@@ -32,9 +36,9 @@ func (f *fixture) buildFront() {
 }
 
 func (f *fixture) setMembers(ids []string, registered bool) {
-	o := op.SetMembers{Part: partOf("front", op.TargetGroupPart, f.front().TargetGroups[0].Part), Registered: registered}
+	o := awsop.SetMembers{Part: partOf("front", awsop.TargetGroupPart, f.front().TargetGroups[0].Part), Registered: registered}
 	for _, id := range ids {
-		o.Members = append(o.Members, world.Member{ID: id, Port: 6443})
+		o.Members = append(o.Members, awsworld.Member{ID: id, Port: 6443})
 	}
 	f.do(o)
 }
@@ -45,23 +49,23 @@ func TestABalancersLifeTakesTime(t *testing.T) {
 	f.buildFront()
 	f.setMembers([]string{id}, true)
 	assert.True(t, f.front().NLB.Provisioning)
-	health := func(after time.Duration) world.Health {
+	health := func(after time.Duration) awsworld.Health {
 		f.wait(after)
 		return f.front().TargetGroups[0].Member(id)
 	}
-	assert.Equal(t, world.Initial, health(2*time.Minute))
-	assert.Equal(t, world.Unhealthy, health(time.Minute))
-	rule := world.Rule{Protocol: "tcp", From: 6443, To: 6443, Source: f.front().Firewall}
-	f.do(op.SetRules{Firewall: awssim.DefaultFirewall, Owner: balancerOwner, Rules: []world.Rule{rule}, Present: true})
-	assert.Equal(t, world.Healthy, health(time.Second))
+	assert.Equal(t, awsworld.Initial, health(2*time.Minute))
+	assert.Equal(t, awsworld.Unhealthy, health(time.Minute))
+	rule := awsworld.Rule{Protocol: "tcp", From: 6443, To: 6443, Source: f.front().Firewall}
+	f.do(awsop.SetRules{Firewall: awssim.DefaultFirewall, Owner: balancerOwner, Rules: []awsworld.Rule{rule}, Present: true})
+	assert.Equal(t, awsworld.Healthy, health(time.Second))
 	f.setMembers([]string{id}, false)
-	assert.Equal(t, world.Draining, health(4*time.Minute))
+	assert.Equal(t, awsworld.Draining, health(4*time.Minute))
 	assert.Empty(t, health(time.Minute))
 
-	f.do(op.SetRules{Firewall: awssim.DefaultFirewall, Owner: balancerOwner, Rules: []world.Rule{rule}})
-	f.do(op.DeletePart{Part: partOf("front", op.NLBPart, f.front().NLB.Part)})
+	f.do(awsop.SetRules{Firewall: awssim.DefaultFirewall, Owner: balancerOwner, Rules: []awsworld.Rule{rule}})
+	f.do(awsop.DeletePart{Part: partOf("front", awsop.NLBPart, f.front().NLB.Part)})
 	assert.True(t, f.front().Lingering)
-	f.fails(op.Outdated, op.DeletePart{Part: partOf("front", op.FirewallPart, world.Part{ID: rule.Source})})
+	f.fails(op.Outdated, awsop.DeletePart{Part: partOf("front", awsop.FirewallPart, awsworld.Part{ID: rule.Source})})
 	f.wait(time.Minute)
 	assert.False(t, f.front().Lingering)
 }
@@ -72,11 +76,11 @@ func TestWritesToTheNetworkShowBeforeReadsDo(t *testing.T) {
 	f.sim.AddZone("Z1", "example.com")
 	f.wait(time.Minute)
 	f.sim.SetFaults(awssim.Faults{Lag: 10 * time.Second, PageSize: 1})
-	f.do(op.CreateFirewall{Part: partOf("front", op.FirewallPart, world.Part{Name: "front"}), VPC: awssim.VPC, Tags: balancerTags})
+	f.do(awsop.CreateFirewall{Part: partOf("front", awsop.FirewallPart, awsworld.Part{Name: "front"}), VPC: awssim.VPC, Tags: balancerTags})
 	assert.NotEmpty(t, f.front().Firewall)
-	f.do(op.CreateTargetGroup{
-		Part: partOf("front", op.TargetGroupPart, world.Part{Name: "front-443-abcde"}), Check: readyz, Tags: balancerTags,
-		TargetKind: world.TargetKind{VPC: awssim.VPC, Protocol: "tcp", Port: 6443},
+	f.do(awsop.CreateTargetGroup{
+		Part: partOf("front", awsop.TargetGroupPart, awsworld.Part{Name: "front-443-abcde"}), Check: readyz, Tags: balancerTags,
+		TargetKind: awsworld.TargetKind{VPC: awssim.VPC, Protocol: "tcp", Port: 6443},
 	})
 	assert.Equal(t, readyz, f.front().TargetGroups[0].Check)
 	f.wait(10 * time.Second)
@@ -84,14 +88,14 @@ func TestWritesToTheNetworkShowBeforeReadsDo(t *testing.T) {
 	f.setMembers(ids[:2], true)
 	f.do(op.SetTarget{TargetGroup: before.TargetGroups[0].ID, Instance: ids[0], Port: 6443})
 	group := f.front().TargetGroups[0]
-	assert.Equal(t, []world.Health{world.Draining, world.Initial}, []world.Health{group.Member(ids[0]), group.Member(ids[1])})
+	assert.Equal(t, []awsworld.Health{awsworld.Draining, awsworld.Initial}, []awsworld.Health{group.Member(ids[0]), group.Member(ids[1])})
 	assert.Empty(t, before.TargetGroups[0].Members, "facts that were handed out never change")
 
-	records := []world.RecordSet{{Type: "A", TTL: 60, Values: []string{"192.0.2.1"}}, {Type: "AAAA", TTL: 60, Values: []string{"2001:db8::1"}}}
-	f.do(op.SetName{Name: apiRecord, To: records})
-	f.fails(op.Outdated, op.SetName{Name: apiRecord, To: records})
-	for _, spread := range []world.Sync{world.Spreading, world.Spreading, world.InSync, world.InSync} {
-		assert.Equal(t, &world.Name{Records: records, Sync: spread}, f.read(frontQuery).Network.Names[apiRecord])
+	records := []awsworld.RecordSet{{Type: "A", TTL: 60, Values: []string{"192.0.2.1"}}, {Type: "AAAA", TTL: 60, Values: []string{"2001:db8::1"}}}
+	f.do(awsop.SetName{Name: apiRecord, To: records})
+	f.fails(op.Outdated, awsop.SetName{Name: apiRecord, To: records})
+	for _, spread := range []awsworld.Sync{awsworld.Spreading, awsworld.Spreading, awsworld.InSync, awsworld.InSync} {
+		assert.Equal(t, &awsworld.Name{Records: records, Sync: spread}, awsworld.Of(f.read(frontQuery)).Network.Names[apiRecord])
 		f.wait(25 * time.Second)
 	}
 }
@@ -146,8 +150,8 @@ func TestAFailedReadLeavesTheNetworkUnknown(t *testing.T) {
 		f.sim.Inject(awssim.Fault{Operation: operation, Kind: awssim.Fail})
 		require.ErrorContains(t, f.cloud.Refresh(t.Context(), frontQuery), operation)
 		facts, names := f.cloud.Facts(), operation == "ListResourceRecordSets"
-		assert.Equal(t, []bool{true, names, names}, []bool{facts.Read.Known(), facts.Network.Read.Known(), facts.Network.Balancers != nil}, operation)
-		assert.Equal(t, !names, facts.Network.NamesRead.Known(), operation)
+		assert.Equal(t, []bool{true, names, names}, []bool{facts.Read.Known(), awsworld.Of(facts).Network.Read.Known(), awsworld.Of(facts).Network.Balancers != nil}, operation)
+		assert.Equal(t, !names, awsworld.Of(facts).Network.NamesRead.Known(), operation)
 		f.sim.ClearFaults()
 	}
 }

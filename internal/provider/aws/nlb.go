@@ -13,8 +13,8 @@ import (
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 
-	"github.com/nodetide/nodetide/internal/model/op"
-	"github.com/nodetide/nodetide/internal/model/world"
+	"github.com/nodetide/nodetide/internal/model/aws/awsop"
+	"github.com/nodetide/nodetide/internal/model/aws/awsworld"
 	"github.com/nodetide/nodetide/spec"
 )
 
@@ -27,14 +27,14 @@ const (
 var balancerOfGroup = regexp.MustCompile(`^(.+)-[^-]+-[^-]+$`)
 
 // readBalancers leaves out a part that has gone since it was listed.
-func (c *Cloud) readBalancers(ctx context.Context, q world.NetworkQuery, n *world.Network) error {
+func (c *Cloud) readBalancers(ctx context.Context, q awsworld.NetworkQuery, n *awsworld.Network) error {
 	if len(q.Balancers) == 0 {
 		return nil
 	}
 	for _, name := range q.Balancers {
-		n.Balancers[name] = &world.Balancer{}
+		n.Balancers[name] = &awsworld.Balancer{}
 		if err := c.readNLB(ctx, name, n.Balancers[name]); isPartGone(err) {
-			n.Balancers[name] = &world.Balancer{}
+			n.Balancers[name] = &awsworld.Balancer{}
 		} else if err != nil {
 			return err
 		}
@@ -42,7 +42,7 @@ func (c *Cloud) readBalancers(ctx context.Context, q world.NetworkQuery, n *worl
 	if err := c.readTargetGroups(ctx, n.Balancers); err != nil {
 		return err
 	}
-	var parts []*world.Part
+	var parts []*awsworld.Part
 	for _, name := range q.Balancers {
 		parts = append(parts, partsOfBalancer(n.Balancers[name])...)
 	}
@@ -53,8 +53,8 @@ func (c *Cloud) readBalancers(ctx context.Context, q world.NetworkQuery, n *worl
 	// One that has gone fails its whole batch, and the error does not say which.
 	for _, name := range q.Balancers {
 		for _, part := range partsOfBalancer(n.Balancers[name]) {
-			if err := c.readPartTags(ctx, []*world.Part{part}); isPartGone(err) {
-				removePart(op.Part{Balancer: name, ID: part.ID})(n)
+			if err := c.readPartTags(ctx, []*awsworld.Part{part}); isPartGone(err) {
+				removePart(awsop.Part{Balancer: name, ID: part.ID})(n)
 			} else if err != nil {
 				return err
 			}
@@ -67,7 +67,7 @@ func isPartGone(err error) bool {
 	return isOneOf(err, []string{"LoadBalancerNotFound", "ListenerNotFound", targetGroupNotFound}, nil)
 }
 
-func partsOfBalancer(b *world.Balancer) (parts []*world.Part) {
+func partsOfBalancer(b *awsworld.Balancer) (parts []*awsworld.Part) {
 	if b.NLB != nil {
 		parts = append(parts, &b.NLB.Part)
 	}
@@ -80,7 +80,7 @@ func partsOfBalancer(b *world.Balancer) (parts []*world.Part) {
 	return parts
 }
 
-func (c *Cloud) readPartTags(ctx context.Context, parts []*world.Part) error {
+func (c *Cloud) readPartTags(ctx context.Context, parts []*awsworld.Part) error {
 	for batch := range slices.Chunk(parts, maxARNsPerCall) {
 		var arns []string
 		for _, part := range batch {
@@ -101,7 +101,7 @@ func (c *Cloud) readPartTags(ctx context.Context, parts []*world.Part) error {
 	return nil
 }
 
-func (c *Cloud) readNLB(ctx context.Context, name string, b *world.Balancer) error {
+func (c *Cloud) readNLB(ctx context.Context, name string, b *awsworld.Balancer) error {
 	err := eachPage("elasticloadbalancing:DescribeLoadBalancers", func(token *string) (*string, error) {
 		out, err := c.clients.ELB.DescribeLoadBalancers(ctx, &elb.DescribeLoadBalancersInput{Names: []string{name}, Marker: token})
 		if err != nil {
@@ -125,11 +125,11 @@ func (c *Cloud) readNLB(ctx context.Context, name string, b *world.Balancer) err
 	return c.readListeners(ctx, b)
 }
 
-func nlbOf(in elbtypes.LoadBalancer) *world.NLB {
+func nlbOf(in elbtypes.LoadBalancer) *awsworld.NLB {
 	state := cmp.Or(in.State, &elbtypes.LoadBalancerState{})
-	nlb := &world.NLB{
-		Part: world.Part{ID: sdk.ToString(in.LoadBalancerArn), Name: sdk.ToString(in.LoadBalancerName)}, VPC: sdk.ToString(in.VpcId), Scheme: spec.Scheme(in.Scheme),
-		Alias:     world.DNSName{Zone: sdk.ToString(in.CanonicalHostedZoneId), Name: plainName(in.DNSName)},
+	nlb := &awsworld.NLB{
+		Part: awsworld.Part{ID: sdk.ToString(in.LoadBalancerArn), Name: sdk.ToString(in.LoadBalancerName)}, VPC: sdk.ToString(in.VpcId), Scheme: spec.Scheme(in.Scheme),
+		Alias:     awsworld.DNSName{Zone: sdk.ToString(in.CanonicalHostedZoneId), Name: plainName(in.DNSName)},
 		Firewalls: sortedSet(in.SecurityGroups), Provisioning: state.Code == elbtypes.LoadBalancerStateEnumProvisioning,
 	}
 	if state.Code == elbtypes.LoadBalancerStateEnumFailed {
@@ -142,8 +142,8 @@ func nlbOf(in elbtypes.LoadBalancer) *world.NLB {
 	return nlb
 }
 
-func (c *Cloud) readListeners(ctx context.Context, b *world.Balancer) error {
-	var listed []*world.Listener
+func (c *Cloud) readListeners(ctx context.Context, b *awsworld.Balancer) error {
+	var listed []*awsworld.Listener
 	err := eachPage("elasticloadbalancing:DescribeListeners", func(token *string) (*string, error) {
 		out, err := c.clients.ELB.DescribeListeners(ctx, &elb.DescribeListenersInput{LoadBalancerArn: &b.NLB.ID, Marker: token})
 		if err != nil {
@@ -157,7 +157,7 @@ func (c *Cloud) readListeners(ctx context.Context, b *world.Balancer) error {
 	if err != nil {
 		return err
 	}
-	slices.SortFunc(listed, func(x, y *world.Listener) int { return x.Port - y.Port })
+	slices.SortFunc(listed, func(x, y *awsworld.Listener) int { return x.Port - y.Port })
 	for _, l := range listed {
 		if err := c.readIdleTimeout(ctx, l); err == nil {
 			b.Listeners = append(b.Listeners, l)
@@ -168,8 +168,8 @@ func (c *Cloud) readListeners(ctx context.Context, b *world.Balancer) error {
 	return nil
 }
 
-func listenerOf(balancer string, in elbtypes.Listener) *world.Listener {
-	l := &world.Listener{Port: int(sdk.ToInt32(in.Port)), Protocol: spec.Protocol(strings.ToLower(string(in.Protocol))), IdleTimeout: world.DefaultIdleTimeout}
+func listenerOf(balancer string, in elbtypes.Listener) *awsworld.Listener {
+	l := &awsworld.Listener{Port: int(sdk.ToInt32(in.Port)), Protocol: spec.Protocol(strings.ToLower(string(in.Protocol))), IdleTimeout: awsworld.DefaultIdleTimeout}
 	l.ID, l.Name = sdk.ToString(in.ListenerArn), balancer+":"+strconv.Itoa(l.Port)
 	for _, action := range in.DefaultActions {
 		l.TargetGroup = sdk.ToString(action.TargetGroupArn)
@@ -180,7 +180,7 @@ func listenerOf(balancer string, in elbtypes.Listener) *world.Listener {
 	return l
 }
 
-func (c *Cloud) readIdleTimeout(ctx context.Context, l *world.Listener) error {
+func (c *Cloud) readIdleTimeout(ctx context.Context, l *awsworld.Listener) error {
 	if l.Protocol != spec.ProtocolTCP {
 		return nil
 	}

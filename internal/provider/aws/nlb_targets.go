@@ -12,7 +12,7 @@ import (
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 
-	"github.com/nodetide/nodetide/internal/model/world"
+	"github.com/nodetide/nodetide/internal/model/aws/awsworld"
 	"github.com/nodetide/nodetide/spec"
 )
 
@@ -23,7 +23,7 @@ const (
 )
 
 // switchesOf returns the settings that are on or off, by their attribute.
-func switchesOf(s *world.TargetSettings) map[string]*bool {
+func switchesOf(s *awsworld.TargetSettings) map[string]*bool {
 	return map[string]*bool{
 		"stickiness.enabled": &s.Sticky, "proxy_protocol_v2.enabled": &s.ProxyProtocol, "preserve_client_ip.enabled": &s.KeepsClientIP,
 		"target_health_state.unhealthy.connection_termination.enabled": &s.CutUnhealthy,
@@ -31,13 +31,13 @@ func switchesOf(s *world.TargetSettings) map[string]*bool {
 }
 
 // readTargetGroups lists them all, since one that no listener uses cannot be found through its balancer.
-func (c *Cloud) readTargetGroups(ctx context.Context, balancers map[string]*world.Balancer) error {
-	var listed []*world.TargetGroup
+func (c *Cloud) readTargetGroups(ctx context.Context, balancers map[string]*awsworld.Balancer) error {
+	var listed []*awsworld.TargetGroup
 	err := c.eachTargetGroup(ctx, func(described elbtypes.TargetGroup) { listed = append(listed, targetGroupOf(described)) })
 	if err != nil {
 		return err
 	}
-	slices.SortFunc(listed, func(x, y *world.TargetGroup) int { return cmp.Compare(x.Name, y.Name) })
+	slices.SortFunc(listed, func(x, y *awsworld.TargetGroup) int { return cmp.Compare(x.Name, y.Name) })
 	for _, g := range listed {
 		match := balancerOfGroup.FindStringSubmatch(g.Name)
 		if match == nil || balancers[match[1]] == nil {
@@ -52,14 +52,14 @@ func (c *Cloud) readTargetGroups(ctx context.Context, balancers map[string]*worl
 	return nil
 }
 
-func targetGroupOf(in elbtypes.TargetGroup) *world.TargetGroup {
-	g := &world.TargetGroup{
-		Part: world.Part{ID: sdk.ToString(in.TargetGroupArn), Name: sdk.ToString(in.TargetGroupName)},
-		TargetKind: world.TargetKind{
+func targetGroupOf(in elbtypes.TargetGroup) *awsworld.TargetGroup {
+	g := &awsworld.TargetGroup{
+		Part: awsworld.Part{ID: sdk.ToString(in.TargetGroupArn), Name: sdk.ToString(in.TargetGroupName)},
+		TargetKind: awsworld.TargetKind{
 			VPC: sdk.ToString(in.VpcId), Protocol: spec.Protocol(strings.ToLower(string(in.Protocol))), Port: int(sdk.ToInt32(in.Port)),
 			ByAddress: in.TargetType == elbtypes.TargetTypeEnumIp,
 		},
-		Check: world.Check{
+		Check: awsworld.Check{
 			Protocol: spec.CheckProtocol(strings.ToLower(string(in.HealthCheckProtocol))), Interval: time.Duration(sdk.ToInt32(in.HealthCheckIntervalSeconds)) * time.Second,
 			Healthy: int(sdk.ToInt32(in.HealthyThresholdCount)), Unhealthy: int(sdk.ToInt32(in.UnhealthyThresholdCount)),
 		},
@@ -72,7 +72,7 @@ func targetGroupOf(in elbtypes.TargetGroup) *world.TargetGroup {
 	return g
 }
 
-func (c *Cloud) fillTargetGroup(ctx context.Context, g *world.TargetGroup) error {
+func (c *Cloud) fillTargetGroup(ctx context.Context, g *awsworld.TargetGroup) error {
 	settings, err := c.clients.ELB.DescribeTargetGroupAttributes(ctx, &elb.DescribeTargetGroupAttributesInput{TargetGroupArn: &g.ID})
 	if err != nil {
 		return explain("elasticloadbalancing:DescribeTargetGroupAttributes", err)
@@ -92,29 +92,29 @@ func (c *Cloud) fillTargetGroup(ctx context.Context, g *world.TargetGroup) error
 	}
 	for _, described := range out.TargetHealthDescriptions {
 		if t, health := described.Target, healthOf(described); health != "" {
-			g.Members = append(g.Members, world.Member{
+			g.Members = append(g.Members, awsworld.Member{
 				ID: sdk.ToString(t.Id), Port: cmp.Or(int(sdk.ToInt32(t.Port)), g.Port), Outside: sdk.ToString(t.AvailabilityZone) == everyZone, Health: health,
 			})
 		}
 	}
-	slices.SortFunc(g.Members, func(x, y world.Member) int { return cmp.Or(cmp.Compare(x.ID, y.ID), x.Port-y.Port) })
+	slices.SortFunc(g.Members, func(x, y awsworld.Member) int { return cmp.Or(cmp.Compare(x.ID, y.ID), x.Port-y.Port) })
 	return nil
 }
 
 // healthOf is empty for a target that is not registered.
-func healthOf(described elbtypes.TargetHealthDescription) world.Health {
+func healthOf(described elbtypes.TargetHealthDescription) awsworld.Health {
 	switch health := cmp.Or(described.TargetHealth, &elbtypes.TargetHealth{}); {
 	case described.Target == nil || health.Reason == elbtypes.TargetHealthReasonEnumNotRegistered:
 		return ""
 	// unhealthy.draining is a registered target that fails its checks, unless the reason says otherwise.
 	case health.State == elbtypes.TargetHealthStateEnumDraining || health.Reason == elbtypes.TargetHealthReasonEnumDeregistrationInProgress:
-		return world.Draining
+		return awsworld.Draining
 	case health.State == elbtypes.TargetHealthStateEnumHealthy:
-		return world.Healthy
+		return awsworld.Healthy
 	case health.State == elbtypes.TargetHealthStateEnumInitial:
-		return world.Initial
+		return awsworld.Initial
 	case health.State == elbtypes.TargetHealthStateEnumUnused:
-		return world.Unused
+		return awsworld.Unused
 	}
-	return world.Unhealthy
+	return awsworld.Unhealthy
 }

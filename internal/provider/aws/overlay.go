@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nodetide/nodetide/internal/model/aws/awsworld"
 	"github.com/nodetide/nodetide/internal/model/world"
 )
 
@@ -22,7 +23,7 @@ type ownWrites struct {
 	// awaited is keyed by the target of each op.
 	awaited map[string]awaited
 	network networkLog
-	names   map[world.DNSName]nameChange
+	names   map[awsworld.DNSName]nameChange
 }
 
 type processKey struct {
@@ -40,7 +41,7 @@ func (k targetKey) matches(t world.Target) bool { return t.Group == k.targetGrou
 func newOwnWrites() ownWrites {
 	return ownWrites{
 		groups: map[string]groupLog{}, processes: map[processKey]switchLog{}, targets: map[targetKey]switchLog{}, marks: map[markKey]markWrite{},
-		terminated: map[string]time.Time{}, completed: map[string][]string{}, awaited: map[string]awaited{}, names: map[world.DNSName]nameChange{},
+		terminated: map[string]time.Time{}, completed: map[string][]string{}, awaited: map[string]awaited{}, names: map[awsworld.DNSName]nameChange{},
 	}
 }
 
@@ -76,7 +77,8 @@ func (w *ownWrites) forgetShown(r reading) {
 
 // layOver returns a reading as it will be once it shows our writes. It copies whatever it changes.
 func (w *ownWrites) layOver(r reading) world.Cloud {
-	facts := r.Cloud
+	facts, details := r.Cloud, r.Facts
+	facts.Details = &details
 	facts.Groups, facts.Instances, facts.Targets = slices.Clone(r.Groups), maps.Clone(r.Instances), maps.Clone(r.Targets)
 	for n, shown := range facts.Groups {
 		g := *shown
@@ -106,8 +108,8 @@ func (w *ownWrites) layOver(r reading) world.Cloud {
 	for _, a := range w.awaited {
 		a.layOverManaged(&facts)
 	}
-	facts.Network = w.network.layOver(r.Network)
-	facts.Network.Names = withSync(facts.Network.Names, w.names)
+	details.Network = w.network.layOver(r.Network)
+	details.Network.Names = withSync(details.Network.Names, w.names)
 	return facts
 }
 

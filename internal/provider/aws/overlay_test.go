@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/nodetide/nodetide/internal/model/aws/awsworld"
 	"github.com/nodetide/nodetide/internal/model/op"
 	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/internal/provider/aws"
@@ -102,7 +103,7 @@ func TestFactsTrackTheTruthOfOurOwnWrites(t *testing.T) {
 				require.NoError(t, cloud.Do(t.Context(), resize(group().Size.Desired, rapid.IntRange(1, 5).Draw(t, "desired"))))
 			},
 			"suspend": func(t *rapid.T) {
-				require.NoError(t, cloud.Do(t.Context(), op.SetProcess{Group: "workers", Process: world.ProcessRebalance, Suspended: rapid.Bool().Draw(t, "on")}))
+				require.NoError(t, cloud.Do(t.Context(), op.SetProcess{Group: "workers", Process: awsworld.ProcessRebalance, Suspended: rapid.Bool().Draw(t, "on")}))
 			},
 			"terminate": func(t *rapid.T) {
 				alive := slices.DeleteFunc(sim.Instances(), func(i awssim.Instance) bool { return i.End != "" || !slices.Contains(group().Members, i.ID) })

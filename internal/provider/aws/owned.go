@@ -11,7 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 
-	"github.com/nodetide/nodetide/internal/model/world"
+	"github.com/nodetide/nodetide/internal/model/aws/awsworld"
 )
 
 const (
@@ -21,48 +21,48 @@ const (
 )
 
 // readOwned answers an OwnedQuery, whole or not at all, given the rest of a reading.
-func (c *Cloud) readOwned(ctx context.Context, r reading, templates catalogue) (world.Owned, error) {
-	q := r.Query.Owned
-	if q.Equal(world.OwnedQuery{Cluster: q.Cluster}) {
-		return world.Owned{}, nil
+func (c *Cloud) readOwned(ctx context.Context, r reading, templates catalogue) (awsworld.Owned, error) {
+	q := awsworld.Asked(r.Query).Owned
+	if q.Equal(awsworld.OwnedQuery{Cluster: q.Cluster}) {
+		return awsworld.Owned{}, nil
 	}
 	if !r.Read.Known() {
-		return world.Owned{}, fmt.Errorf("reading groups: %s", r.Read.Problem)
+		return awsworld.Owned{}, fmt.Errorf("reading groups: %s", r.Read.Problem)
 	}
-	var owned world.Owned
+	var owned awsworld.Owned
 	var err error
 	var authorities string
 	if q.Cluster != "" && len(q.Templates) > 0 {
 		cluster, err := c.readCluster(ctx, q.Cluster)
 		if err != nil {
-			return world.Owned{}, err
+			return awsworld.Owned{}, err
 		}
 		authorities = authoritiesOf(cluster)
 		owned.ClusterFirewall, owned.Trust = firewallOf(cluster), digestOf(authorities)
 	}
 	if owned.Templates, err = templates.owned(q.Templates, authorities); err != nil {
-		return world.Owned{}, err
+		return awsworld.Owned{}, err
 	}
 	if owned.Settings, err = c.readSettings(ctx, q.Groups, r.groups, templates); err != nil {
-		return world.Owned{}, err
+		return awsworld.Owned{}, err
 	}
 	if owned.Managed, err = c.readOwnedManaged(ctx, q); err != nil {
-		return world.Owned{}, err
+		return awsworld.Owned{}, err
 	}
 	if owned.Parameters, err = c.readParameters(ctx, q.Parameters); err != nil {
-		return world.Owned{}, err
+		return awsworld.Owned{}, err
 	}
 	if owned.Roles, err = c.readRoles(ctx, q.Profiles); err != nil {
-		return world.Owned{}, err
+		return awsworld.Owned{}, err
 	}
 	if err := c.readAccess(ctx, q, &owned); err != nil {
-		return world.Owned{}, err
+		return awsworld.Owned{}, err
 	}
 	return owned, nil
 }
 
-func (c catalogue) owned(names []string, authorities string) (map[string]*world.Template, error) {
-	templates := map[string]*world.Template{}
+func (c catalogue) owned(names []string, authorities string) (map[string]*awsworld.Template, error) {
+	templates := map[string]*awsworld.Template{}
 	for _, name := range names {
 		switch t := c.byName[name]; {
 		case c.err != nil:

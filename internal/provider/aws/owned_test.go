@@ -13,7 +13,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/nodetide/nodetide/internal/model/aws/awsop"
+	"github.com/nodetide/nodetide/internal/model/aws/awsworld"
 	"github.com/nodetide/nodetide/internal/model/op"
+	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/internal/provider/aws"
 	"github.com/nodetide/nodetide/spec"
@@ -31,7 +34,9 @@ func (f *fixture) addWeb(desired int, hooks ...spec.LifecycleHook) {
 	f.wait(5 * time.Minute)
 }
 
-func (f *fixture) web() *world.Settings { return f.read(owning("web")).Owned.Settings["web"] }
+func (f *fixture) web() *awsworld.Settings {
+	return awsworld.Of(f.read(owning("web"))).Owned.Settings["web"]
+}
 
 func (f *fixture) restart() { f.cloud = aws.New(clientsFor(f.settings), region, f.clock.now) }
 
@@ -113,10 +118,10 @@ func TestVersionsWithOneFingerprintAreAlike(t *testing.T) {
 	require.NoError(t, err)
 	f.do(addVersion("web", "bbb"))
 	for version, want := range map[int]string{2: "", 3: "launched from web version 1"} {
-		f.do(op.UpdateGroup{Name: "web", Owner: owner, Launch: new(plain("web", version))})
+		f.do(awsop.UpdateGroup{Name: "web", Owner: owner, Launch: new(plain("web", version))})
 		assert.Equal(t, want, f.behind(owning("web"))[1])
 	}
-	assert.Equal(t, map[string]int{"aaa": 1, "bbb": 3}, lowest(f.cloud.Facts().Owned.Templates["web"]))
+	assert.Equal(t, map[string]int{"aaa": 1, "bbb": 3}, lowest(awsworld.Of(f.cloud.Facts()).Owned.Templates["web"]))
 }
 
 func TestAnUnreadableTemplateSpoilsOnlyTheRevision(t *testing.T) {
@@ -126,19 +131,19 @@ func TestAnUnreadableTemplateSpoilsOnlyTheRevision(t *testing.T) {
 	assert.Equal(t, []string{"", ""}, f.behind(workers()))
 	facts := f.cloud.Facts()
 	assert.Contains(t, facts.Groups[0].RevisionProblem, "AWS denied ec2:DescribeLaunchTemplates")
-	assert.True(t, facts.Read.Known() && facts.Owned.Read.Known())
+	assert.True(t, facts.Read.Known() && awsworld.Of(facts).Owned.Read.Known())
 }
 
 func TestAnEmptyOwnedQueryNeedsNoClient(t *testing.T) {
 	f := newFixture(t)
 	f.cloud = aws.New(aws.Clients{STS: f.sim.STS()}, region, f.clock.now)
-	assert.True(t, f.read(world.CloudQuery{Owned: world.OwnedQuery{Cluster: "prod"}}).Owned.Read.Known())
+	assert.True(t, awsworld.Of(f.read(world.CloudQuery{Details: awsworld.Query{Owned: awsworld.OwnedQuery{Cluster: "prod"}}})).Owned.Read.Known())
 }
 
 func TestEveryLaunchReadsBackAsWritten(t *testing.T) {
 	f := newFixture(t)
 	f.addWeb(0)
-	for _, launch := range []world.Launch{
+	for _, launch := range []state.Launch{
 		{InstanceTypes: []string{"m5.large", "c5.large"}},
 		{InstanceTypes: []string{"m5.large"}, SpotPercent: 100, MaxPrice: "0.12"},
 		{InstanceTypes: []string{"m5.large"}, SpotPercent: 40, OnDemandBase: 2},
@@ -147,33 +152,33 @@ func TestEveryLaunchReadsBackAsWritten(t *testing.T) {
 		{InstanceTypes: []string{"m5.large"}},
 	} {
 		launch.Template, launch.Version = "web", "1"
-		f.do(op.UpdateGroup{Name: "web", Owner: owner, Launch: &launch})
+		f.do(awsop.UpdateGroup{Name: "web", Owner: owner, Launch: &launch})
 		assert.Equal(t, launch, f.web().Launch)
 	}
 	assert.Equal(t, "web version 1", f.cloud.Facts().Groups[0].Revision, "a plain template again")
-	f.fails(op.Outdated, op.UpdateGroup{Name: "web", Owner: owner, Launch: new(plain("web", 2))})
+	f.fails(op.Outdated, awsop.UpdateGroup{Name: "web", Owner: owner, Launch: new(plain("web", 2))})
 }
 
 func TestDriftShowsAndCanBeMendedAtOnce(t *testing.T) {
 	f := newFixture(t)
 	f.addWeb(0)
-	mend := op.UpdateGroup{Name: "web", Owner: owner, Launch: new(plain("web", 1)), Subnets: subnets}
+	mend := awsop.UpdateGroup{Name: "web", Owner: owner, Launch: new(plain("web", 1)), Subnets: subnets}
 	for range 2 {
 		f.updateByHand("web", autoscaling.UpdateAutoScalingGroupInput{LaunchTemplate: versionOf("web", "$Latest"), VPCZoneIdentifier: &subnets[1]})
-		assert.Equal(t, &world.Settings{Launch: world.Launch{Template: "web", Version: "$Latest", InstanceTypes: []string{"m5.large"}}, Subnets: subnets[1:]}, f.web())
+		assert.Equal(t, &awsworld.Settings{Launch: state.Launch{Template: "web", Version: "$Latest", InstanceTypes: []string{"m5.large"}}, Subnets: subnets[1:]}, f.web())
 		f.do(mend)
-		assert.Equal(t, &world.Settings{Launch: *mend.Launch, Subnets: subnets}, f.web())
+		assert.Equal(t, &awsworld.Settings{Launch: *mend.Launch, Subnets: subnets}, f.web())
 	}
 }
 
 func TestADeletedTemplateCanBeMadeAgainAndIsToldApart(t *testing.T) {
 	f := newFixture(t)
 	f.addWeb(1)
-	f.do(op.DeleteTemplate{Name: "web", Owner: owner})
+	f.do(awsop.DeleteTemplate{Name: "web", Owner: owner})
 	assert.Contains(t, f.read(owning("web")).Groups[0].RevisionProblem, "does not exist")
 	f.do(addVersion("web", "aaa"))
 	assert.False(t, f.web().Launch.Equal(plain("web", 1)))
-	f.do(op.UpdateGroup{Name: "web", Owner: owner, Launch: new(plain("web", 1))})
+	f.do(awsop.UpdateGroup{Name: "web", Owner: owner, Launch: new(plain("web", 1))})
 	assert.Equal(t, plain("web", 1), f.web().Launch)
 	assert.NotEmpty(t, f.behind(owning("web"))[1])
 }
@@ -184,11 +189,11 @@ func TestWhatIsNotOursIsNeverWritten(t *testing.T) {
 	f.add(awssim.GroupSpec{Name: "theirs", Tags: map[string]string{world.OwnerTag: "v1:theirs"}})
 	for _, name := range []string{"untagged", "theirs"} {
 		for _, o := range []op.Op{
-			addVersion(name, "aaa"), op.DeleteTemplate{Name: name, Owner: owner}, createGroup(plain(name, 1), 0, subnets...),
-			op.UpdateGroup{Name: name, Owner: owner, Subnets: subnets}, op.DeleteGroup{Name: name, Owner: owner}, op.DeleteGroup{Name: name},
-			op.TagGroup{Name: name, Owner: owner, Tags: op.MapEdit{world.OwnerTag: new(owner)}},
-			op.SetHook{Group: name, Owner: owner, Name: "drain", Hook: &drainHook}, op.SetHook{Group: name, Owner: owner, Name: "drain"},
-			op.SetWarmPool{Group: name, Owner: owner, Pool: &spec.WarmPool{}}, op.SetWarmPool{Group: name, Owner: owner},
+			addVersion(name, "aaa"), awsop.DeleteTemplate{Name: name, Owner: owner}, createGroup(plain(name, 1), 0, subnets...),
+			awsop.UpdateGroup{Name: name, Owner: owner, Subnets: subnets}, awsop.DeleteGroup{Name: name, Owner: owner}, awsop.DeleteGroup{Name: name},
+			awsop.TagGroup{Name: name, Owner: owner, Tags: op.MapEdit{world.OwnerTag: new(owner)}},
+			awsop.SetHook{Group: name, Owner: owner, Name: "drain", Hook: &drainHook}, awsop.SetHook{Group: name, Owner: owner, Name: "drain"},
+			awsop.SetWarmPool{Group: name, Owner: owner, Pool: &spec.WarmPool{}}, awsop.SetWarmPool{Group: name, Owner: owner},
 		} {
 			assert.Contains(t, f.fails(op.Rejected, o), world.OwnerTag)
 		}
@@ -203,11 +208,11 @@ func TestARepeatIsStaleWhileReadsLag(t *testing.T) {
 	f.sim.SetFaults(awssim.Faults{Lag: 20 * time.Second})
 	for _, o := range []op.Op{
 		addVersion("web", "aaa"), addVersion("web", "bbb"), createGroup(plain("web", 1), 0, subnets...),
-		op.UpdateGroup{Name: "web", Owner: owner, Launch: new(plain("web", 2))},
-		op.TagGroup{Name: "web", Owner: owner, Tags: op.MapEdit{"team": nil}},
-		op.SetHook{Group: "web", Owner: owner, Name: "drain", Hook: &drainHook}, op.SetHook{Group: "web", Owner: owner, Name: "drain"},
-		op.SetWarmPool{Group: "web", Owner: owner, Pool: &spec.WarmPool{MaxPrepared: new(0), State: spec.WarmPoolStopped}}, op.SetWarmPool{Group: "web", Owner: owner},
-		op.DeleteGroup{Name: "web", Owner: owner}, op.DeleteTemplate{Name: "web", Owner: owner},
+		awsop.UpdateGroup{Name: "web", Owner: owner, Launch: new(plain("web", 2))},
+		awsop.TagGroup{Name: "web", Owner: owner, Tags: op.MapEdit{"team": nil}},
+		awsop.SetHook{Group: "web", Owner: owner, Name: "drain", Hook: &drainHook}, awsop.SetHook{Group: "web", Owner: owner, Name: "drain"},
+		awsop.SetWarmPool{Group: "web", Owner: owner, Pool: &spec.WarmPool{MaxPrepared: new(0), State: spec.WarmPoolStopped}}, awsop.SetWarmPool{Group: "web", Owner: owner},
+		awsop.DeleteGroup{Name: "web", Owner: owner}, awsop.DeleteTemplate{Name: "web", Owner: owner},
 	} {
 		f.do(o)
 		f.read(owning("web"))
@@ -232,7 +237,7 @@ func TestARestartWhileReadsLagMakesNoSecondVersion(t *testing.T) {
 	}
 	f.do(addVersion("web", "ccc"))
 	f.wait(time.Minute)
-	assert.Equal(t, map[string]int{"aaa": 1, "bbb": 2, "ccc": 3}, lowest(f.read(owning("web")).Owned.Templates["web"]))
+	assert.Equal(t, map[string]int{"aaa": 1, "bbb": 2, "ccc": 3}, lowest(awsworld.Of(f.read(owning("web"))).Owned.Templates["web"]))
 }
 
 func TestAGroupTakesMoreTagsThanOneCall(t *testing.T) {
@@ -245,24 +250,24 @@ func TestAGroupTakesMoreTagsThanOneCall(t *testing.T) {
 	}
 	f.do(create)
 	assert.Equal(t, create.Tags, f.read(owning("web")).Groups[0].Tags)
-	f.do(op.TagGroup{Name: "web", Owner: owner, Tags: swap})
+	f.do(awsop.TagGroup{Name: "web", Owner: owner, Tags: swap})
 	assert.Equal(t, swap.Apply(create.Tags), f.read(owning("web")).Groups[0].Tags)
 }
 
 func TestAWarmPoolFallsBehind(t *testing.T) {
 	f := newFixture(t)
 	f.addWeb(0)
-	f.do(op.SetWarmPool{Group: "web", Owner: owner, Pool: &spec.WarmPool{MaxPrepared: new(2), State: spec.WarmPoolStopped}})
+	f.do(awsop.SetWarmPool{Group: "web", Owner: owner, Pool: &spec.WarmPool{MaxPrepared: new(2), State: spec.WarmPoolStopped}})
 	f.wait(5 * time.Minute)
 	assert.False(t, f.web().WarmBehind)
 	assert.Empty(t, f.cloud.Facts().Groups[0].Members)
 	f.do(addVersion("web", "bbb"))
-	f.do(op.UpdateGroup{Name: "web", Owner: owner, Launch: new(plain("web", 2))})
+	f.do(awsop.UpdateGroup{Name: "web", Owner: owner, Launch: new(plain("web", 2))})
 	assert.True(t, f.web().WarmBehind)
 }
 
 // lowest returns the first version of each fingerprint.
-func lowest(t *world.Template) map[string]int {
+func lowest(t *awsworld.Template) map[string]int {
 	numbers := map[string]int{}
 	for _, v := range slices.Backward(t.Versions) {
 		numbers[v.Fingerprint] = v.Number

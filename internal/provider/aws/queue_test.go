@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/nodetide/nodetide/internal/model/aws/awsop"
 	"github.com/nodetide/nodetide/internal/model/op"
 	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/spec"
@@ -31,7 +32,7 @@ func TestAHookHoldsAnInstanceUntilItIsCompleted(t *testing.T) {
 	last := notices[len(notices)-1]
 	assert.Equal(t, world.Notice{ID: last.ID, Kind: world.TerminationHook, Instances: []string{id}, Hook: "drain", ReceivedAt: f.clock.now()}, last)
 
-	quiet := op.SetHook{Group: "web", Owner: owner, Name: "drain", Hook: &drainHook}
+	quiet := awsop.SetHook{Group: "web", Owner: owner, Name: "drain", Hook: &drainHook}
 	f.fails(op.Deferred, quiet)
 	for range 2 {
 		f.do(op.CompleteHook{Group: "web", Instance: id, Hook: "drain"})

@@ -11,7 +11,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	asgtypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 
-	"github.com/nodetide/nodetide/internal/model/world"
+	"github.com/nodetide/nodetide/internal/model/aws/awsworld"
+	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/spec"
 )
 
@@ -20,8 +21,8 @@ const (
 	terminateTransition = "autoscaling:EC2_INSTANCE_TERMINATING"
 )
 
-func (c *Cloud) readSettings(ctx context.Context, names []string, groups map[string]*group, templates catalogue) (map[string]*world.Settings, error) {
-	all := map[string]*world.Settings{}
+func (c *Cloud) readSettings(ctx context.Context, names []string, groups map[string]*group, templates catalogue) (map[string]*awsworld.Settings, error) {
+	all := map[string]*awsworld.Settings{}
 	for _, name := range names {
 		g := groups[name]
 		if g == nil {
@@ -31,7 +32,7 @@ func (c *Cloud) readSettings(ctx context.Context, names []string, groups map[str
 		if err != nil {
 			return nil, err
 		}
-		s := &world.Settings{Launch: launch, Subnets: subnetsOf(g.described), Deleting: g.deleting()}
+		s := &awsworld.Settings{Launch: launch, Subnets: subnetsOf(g.described), Deleting: g.deleting()}
 		if pool := g.described.WarmPoolConfiguration; pool != nil {
 			s.WarmPool, s.WarmPoolDeleting = warmPoolOf(pool), pool.Status == asgtypes.WarmPoolStatusPendingDelete
 		}
@@ -52,9 +53,9 @@ func subnetsOf(in asgtypes.AutoScalingGroup) []string {
 	return sortedSet(strings.FieldsFunc(sdk.ToString(in.VPCZoneIdentifier), func(r rune) bool { return r == ',' || r == ' ' }))
 }
 
-func (c catalogue) launchOf(in asgtypes.AutoScalingGroup) (world.Launch, error) {
+func (c catalogue) launchOf(in asgtypes.AutoScalingGroup) (state.Launch, error) {
 	ref, mixed := refOf(in.LaunchTemplate), in.MixedInstancesPolicy
-	var launch world.Launch
+	var launch state.Launch
 	if mixed != nil && mixed.LaunchTemplate != nil {
 		ref, launch = refOf(mixed.LaunchTemplate.LaunchTemplateSpecification), mixOf(mixed)
 	}
@@ -76,9 +77,9 @@ func (c catalogue) launchOf(in asgtypes.AutoScalingGroup) (world.Launch, error) 
 	return launch, nil
 }
 
-func mixOf(in *asgtypes.MixedInstancesPolicy) world.Launch {
+func mixOf(in *asgtypes.MixedInstancesPolicy) state.Launch {
 	shares := cmp.Or(in.InstancesDistribution, &asgtypes.InstancesDistribution{})
-	launch := world.Launch{OnDemandBase: int(sdk.ToInt32(shares.OnDemandBaseCapacity)), MaxPrice: sdk.ToString(shares.SpotMaxPrice)}
+	launch := state.Launch{OnDemandBase: int(sdk.ToInt32(shares.OnDemandBaseCapacity)), MaxPrice: sdk.ToString(shares.SpotMaxPrice)}
 	if onDemand := shares.OnDemandPercentageAboveBaseCapacity; onDemand != nil {
 		launch.SpotPercent = 100 - int(*onDemand)
 	}

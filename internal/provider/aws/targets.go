@@ -12,6 +12,7 @@ import (
 	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 	"golang.org/x/time/rate"
 
+	"github.com/nodetide/nodetide/internal/model/aws/awsworld"
 	"github.com/nodetide/nodetide/internal/model/world"
 )
 
@@ -171,7 +172,7 @@ func (c *Cloud) readTargetGroup(ctx context.Context, arn string, leaving []strin
 			continue
 		}
 		if id := sdk.ToString(described.Target.Id); has(leaving, id) {
-			into[id] = append(into[id], world.Target{Group: arn, Port: int(sdk.ToInt32(described.Target.Port)), Draining: health == world.Draining})
+			into[id] = append(into[id], world.Target{Group: arn, Port: int(sdk.ToInt32(described.Target.Port)), Draining: health == awsworld.Draining})
 		}
 	}
 	return nil

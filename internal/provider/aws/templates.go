@@ -10,6 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
+	"github.com/nodetide/nodetide/internal/model/aws/awsworld"
 	"github.com/nodetide/nodetide/internal/model/world"
 )
 
@@ -34,8 +35,8 @@ func (t *template) alike(a, b int) bool {
 }
 
 // ours returns the template as the planner knows it, given the control plane's certificate authorities.
-func (t *template) ours(authorities string) *world.Template {
-	ours := &world.Template{ID: t.id, Owner: t.owner}
+func (t *template) ours(authorities string) *awsworld.Template {
+	ours := &awsworld.Template{ID: t.id, Owner: t.owner}
 	for _, number := range slices.Sorted(maps.Keys(t.versions)) {
 		if v := t.versions[number]; v.Fingerprint != "" {
 			v.Untrusting = v.authorities != "" && !trustsAll(v.authorities, authorities)

@@ -11,12 +11,12 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/eks"
 	ekstypes "github.com/aws/aws-sdk-go-v2/service/eks/types"
 
-	"github.com/nodetide/nodetide/internal/model/world"
+	"github.com/nodetide/nodetide/internal/model/aws/awsworld"
 )
 
 // update is one asynchronous change to a managed node group.
 type update struct {
-	world.ManagedUpdate
+	awsworld.ManagedUpdate
 	kind    ekstypes.UpdateType
 	created time.Time
 }
@@ -60,7 +60,7 @@ func (c *Cloud) readUpdates(ctx context.Context, key managedKey, created time.Ti
 }
 
 func updateOf(in *ekstypes.Update) update {
-	u := update{world.ManagedUpdate{ID: sdk.ToString(in.Id)}, in.Type, sdk.ToTime(in.CreatedAt)}
+	u := update{awsworld.ManagedUpdate{ID: sdk.ToString(in.Id)}, in.Type, sdk.ToTime(in.CreatedAt)}
 	switch in.Status {
 	case ekstypes.UpdateStatusSuccessful:
 	case ekstypes.UpdateStatusFailed, ekstypes.UpdateStatusCancelled:

@@ -15,7 +15,7 @@ import (
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
-	"github.com/nodetide/nodetide/internal/model/world"
+	"github.com/nodetide/nodetide/internal/model/aws/awsworld"
 	"github.com/nodetide/nodetide/spec"
 )
 
@@ -24,7 +24,7 @@ const fingerprintPrefix = "nodetide v1 "
 
 // version is one of a launch template.
 type version struct {
-	world.TemplateVersion
+	awsworld.TemplateVersion
 	// likeness is the same for versions whose machines need not replace each other.
 	likeness     string
 	instanceType string

@@ -11,12 +11,8 @@ import (
 	"github.com/nodetide/nodetide/plan/internal/snapshot"
 )
 
-const (
-	// lagTime is how long a cloud may go on showing what was there before a write.
-	lagTime = 30 * time.Second
-	// clockSlack allows for the cloud's launch times being whole seconds.
-	clockSlack = time.Second
-)
+// clockSlack allows for the cloud's launch times being whole seconds.
+const clockSlack = time.Second
 
 // group is a pool whose cloud group is known, with our record of it.
 type group struct {
@@ -36,9 +32,6 @@ type group struct {
 	stock *stock
 	// maxSurge and maxUnavailable are how many machines the group may have beyond its size, and how many below it.
 	maxSurge, maxUnavailable int
-
-	windowKnown bool
-	windowWait  *report.Outcome
 }
 
 // base is the size that the group would have without us, once the removals under way are over.
@@ -125,8 +118,8 @@ func (a *arbiter) accountSize(g *group) {
 		surge.Desired, surge.Checked, surge.Raise = raise.To, a.Now, state.Raise{}
 	}
 	if size.Desired != surge.Desired {
-		if trusted := surge.Checked.Add(lagTime); a.resizing(g) || !a.Reached(trusted) {
-			g.unsure = new(report.Await(report.Progress, "the size of group "+g.Name+" to settle", later(trusted, surge.Checked.Add(2*lagTime)), "it is taken as someone else's"))
+		if trusted := surge.Checked.Add(g.Can.ReadLag); a.resizing(g) || !a.Reached(trusted) {
+			g.unsure = new(report.Await(report.Progress, "the size of group "+g.Name+" to settle", later(trusted, surge.Checked.Add(2*g.Can.ReadLag)), "it is taken as someone else's"))
 			return
 		}
 		// Someone else resized the group. If downwards, they may have taken our surge away; giving

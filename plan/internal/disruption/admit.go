@@ -50,10 +50,10 @@ func (a *arbiter) tryToStart(j *job) {
 	}
 	if shortage != nil && shortage.Awaits != report.Turn {
 		j.hold(parked, *shortage)
-		g.stock = nil
+		g.forgetStock()
 		return
 	}
-	if wait := cmp.Or(a.oneControlNode(j), a.paced(g, j), a.lacksCapacity(g, j), shortage); wait != nil {
+	if wait := cmp.Or(a.oneControlNode(j), a.groupHolds(g, j), shortage); wait != nil {
 		j.hold(eligible, *wait)
 		return
 	}
@@ -63,7 +63,7 @@ func (a *arbiter) tryToStart(j *job) {
 	}
 	// The drains that this pass has started may have taken its room.
 	if a.judgeRoom(j); j.standing == barred {
-		g.stock = nil
+		g.forgetStock()
 		a.withdraw(m)
 		return
 	}
@@ -76,8 +76,9 @@ func (a *arbiter) tryToStart(j *job) {
 	}
 	a.takeRoom(j)
 	a.claim(j)
-	a.loadCanary(g, j)
-	if g.stock = nil; j.surges() {
+	g.forgetStock()
+	if j.surges() {
+		a.loadCanary(g, j)
 		// With each replacement the room is another.
 		clear(g.record.Tried)
 	}
@@ -85,7 +86,10 @@ func (a *arbiter) tryToStart(j *job) {
 
 func (a *arbiter) claim(j *job) {
 	m := j.Machine
-	claim := &state.Retirement{Group: m.Instance.Group, Weight: j.weight(), Since: a.Now, Manner: string(j.Manner), Free: j.Lost}
+	claim := &state.Retirement{Group: m.GroupName(), Since: a.Now, Manner: string(j.Manner), Free: j.Lost}
+	if !j.inPlace() {
+		claim.Weight = j.weight()
+	}
 	claim.NeedsAutoscaler, claim.NeedsRelaunch = j.room.needsAutoscaler, j.room.needsRelaunch
 	if m.Node != nil {
 		claim.Node, claim.NodeUID = m.Node.Name, m.Node.UID
@@ -96,7 +100,7 @@ func (a *arbiter) claim(j *job) {
 			claim.Since = earlier.Since
 		}
 	}
-	a.Record.Retirements[m.Instance.ID] = claim
+	a.Record.Retirements[m.ID()] = claim
 	j.claim, j.standing = claim, active
 }
 
@@ -115,6 +119,14 @@ func (a *arbiter) oneControlNode(j *job) *report.Outcome {
 		}
 	}
 	return nil
+}
+
+// groupHolds returns what the job waits for in its group, or nil.
+func (a *arbiter) groupHolds(g *group, j *job) *report.Outcome {
+	if j.inPlace() {
+		return nil
+	}
+	return cmp.Or(a.paced(g, j), a.lacksCapacity(g, j))
 }
 
 // lacksCapacity returns why the job's group cannot spare its machine yet, or nil.

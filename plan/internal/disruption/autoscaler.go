@@ -47,9 +47,8 @@ func (a *arbiter) findAutoscalers() *autoscalers {
 		if bounds, ok := a.wants.Bounds[g.Pool]; ok {
 			most = bounds.Max
 		}
-		// EKS gives every managed group this tag, whether or not anything reads it.
 		_, tagged := g.Group.Tags["k8s.io/cluster-autoscaler/enabled"]
-		if (clusterAutoscaler || (tagged && g.Group.Managed == nil)) && g.Group.Size.Desired < most && !g.Resting() {
+		if (clusterAutoscaler || (tagged && !g.Can.TagsForAutoscaler)) && g.Group.Size.Desired < most && !a.Resting(g.Pool) {
 			found.pools = append(found.pools, g.Pool)
 		}
 	})

@@ -1,6 +1,7 @@
 package disruption
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 
@@ -65,7 +66,7 @@ func (a *arbiter) bound(g *group) bool {
 	switch {
 	case excess < 0:
 		to.Desired -= excess
-	case excess > 0 && bounds.Managed == nil:
+	case excess > 0 && (!bounds.Declared || !g.Can.DeclaringEndsMachines):
 		// Machines that cannot be launched are not there to drain.
 		to.Desired -= min(excess, g.unlaunchable())
 	}
@@ -80,12 +81,12 @@ func (a *arbiter) bound(g *group) bool {
 	}
 	change := intent.NewChange(bounds.Stage, "size", report.Update, g.Object(), bounds.Cause, bounds.Why)
 	change.Fields = sizeFields(from, to)
-	resize := op.Resize{Group: g.Group.Name, From: from, To: to}
-	var write op.Op = resize
-	if bounds.Managed != nil {
-		write = op.ConfigureManaged{ManagedRef: *bounds.Managed, Size: &to}
+	write := g.Provider.Resize(g.Group, to)
+	event := op.Event{Reason: "GroupResized", Message: fmt.Sprint(write.Op)}
+	if bounds.Declared {
+		write = g.Provider.Declare(g.Group, to, world.OwnerValue(a.World.Cluster.UID))
 	}
-	a.wants.Add(change.Do("resize the group", op.Event{Reason: "GroupResized", Message: resize.String()}, write))
+	a.wants.Add(change.Write("resize the group", event, write))
 	return true
 }
 

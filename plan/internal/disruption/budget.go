@@ -61,7 +61,7 @@ func (a *arbiter) tally() *budget {
 		}
 		ours, why := a.takenOut(m), whyOut(m)
 		pool := a.poolOf(m)
-		rolled := !ours && m.Pool != nil && m.Pool.RolledBy != "" && m.Pool.RolledAtOnce > 0
+		rolled := !ours && a.wants.RolledBy(m.Pool) != "" && a.wants.RolledAtOnce(m.Pool) > 0
 		if rolled && (m.Ready() || !m.Live()) {
 			// Every old node is cordoned at once, and only a few are drained.
 			why = ""
@@ -86,9 +86,9 @@ func (a *arbiter) tally() *budget {
 			if !g.record.Surge.Began.IsZero() {
 				l.nodes -= max(0, joined[g.Pool]-g.BaseNodes(a.Record))
 			}
-			if slots := max(1, g.RolledAtOnce) - visible[g.Pool]; g.RolledBy != "" && slots > 0 {
+			if slots := max(1, a.wants.RolledAtOnce(g.Pool)) - visible[g.Pool]; a.wants.RolledBy(g.Pool) != "" && slots > 0 {
 				l.rolled += slots
-				l.rolling = a.ExpectWithin(fmt.Sprintf("%s of group %s, which has its share of the budget", g.RolledBy, g.Name), rollTime, "see how far it has come")
+				l.rolling = a.ExpectWithin(fmt.Sprintf("%s of group %s, which has its share of the budget", a.wants.RolledBy(g.Pool), g.Name), rollTime, "see how far it has come")
 			}
 		}
 	})
@@ -109,7 +109,7 @@ func (a *arbiter) counts(m *snapshot.Machine) bool {
 	case m.Class == snapshot.Remnant && !m.Ready() && !a.Claimed(m):
 		return !m.Node.NeverReady() && !a.Reached(m.Node.ReadySince.Add(remnantTime))
 	}
-	return !m.Node.NeverReady() && m.Owner != snapshot.Fargate && m.Owner != snapshot.WarmPool
+	return !m.Node.NeverReady() && !m.Virtual && m.Owner != snapshot.WarmPool
 }
 
 // poolOf keeps a machine that we retire in its pool until its Node goes, though the cloud forgets its group sooner.
@@ -126,10 +126,8 @@ func (a *arbiter) takenOut(m *snapshot.Machine) bool {
 	if j := a.jobOf[m]; j != nil && j.standing == active {
 		return true
 	}
-	if m.Instance != nil {
-		if claim := a.Record.Retirements[m.Instance.ID]; claim != nil && (claim.Ending != nil || a.unsettled(m)) {
-			return true
-		}
+	if claim := a.ClaimOn(m); claim != nil && (claim.Ending != nil || a.unsettled(m)) {
+		return true
 	}
 	return !m.Marks.DrainSince.IsZero()
 }

@@ -1,18 +1,37 @@
 package disruption
 
 import (
-	"time"
-
 	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/plan/internal/intent"
 	"github.com/nodetide/nodetide/plan/internal/snapshot"
-	"github.com/nodetide/nodetide/spec"
 )
 
+// Decision is what was settled, beyond the changes.
+type Decision struct {
+	Budget  report.Budget
+	Courses map[*snapshot.Pool]*Course
+}
+
+// Course is what is to be done with one cloud group, in this pass and those to come.
+type Course struct {
+	// Going holds the one wish that counts for each machine.
+	Going []Going
+	// Size is how many machines the group will have afterwards.
+	Size int
+	// Pace is how many may be replaced at a time, and Budget how many may be out.
+	Pace, Budget int
+}
+
+// Going is a retirement, and where it stands.
+type Going struct {
+	intent.Retire
+	Outcome report.Outcome
+}
+
 // chart says where a group's jobs lead.
-func (a *arbiter) chart(g *group) {
-	course := &intent.Course{Pace: max(1, g.maxSurge+g.maxUnavailable), Budget: a.budget.cluster.allowed}
+func (a *arbiter) chart(g *group) *Course {
+	course := &Course{Pace: max(1, g.maxSurge+g.maxUnavailable), Budget: a.budget.cluster.allowed}
 	if own := a.budget.pools[g.Pool]; own != nil {
 		course.Budget = min(course.Budget, own.allowed)
 	}
@@ -21,13 +40,13 @@ func (a *arbiter) chart(g *group) {
 		size += max(0, -g.excess(bounds))
 	}
 	for _, j := range g.jobs {
-		course.Going = append(course.Going, intent.Going{Retire: j.Retire, Outcome: j.change.Outcome})
+		course.Going = append(course.Going, Going{Retire: j.Retire, Outcome: j.change.Outcome})
 		if j.Manner == intent.Shrink && !j.repays && (j.Veto == nil || j.Sleep) {
 			size -= j.weight()
 		}
 	}
 	course.Size = g.InMachines(max(0, size))
-	a.wants.Courses[g.Pool] = course
+	return course
 }
 
 // Obstacle is something that keeps a node from being drained.
@@ -57,10 +76,4 @@ func Obstacles(s *snapshot.Snapshot, m *snapshot.Machine, delegated bool) (obsta
 		}
 	}
 	return obstacles
-}
-
-// Forces reports whether a pool's drains delete the pods that they cannot evict, and after how long.
-func Forces(s *snapshot.Snapshot, pool *snapshot.Pool) (time.Duration, bool) {
-	a := arbiter{Snapshot: s}
-	return a.drainTimeout(pool), a.onDrainTimeout(pool) == spec.DrainTimeoutForce
 }

@@ -48,6 +48,12 @@ func (j *job) weight() int { return j.Machine.Instance.Weight }
 
 func (j *job) claimed() bool { return j.claim != nil && j.claim.Halt == nil }
 
+// inPlace reports whether the machine comes back. Such a job is none of its group's, which it may not have.
+func (j *job) inPlace() bool { return j.Manner == intent.InPlace }
+
+// relaunches reports whether the group must launch a machine for the job.
+func (j *job) relaunches() bool { return j.Manner == intent.Replace || j.Manner == intent.Relaunch }
+
 // surges reports whether the job wants a replacement in service before it starts.
 func (j *job) surges() bool { return j.Manner == intent.Replace && !j.Lost }
 
@@ -73,12 +79,13 @@ type arbiter struct {
 	space *capacity
 	// leaving holds the Ready pods that this pass evicts or releases.
 	leaving map[*world.Pod]bool
+	windows map[*snapshot.Pool]*report.Outcome
 }
 
-// Arbitrate decides which retirements go on, adds their changes to wants, and returns the use of the budget.
-func Arbitrate(s *snapshot.Snapshot, wants *intent.Wants) report.Budget {
+// Decide settles which drains go on, and adds their changes to wants.
+func Decide(s *snapshot.Snapshot, wants *intent.Wants) Decision {
 	a := &arbiter{
-		Snapshot: s, wants: wants, jobOf: map[*snapshot.Machine]*job{}, groups: map[*snapshot.Pool]*group{}, evicts: newEvictions(s), leaving: map[*world.Pod]bool{},
+		Snapshot: s, wants: wants, jobOf: map[*snapshot.Machine]*job{}, groups: map[*snapshot.Pool]*group{}, evicts: newEvictions(s), leaving: map[*world.Pod]bool{}, windows: map[*snapshot.Pool]*report.Outcome{},
 	}
 	a.account()
 	a.finishClaims()
@@ -104,7 +111,10 @@ func Arbitrate(s *snapshot.Snapshot, wants *intent.Wants) report.Budget {
 	}
 	for _, j := range a.jobs {
 		j.change.Trouble = j.trouble()
-		wants.Add(j.change)
+		// Once a node is emptied, the change is its stage's to show.
+		if !j.inPlace() || j.change.Outcome.State != "" {
+			wants.Add(j.change)
+		}
 	}
 	a.showMoves()
 	a.dateTurns()
@@ -113,9 +123,9 @@ func Arbitrate(s *snapshot.Snapshot, wants *intent.Wants) report.Budget {
 	a.eachGroup((*group).seeSuspensions)
 	a.readopt()
 	a.steer()
-	wants.Courses, wants.Allowed = map[*snapshot.Pool]*intent.Course{}, a.budget.cluster.allowed
-	a.eachGroup(a.chart)
-	return a.budget.report()
+	decision := Decision{Budget: a.budget.report(), Courses: map[*snapshot.Pool]*Course{}}
+	a.eachGroup(func(g *group) { decision.Courses[g.Pool] = a.chart(g) })
+	return decision
 }
 
 func (a *arbiter) eachGroup(do func(*group)) {
@@ -133,7 +143,7 @@ func (a *arbiter) dateTurns() {
 	var clock *report.Outcome
 	for _, j := range a.jobs {
 		if j.standing == active && !j.claim.Paused {
-			until = later(until, j.claim.Since.Add(a.drainTimeout(j.Machine.Pool)))
+			until = later(until, j.claim.Since.Add(a.DrainTimeout(j.Machine.Pool)))
 		} else if o := &j.change.Outcome; o.Awaits == report.Window || o.Awaits == report.Resume {
 			clock = cmp.Or(clock, o)
 		}

@@ -7,7 +7,6 @@ import (
 	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/plan/internal/snapshot"
-	"github.com/nodetide/nodetide/spec"
 )
 
 const (
@@ -23,17 +22,29 @@ const (
 // is done, and otherwise sets the job's outcome.
 func (a *arbiter) drain(j *job) {
 	j.claim.Stage, j.claim.Reason, j.claim.Why = string(j.Stage), j.Reason, j.Why
+	if j.claim.Emptied {
+		return
+	}
 	a.KeepConsent(j.Machine, &j.claim.Discards)
 	a.endCanary(j)
 	defer a.extendHooks(j)
 	for _, done := range []func(*job) bool{
 		a.unpaused, a.cordon, (*job).unheld, a.sighted, a.leaveTargets, a.leaveFronts, a.awaitTraffic, a.evict, a.awaitProtectors,
-		a.awaitVolumes, a.awaitConnections, a.awaitPods, a.terminate,
+		a.awaitVolumes, a.awaitConnections, a.awaitPods, a.end,
 	} {
 		if !done(j) {
 			return
 		}
 	}
+}
+
+// end is the last step. The machine goes, or is left to its stage until that stops asking for it.
+func (a *arbiter) end(j *job) bool {
+	if !j.inPlace() {
+		return a.terminate(j)
+	}
+	j.claim.Emptied = true
+	return j.wait(report.Do("begin the work on the empty node"))
 }
 
 func (j *job) wait(outcome report.Outcome) bool {
@@ -52,7 +63,7 @@ func (j *job) unheld() bool { return j.Hold == nil || j.wait(*j.Hold) }
 func (j *job) since() time.Time { return later(j.claim.Since, j.Machine.Marks.DrainSince) }
 
 func (a *arbiter) drainDeadline(j *job) time.Time {
-	timeout := a.drainTimeout(j.Machine.Pool)
+	timeout := a.DrainTimeout(j.Machine.Pool)
 	// A hook gives time, and sets its own limit to it.
 	if j.Lost && len(j.Hooks) == 0 {
 		timeout = min(timeout, lostDrainTime)
@@ -60,8 +71,8 @@ func (a *arbiter) drainDeadline(j *job) time.Time {
 	deadline := later(later(j.since(), j.NotBefore), a.trafficEnds(j)).Add(timeout)
 	// A canary's pods must have failed or arrived before its drain gives up, or a bad template would be tried for ever.
 	for _, move := range a.Moves {
-		if j.claim.Canary != "" && move.Owes(j.Machine.Instance.ID) {
-			deadline = later(deadline, move.Record.Deadline.Add(lagTime))
+		if j.claim.Canary != "" && move.Owes(j.Machine.ID()) {
+			deadline = later(deadline, move.Record.Deadline.Add(j.Machine.Pool.Can.ReadLag))
 		}
 	}
 	return deadline
@@ -76,7 +87,7 @@ func (a *arbiter) sighted(j *job) bool {
 // awaitProtectors waits for the pods that no drain evicts, if they ask not to be disrupted.
 func (a *arbiter) awaitProtectors(j *job) bool {
 	pods, deadline := a.Protectors(j.Machine), a.drainDeadline(j)
-	if len(pods) == 0 || j.Lost || (a.onDrainTimeout(j.Machine.Pool) == spec.DrainTimeoutForce && a.Reached(deadline)) {
+	if len(pods) == 0 || j.Lost || (a.ForcesDrain(j.Machine.Pool) && a.Reached(deadline)) {
 		return true
 	}
 	a.Reached(pods[0].DoNotDisruptUntil)
@@ -116,7 +127,11 @@ func (a *arbiter) cordon(j *job) bool {
 	if !pinned {
 		patch.Annotations[snapshot.ScaleDownDisabled] = new("true")
 	}
-	return j.do("cordon the node", m.Event("Cordoned", "retiring the node: "+j.Why), patch)
+	what := "retiring the node: "
+	if j.inPlace() {
+		what = "draining the node: "
+	}
+	return j.do("cordon the node", m.Event("Cordoned", what+j.Why), patch)
 }
 
 func (a *arbiter) awaitOrHalt(j *job, what string, deadline time.Time) bool {
@@ -128,7 +143,7 @@ func (a *arbiter) awaitOrHalt(j *job, what string, deadline time.Time) bool {
 
 // halt gives the drain up. Restoring the machine is left to restore.
 func (a *arbiter) halt(j *job, blocker string) bool {
-	if j.Irrevocable || !a.revocable(j.claim) {
+	if j.Irrevocable || !a.revocable(j.Machine, j.claim) {
 		return j.wait(report.Block("%s", blocker))
 	}
 	j.claim.Halt, j.claim.Ending = &state.Halt{At: a.Now, Blocker: blocker}, nil

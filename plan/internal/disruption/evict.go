@@ -8,7 +8,6 @@ import (
 	"github.com/nodetide/nodetide/internal/model/op"
 	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/internal/model/world"
-	"github.com/nodetide/nodetide/spec"
 )
 
 // overdueAfter is how long past its grace period a pod may linger, as under a finalizer, before it counts as gone.
@@ -23,7 +22,7 @@ func (a *arbiter) evict(j *job) bool {
 	}
 	m, deadline := j.Machine, a.drainDeadline(j)
 	overdue := a.Reached(deadline)
-	force := a.onDrainTimeout(m.Pool) == spec.DrainTimeoutForce
+	force := a.ForcesDrain(m.Pool)
 	if overdue && j.Lost {
 		return true
 	}
@@ -62,7 +61,7 @@ func (a *arbiter) evict(j *job) bool {
 	case len(j.change.Tasks) > 0:
 		return j.wait(report.Do(describeEvictions(j.change.Tasks)))
 	case leaving != nil:
-		return j.wait(a.ExpectWithin("the eviction of pod "+leaving.String(), a.drainTimeout(m.Pool), "check the API server"))
+		return j.wait(a.ExpectWithin("the eviction of pod "+leaving.String(), a.DrainTimeout(m.Pool), "check the API server"))
 	case refusal != "" && overdue:
 		return a.halt(j, refusal)
 	case refusal != "":

@@ -34,6 +34,13 @@ func (a *arbiter) claimChange(id string, claim *state.Retirement) intent.Change 
 func (a *arbiter) finishClaims() {
 	for _, id := range a.claimIDs() {
 		claim, m := a.Record.Retirements[id], a.MachineOf(id)
+		if claim.Group == "" {
+			// A static machine's claim lasts as long as its Node.
+			if !a.World.Cluster.HasNode(claim.NodeUID) {
+				delete(a.Record.Retirements, id)
+			}
+			continue
+		}
 		instance := a.World.Cloud.Instances[id]
 		if m != nil && slices.ContainsFunc(a.wants.Retire, func(wish intent.Retire) bool { return wish.Machine == m && len(wish.Hooks) > 0 }) {
 			if claim.Ending != nil && claim.Ending.Undrained {

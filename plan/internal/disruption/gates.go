@@ -4,14 +4,15 @@ import (
 	"time"
 
 	"github.com/nodetide/nodetide/internal/model/report"
-	"github.com/nodetide/nodetide/internal/model/world"
-	"github.com/nodetide/nodetide/plan/internal/intent"
-	"github.com/nodetide/nodetide/plan/internal/snapshot"
-	"github.com/nodetide/nodetide/spec"
 )
 
 // review sets a job's standing from everything except room in the budget and in its group.
 func (a *arbiter) review(j *job) {
+	if j.inPlace() && a.Emptied(j.Machine) {
+		// Its stage may be half way through work that no pod should meet.
+		j.standing = active
+		return
+	}
 	if stop, as := a.stopped(j); stop != nil {
 		j.hold(as, *stop)
 		return
@@ -52,14 +53,14 @@ func (a *arbiter) stopped(j *job) (*report.Outcome, standing) {
 	if paused := a.Paused(m.Pool); paused != nil && (!j.Irrevocable || !a.continues(j)) {
 		return paused, parked
 	}
-	if other := m.Pool.RolledBy; other != "" {
+	if other := a.wants.RolledBy(m.Pool); other != "" {
 		return new(report.Block("standing aside while %s rolls the group", other)), parked
 	}
 	if other := m.Remover(); other != "" {
 		return new(report.Block("standing aside while %s removes the node", other)), barred
 	}
-	if j.Manner != intent.Shrink && m.Pool.Suspends(world.ProcessLaunch) {
-		return new(report.Block("group %s launches no replacement while its Launch process is suspended", m.Pool.Name)), barred
+	if j.relaunches() && m.Pool.Suspends(m.Pool.Can.Processes.Launch) {
+		return new(report.Block("group %s launches no replacement while its %s process is suspended", m.Pool.Name, m.Pool.Can.Processes.Launch)), barred
 	}
 	return a.endangersControlPlane(j), barred
 }
@@ -76,7 +77,11 @@ func (a *arbiter) unsafe(j *job) (*report.Outcome, standing) {
 	if m.Node == nil {
 		return nil, barred
 	}
-	if data := a.HoldsData(m); data != nil {
+	holds := a.HoldsData
+	if j.inPlace() {
+		holds = a.HoldsBarePods
+	}
+	if data := holds(m); data != nil {
 		return data, barred
 	}
 	// A drain that can be undone heeds its pods as it comes to them, but a silent node's has no time for that.
@@ -119,7 +124,7 @@ func (a *arbiter) obstructed(j *job) *report.Outcome {
 	if protected := a.Protected(j.Machine); protected != nil {
 		return protected
 	}
-	if a.onDrainTimeout(j.Machine.Pool) == spec.DrainTimeoutForce {
+	if a.ForcesDrain(j.Machine.Pool) {
 		return nil
 	}
 	for _, pod := range j.Machine.Workloads() {
@@ -134,11 +139,11 @@ func (a *arbiter) outsideWindows(j *job) (*report.Outcome, standing) {
 	if !j.Windowed {
 		return nil, barred
 	}
-	g := a.groups[j.Machine.Pool]
-	if !g.windowKnown {
-		g.windowKnown, g.windowWait = true, a.NextWindow(g.Pool)
+	pool := j.Machine.Pool
+	if _, known := a.windows[pool]; !known {
+		a.windows[pool] = a.NextWindow(pool)
 	}
-	return g.windowWait, barred
+	return a.windows[pool], barred
 }
 
 // onOtherTerms has a drain that was admitted for another purpose undone, before the job is judged afresh.
@@ -146,7 +151,7 @@ func (a *arbiter) onOtherTerms(j *job) (*report.Outcome, standing) {
 	if j.claim == nil || !a.started(j) {
 		return nil, parked
 	}
-	return new(report.Await(report.Progress, "an earlier drain to be undone", j.claim.Since.Add(a.drainTimeout(j.Machine.Pool)), "it starts again")), parked
+	return new(report.Await(report.Progress, "an earlier drain to be undone", j.claim.Since.Add(a.DrainTimeout(j.Machine.Pool)), "it starts again")), parked
 }
 
 // halted keeps a drain that ran out of time from being tried again at once.
@@ -180,7 +185,10 @@ func (a *arbiter) unsteady(j *job) (*report.Outcome, standing) {
 		if j.claim != nil && j.claim.Halt != nil {
 			since = j.claim.Halt.At
 		}
-		return new(a.Expect("an earlier drain to be undone", since.Add(a.drainTimeout(m.Pool)), "see the change that restores the node")), parked
+		return new(a.Expect("an earlier drain to be undone", since.Add(a.DrainTimeout(m.Pool)), "see the change that restores the node")), parked
+	}
+	if j.inPlace() && !m.Ready() {
+		return new(report.Block("the node is NotReady, so it cannot be drained")), parked
 	}
 	if !j.Lost && !m.Ready() {
 		return new(report.Await(report.Progress, "the node to be Ready again", m.Node.ReadySince.Add(deadAfter), "it counts as dead")), parked
@@ -191,8 +199,8 @@ func (a *arbiter) unsteady(j *job) (*report.Outcome, standing) {
 // endangersControlPlane guards the API endpoint and etcd's quorum.
 func (a *arbiter) endangersControlPlane(j *job) *report.Outcome {
 	m := j.Machine
-	if m.Anchor != nil && !a.continues(j) {
-		return m.Anchor
+	if keep := a.wants.Keep[m]; keep != nil && !a.continues(j) {
+		return keep
 	}
 	if !m.ControlPlane() {
 		return nil
@@ -200,7 +208,7 @@ func (a *arbiter) endangersControlPlane(j *job) *report.Outcome {
 	if server := a.World.Cluster.Server; m.At(server.Host) {
 		return new(report.Block("nodetide reaches the API at %s, which is this node; use another address, or put a load balancer in front", server))
 	}
-	if m.BindsEtcd() {
+	if m.BindsEtcd() && !j.inPlace() {
 		return new(report.Block("its etcd member would stay behind and cost the quorum; " +
 			"set managesEtcdMembership on its NodeGroup if the machines leave etcd as they end, or run none"))
 	}
@@ -222,18 +230,4 @@ func (a *arbiter) endangersControlPlane(j *job) *report.Outcome {
 		return new(report.Block("only %d of the other %d control-plane nodes are healthy, which is no quorum", healthy, members-1))
 	}
 	return nil
-}
-
-func (a *arbiter) drainTimeout(pool *snapshot.Pool) time.Duration {
-	if own := pool.Disruption(); own != nil && own.DrainTimeout != nil {
-		return own.DrainTimeout.Std()
-	}
-	return a.Source.Cluster.Spec.Disruption.DrainTimeout.Std()
-}
-
-func (a *arbiter) onDrainTimeout(pool *snapshot.Pool) spec.DrainTimeoutAction {
-	if own := pool.Disruption(); own != nil && own.OnDrainTimeout != "" {
-		return own.OnDrainTimeout
-	}
-	return a.Source.Cluster.Spec.Disruption.OnDrainTimeout
 }

@@ -16,7 +16,7 @@ func (a *arbiter) handOver() {
 			a.wants.Add(h.Change.With(*wait))
 			continue
 		}
-		h.Pool.RolledBy = "another controller"
+		a.wants.Rolls[h.Pool] = intent.Roll{By: "another controller", AtOnce: a.wants.Rolls[h.Pool].AtOnce}
 		for _, l := range a.budget.ledgers(h.Pool) {
 			l.ours += h.Slots
 		}
@@ -34,8 +34,8 @@ func (a *arbiter) holdsBack(h intent.Handover) *report.Outcome {
 			return closed
 		}
 	}
-	if h.Pool.RolledBy != "" {
-		return new(report.Block("standing aside while %s rolls the group", h.Pool.RolledBy))
+	if other := a.wants.RolledBy(h.Pool); other != "" {
+		return new(report.Block("standing aside while %s rolls the group", other))
 	}
 	if a.departing(g) > 0 || !g.record.Surge.Began.IsZero() {
 		return new(intent.AwaitTurn("our own replacements in the group to finish"))

@@ -64,7 +64,8 @@ func (a *arbiter) awaitArrivals(g *group, j *job) *report.Outcome {
 			if slices.ContainsFunc(move.Pods, func(pod snapshot.Placed) bool { return pod.On == j.Machine && pod.Ready }) {
 				return new(awaitMove(move))
 			}
-			if awaited = move; origin.Group == g.Group.Name {
+			awaited = move
+			if origin.Group == j.Machine.GroupName() {
 				lanes[origin.Instance] = true
 			}
 			if !a.budget.counted[from] {
@@ -72,7 +73,7 @@ func (a *arbiter) awaitArrivals(g *group, j *job) *report.Outcome {
 			}
 		}
 	}
-	if awaited != nil && (len(lanes) >= max(1, g.maxSurge+g.maxUnavailable) || a.budget.fullWith(j.Machine, slots)) {
+	if awaited != nil && ((!j.inPlace() && len(lanes) >= max(1, g.maxSurge+g.maxUnavailable)) || a.budget.fullWith(j.Machine, slots)) {
 		return new(awaitMove(awaited))
 	}
 	return nil
@@ -87,7 +88,7 @@ func (a *arbiter) awaitPods(j *job) bool {
 		return j.wait(a.awaitProof(j))
 	}
 	for _, move := range a.Moves {
-		if move.Owes(j.Machine.Instance.ID) {
+		if move.Owes(j.Machine.ID()) {
 			return a.awaitOrHalt(j, "an autoscaler to make room for "+move.Describe(), move.Record.Deadline)
 		}
 	}
@@ -102,7 +103,7 @@ func (a *arbiter) standsInTheWay(j *job) bool {
 		return spread || a.losesVolume(j.Machine, pod)
 	}
 	return j.claim.NeedsRelaunch || slices.ContainsFunc(a.Moves, func(move *snapshot.Move) bool {
-		return move.Owes(j.Machine.Instance.ID) && slices.ContainsFunc(move.Unscheduled, stuck)
+		return move.Owes(j.Machine.ID()) && slices.ContainsFunc(move.Unscheduled, stuck)
 	})
 }
 

@@ -7,7 +7,6 @@ import (
 	"github.com/nodetide/nodetide/internal/model/op"
 	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/internal/model/state"
-	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/plan/internal/intent"
 	"github.com/nodetide/nodetide/plan/internal/snapshot"
 )
@@ -20,7 +19,7 @@ const (
 
 // exposed reports whether our removals could have the cloud even out the zones.
 func (g *group) exposed() bool {
-	if g.shrinking() == 0 || g.Suspends(world.ProcessRebalance) || len(g.Group.Zones) < 2 {
+	if g.shrinking() == 0 || !g.MayRebalance() {
 		return false
 	}
 	// The drains of a resize end in any order, so the zones may be uneven on the way.
@@ -32,42 +31,43 @@ func (g *group) exposed() bool {
 // guardRebalance keeps the cloud from evening out zones that our work may unbalance, for it drains nothing.
 // The suspension is lifted only once they are even.
 func (a *arbiter) guardRebalance(g *group) {
-	surging, suspended := !g.record.Surge.Began.IsZero(), g.Suspends(world.ProcessRebalance)
+	process := g.Can.Processes.Rebalance
+	surging, suspended := !g.record.Surge.Began.IsZero(), g.Suspends(process)
 	set := func(why, step string, suspend bool) {
-		a.wants.Add(g.rebalanceChange(why).Do(step, op.Event{}, op.SetProcess{Group: g.Group.Name, Process: world.ProcessRebalance, Suspended: suspend}))
+		a.wants.Add(g.rebalanceChange(why).Write(step, op.Event{}, g.Provider.Suspend(g.Group, process, suspend)))
 	}
 	switch {
-	case g.exposed(), surging && !suspended && len(g.Group.Zones) > 1:
+	case g.exposed(), surging && g.MayRebalance():
 		g.record.SuspendedRebalance = true
 		a.noteSuspending(g)
-		set("rebalancing zones terminates nodes undrained", "suspend AZRebalance until the replacements are done", true)
+		set("rebalancing zones terminates nodes undrained", "suspend "+string(process)+" until the replacements are done", true)
 	case surging || !g.record.SuspendedRebalance:
-	case suspended && g.Asleep && (g.loads().skew() > 0 || slices.ContainsFunc(g.jobs, func(j *job) bool { return j.Sleep && j.Riders == nil })):
+	case suspended && a.Asleep(g.Pool) && (g.loads().skew() > 0 || slices.ContainsFunc(g.jobs, func(j *job) bool { return j.Sleep && j.Riders == nil })):
 	case suspended && g.loads().skew() > 0:
-		a.wants.Add(g.rebalanceChange("the zones are uneven, and AWS would terminate a node undrained").With(a.awaitEvenZones(g)))
+		a.wants.Add(g.rebalanceChange("the zones are uneven, and " + a.Cloud.Name() + " would terminate a node undrained").With(a.awaitEvenZones(g)))
 	case suspended && (a.departing(g) > 0 || a.resizing(g)):
 		// What is under way may yet unbalance them.
 	case suspended:
-		set("the replacements are done", "resume AZRebalance", false)
+		set("the replacements are done", "resume "+string(process), false)
 	case !a.maySuspend(g):
 		g.record.SuspendedRebalance = false
 	}
 }
 
 func (a *arbiter) noteSuspending(g *group) {
-	if a.Now.Sub(g.record.Suspending) > lagTime/2 {
+	if a.Now.Sub(g.record.Suspending) > g.Can.ReadLag/2 {
 		g.record.Suspending = a.Now
 	}
 }
 
 // maySuspend reports whether a suspension of ours may have been made and not show yet, so that it would be left behind.
 func (a *arbiter) maySuspend(g *group) bool {
-	return a.resizing(g) || !a.Reached(g.record.Suspending.Add(2*lagTime))
+	return a.resizing(g) || !a.Reached(g.record.Suspending.Add(2*g.Can.ReadLag))
 }
 
 // seeSuspensions notes that all which we asked to suspend shows as suspended.
 func (g *group) seeSuspensions() {
-	if (!g.record.SuspendedRebalance || g.Suspends(world.ProcessRebalance)) && (!g.record.SuspendedReplacing || g.Suspends(world.ProcessReplace)) {
+	if (!g.record.SuspendedRebalance || g.Suspends(g.Can.Processes.Rebalance)) && (!g.record.SuspendedReplacing || g.Suspends(g.Can.Processes.Replace)) {
 		g.record.Suspending = time.Time{}
 	}
 }
@@ -77,7 +77,7 @@ func (a *arbiter) warnOfZones(g *group) {
 	stays := func(m *snapshot.Machine) bool { return m.Live() && (a.jobOf[m] == nil || !a.jobOf[m].surges()) }
 	first := g.record.Surge.Extra == 0 && g.record.Evening == state.Evening{}
 	if first && len(g.Group.Zones) > 1 && g.Rebalances(a.Record) && slices.ContainsFunc(g.Machines, stays) {
-		a.wants.Note("group %s: keeping its zones even may cost one more machine; suspend AZRebalance to avoid that", g.Name)
+		a.wants.Note("group %s: keeping its zones even may cost one more machine; suspend %s to avoid that", g.Name, g.Can.Processes.Rebalance)
 	}
 }
 
@@ -86,7 +86,7 @@ func (g *group) rebalanceChange(why string) intent.Change {
 }
 
 func (a *arbiter) awaitEvenZones(g *group) report.Outcome {
-	const stays = "AZRebalance stays suspended until the zones are even"
+	stays := string(g.Can.Processes.Rebalance) + " stays suspended until the zones are even"
 	if retry, futile := a.futile(g); futile {
 		outcome := report.Block("%s: a replacement did not help; check the group's scaling activities", stays)
 		outcome.Until, outcome.Then = retry, "it is tried again (sooner after `nodetide resume`)"
@@ -127,7 +127,7 @@ func (a *arbiter) evenOut(g *group) {
 
 func (a *arbiter) toEvenOut(g *group) *snapshot.Machine {
 	last := &g.record.Evening
-	if g.Asleep || !g.record.SuspendedRebalance || !g.Suspends(world.ProcessRebalance) {
+	if a.Asleep(g.Pool) || !g.record.SuspendedRebalance || !g.Suspends(g.Can.Processes.Rebalance) {
 		*last = state.Evening{}
 		return nil
 	}

@@ -12,18 +12,18 @@ import (
 )
 
 // revocable reports whether it is certain that no termination of ours is on its way to the machine.
-func (a *arbiter) revocable(claim *state.Retirement) bool {
+func (a *arbiter) revocable(m *snapshot.Machine, claim *state.Retirement) bool {
 	if claim.Ending == nil {
 		return true
 	}
-	return !claim.Ending.Seen && a.Reached(claim.Ending.At.Add(lagTime)) && !a.World.Unsettled[op.GroupTarget(claim.Group)]
+	return !claim.Ending.Seen && a.Reached(claim.Ending.At.Add(m.Pool.Can.ReadLag)) && !a.World.Unsettled[op.GroupTarget(claim.Group)]
 }
 
 // withdrawUnwanted calls off the claims that no job continues.
 func (a *arbiter) withdrawUnwanted() {
 	for _, id := range a.claimIDs() {
 		m := a.MachineOf(id)
-		if m == nil || !m.Live() {
+		if m == nil || (!m.Live() && m.Class != snapshot.Static) {
 			continue
 		}
 		if j := a.jobOf[m]; j == nil || j.standing == barred {
@@ -34,14 +34,14 @@ func (a *arbiter) withdrawUnwanted() {
 
 // withdraw calls off a machine's claim, if it has one.
 func (a *arbiter) withdraw(m *snapshot.Machine) {
-	id := m.Instance.ID
+	id := m.ID()
 	claim := a.Record.Retirements[id]
 	switch {
 	case claim == nil || claim.Halt != nil:
-	case a.revocable(claim):
+	case a.revocable(m, claim):
 		claim.Halt, claim.Ending = &state.Halt{At: a.Now}, nil
 	default:
-		wait := report.Await(report.Progress, "whether its termination took effect", claim.Ending.At.Add(2*lagTime), "the node is restored")
+		wait := report.Await(report.Progress, "whether its termination took effect", claim.Ending.At.Add(2*m.Pool.Can.ReadLag), "the node is restored")
 		if j := a.jobOf[m]; j != nil {
 			j.change.Outcome = wait
 		} else {
@@ -53,10 +53,7 @@ func (a *arbiter) withdraw(m *snapshot.Machine) {
 // restore undoes the drain of every machine that stays after all.
 func (a *arbiter) restore() {
 	for _, m := range a.Machines {
-		var claim *state.Retirement
-		if m.Instance != nil {
-			claim = a.Record.Retirements[m.Instance.ID]
-		}
+		claim := a.ClaimOn(m)
 		switch {
 		case claim != nil && claim.Halt == nil:
 		case m.Class == snapshot.Unread || m.Class == snapshot.Remnant || (m.Instance != nil && m.Instance.Phase == world.Terminating):
@@ -70,7 +67,9 @@ func (a *arbiter) restoreMachine(m *snapshot.Machine, claim *state.Retirement) {
 	stage, event := report.Lifecycle, m.Event("Uncordoned", "the retirement was called off")
 	if claim != nil {
 		stage = report.Stage(claim.Stage)
-		if claim.Halt.Blocker != "" {
+		if claim.Emptied {
+			event = m.Event("Uncordoned", "the work on the node is over")
+		} else if claim.Halt.Blocker != "" {
 			event = m.Event("DrainHalted", "the drain halted: "+claim.Halt.Blocker)
 			event.Warning = true
 		}
@@ -88,7 +87,7 @@ func (a *arbiter) restoreMachine(m *snapshot.Machine, claim *state.Retirement) {
 	}
 	// A halt is remembered for as long as something wants the machine, to space out the attempts.
 	if (claim.Halt.Blocker == "" || a.jobOf[m] == nil) && !a.unsettled(m) {
-		delete(a.Record.Retirements, m.Instance.ID)
+		delete(a.Record.Retirements, m.ID())
 	}
 }
 
@@ -112,7 +111,7 @@ func (a *arbiter) rejoinTargets(m *snapshot.Machine, claim *state.Retirement, ch
 		if len(change.Tasks) > 0 {
 			return change
 		}
-		return change.With(a.Expect("its target groups to be read", claim.Halt.At.Add(a.drainTimeout(m.Pool)), a.World.Cloud.TargetsRead.Problem))
+		return change.With(a.Expect("its target groups to be read", claim.Halt.At.Add(a.DrainTimeout(m.Pool)), a.World.Cloud.TargetsRead.Problem))
 	}
 	var missing []state.Target
 	for _, left := range claim.Left {

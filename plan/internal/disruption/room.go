@@ -43,7 +43,7 @@ func (a *arbiter) capacity() *capacity {
 	for _, m := range a.Machines {
 		if a.Claimed(m) && (!m.Marks.DrainSince.IsZero() || a.unsettled(m)) {
 			moving = append(moving, fit.PodsOf(a.Snapshot, m)...)
-		} else if m.Serving() && m.Owner != snapshot.Fargate {
+		} else if m.Serving() && !m.Virtual {
 			open = append(open, fit.Existing(a.Snapshot, m, nil))
 		}
 	}
@@ -77,6 +77,11 @@ func (a *arbiter) cargo(m *snapshot.Machine) []*fit.Pod {
 		pods = append(pods, fit.Reaching(volume))
 	}
 	return pods
+}
+
+// movable lists the machine's pods but for those that wait for it to come back, with their volumes.
+func (a *arbiter) movable(m *snapshot.Machine) []*fit.Pod {
+	return slices.DeleteFunc(fit.PodsOf(a.Snapshot, m), func(pod *fit.Pod) bool { return a.losesVolume(m, pod.Facts) })
 }
 
 // besides chooses among the nodes that serve now.
@@ -132,6 +137,12 @@ func (a *arbiter) judgeRoom(j *job) {
 		return
 	}
 	m := j.Machine
+	if j.inPlace() {
+		if misfit := a.misfitNow(m, a.movable(m)); misfit != nil {
+			a.doWithoutRoom(j, misfit, a.noRoom(misfit))
+		}
+		return
+	}
 	g, pods := a.groups[m.Pool], a.cargo(m)
 	if len(pods) == 0 {
 		return

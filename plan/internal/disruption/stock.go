@@ -44,3 +44,10 @@ func (a *arbiter) stockOf(g *group) *stock {
 	}
 	return g.stock
 }
+
+// forgetStock is for when a job starts or stops. The machine may have no group.
+func (g *group) forgetStock() {
+	if g != nil {
+		g.stock = nil
+	}
+}

@@ -68,7 +68,7 @@ func (a *arbiter) size(g *group) {
 		a.wants.Add(g.sizeChange("someone else may be resizing the group").With(*g.unsure))
 		return
 	}
-	if g.RolledBy != "" {
+	if a.wants.RolledBy(g.Pool) != "" {
 		return
 	}
 	if !a.bound(g) {
@@ -132,7 +132,7 @@ func (a *arbiter) raise(g *group) {
 	drop := surge.Raise.From - surge.Raise.To
 	if drop > g.forgone || (drop < 0 && a.need(g, eligible, nil) <= surge.Extra) {
 		// Not wanted any more, but an earlier attempt may yet show.
-		if given := surge.Raise.At.Add(lagTime); a.resizing(g) || !a.Reached(given) {
+		if given := surge.Raise.At.Add(g.Can.ReadLag); a.resizing(g) || !a.Reached(given) {
 			a.wants.Add(g.sizeChange("a raise was called off").With(report.Await(report.Progress, "whether it took effect", given, "it is dropped")))
 		} else {
 			surge.Raise = state.Raise{}
@@ -168,6 +168,5 @@ func (a *arbiter) resize(g *group, why string, to world.Size) {
 	from := g.Group.Size
 	change := g.sizeChange(why)
 	change.Fields = sizeFields(from, to)
-	resize := op.Resize{Group: g.Group.Name, From: from, To: to}
-	a.wants.Add(change.Do("resize the group", op.Event{Reason: "GroupResized", Message: resize.String()}, resize))
+	a.wants.Add(change.Write("resize the group", op.Event{Reason: "GroupResized"}, g.Provider.Resize(g.Group, to)))
 }

@@ -5,7 +5,6 @@ import (
 
 	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/internal/model/state"
-	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/plan/internal/intent"
 	"github.com/nodetide/nodetide/plan/internal/snapshot"
 )
@@ -55,7 +54,7 @@ func (a *arbiter) returnSurplus(g *group) {
 
 // unlaunchable is the part of the group's size that it cannot fill.
 func (g *group) unlaunchable() int {
-	if g.Group.LaunchError == "" && !g.Suspends(world.ProcessLaunch) {
+	if g.Group.LaunchError == "" && !g.Suspends(g.Can.Processes.Launch) {
 		return 0
 	}
 	return g.Unfilled()
@@ -65,7 +64,7 @@ func (g *group) unlaunchable() int {
 // lowering the size just as a launch succeeds, as after a rollback, would let the cloud pick a node to terminate.
 func (a *arbiter) forgoLaunches(g *group, surplus int) int {
 	surge, desired := &g.record.Surge, g.Group.Size.Desired
-	if g.forgone = max(0, min(surplus, g.unlaunchable())); g.forgone == 0 || surge.Raise != (state.Raise{}) || g.unsure != nil || g.RolledBy != "" {
+	if g.forgone = max(0, min(surplus, g.unlaunchable())); g.forgone == 0 || surge.Raise != (state.Raise{}) || g.unsure != nil || a.wants.RolledBy(g.Pool) != "" {
 		return g.forgone
 	}
 	if due := a.asked(g).Add(g.JoinTimeout()); !a.Reached(due) {

@@ -9,11 +9,12 @@ import (
 	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/plan/internal/intent"
+	"github.com/nodetide/nodetide/plan/internal/snapshot"
 )
 
 func (a *arbiter) leaveTargets(j *job) bool {
 	m := j.Machine
-	targets, known := a.World.Cloud.TargetsOf(m.Instance.ID)
+	targets, known := a.targetsOf(m)
 	if j.Lost && a.Reached(a.drainDeadline(j)) {
 		return true
 	}
@@ -24,10 +25,10 @@ func (a *arbiter) leaveTargets(j *job) bool {
 		}
 		return a.awaitOrHalt(j, what, a.drainDeadline(j))
 	}
-	if g := a.groups[m.Pool]; len(targets) > 0 && !j.Lost && g.Group.BalancerChecks && !g.Suspends(world.ProcessReplace) {
+	if g := a.groups[m.Pool]; len(targets) > 0 && !j.Lost && g.Group.BalancerChecks && !g.Suspends(g.Can.Processes.Replace) {
 		g.record.SuspendedReplacing = true
 		a.noteSuspending(g)
-		return a.awaitOrHalt(j, "ReplaceUnhealthy to be suspended", a.drainDeadline(j))
+		return a.awaitOrHalt(j, string(g.Can.Processes.Replace)+" to be suspended", a.drainDeadline(j))
 	}
 	for _, target := range targets {
 		if target.Draining {
@@ -48,7 +49,7 @@ func (a *arbiter) leaveTargets(j *job) bool {
 
 // leaveFronts waits for the balancers that follow the cordon by themselves.
 func (a *arbiter) leaveFronts(j *job) bool {
-	front := j.Machine.Fronted
+	front := a.wants.InBalancer[j.Machine]
 	return front == "" || (j.Lost && a.Reached(a.drainDeadline(j))) || a.awaitOrHalt(j, front+" to stop sending it traffic", a.drainDeadline(j))
 }
 
@@ -56,8 +57,8 @@ func (a *arbiter) awaitConnections(j *job) bool {
 	if j.Lost {
 		return true
 	}
-	if targets, _ := a.World.Cloud.TargetsOf(j.Machine.Instance.ID); len(targets) > 0 {
-		return a.awaitOrHalt(j, "connections to drain from "+targets[0].Group, j.since().Add(max(deregistrationTime, a.drainTimeout(j.Machine.Pool))))
+	if targets, _ := a.targetsOf(j.Machine); len(targets) > 0 {
+		return a.awaitOrHalt(j, "connections to drain from "+targets[0].Group, j.since().Add(max(deregistrationTime, a.DrainTimeout(j.Machine.Pool))))
 	}
 	quiet := j.since().Add(bindTime)
 	return a.Reached(quiet) || j.wait(report.Await(report.Progress, "the scheduler to notice the cordon", quiet, "it terminates"))
@@ -77,7 +78,7 @@ func (a *arbiter) trafficEnds(j *job) time.Time {
 
 // awaitTraffic keeps the pods while the machine drains from a target group, which goes on sending new connections for a while.
 func (a *arbiter) awaitTraffic(j *job) bool {
-	targets, _ := a.World.Cloud.TargetsOf(j.Machine.Instance.ID)
+	targets, _ := a.targetsOf(j.Machine)
 	return len(targets) == 0 || j.Machine.Empty() || a.Reached(a.trafficEnds(j)) ||
 		j.wait(report.Await(report.Progress, "its balancers to stop sending it new connections", a.trafficEnds(j), "its pods are evicted"))
 }
@@ -91,11 +92,19 @@ func (a *arbiter) guardHealthChecks(g *group) {
 	for _, claim := range a.Record.Retirements {
 		draining = draining || (claim.Group == g.Group.Name && (claim.Ending == nil || !claim.Ending.Seen) && (claim.Halt == nil || len(claim.Left) > 0))
 	}
-	set := op.SetProcess{Group: g.Group.Name, Process: world.ProcessReplace, Suspended: draining}
-	if draining != g.Suspends(world.ProcessReplace) {
+	set := g.Provider.Suspend(g.Group, g.Can.Processes.Replace, draining)
+	if draining != g.Suspends(g.Can.Processes.Replace) {
 		change := intent.NewChange(g.stage(), "health-checks", report.Update, g.Object(), report.ByPolicy, "a node that is out of its balancers would be terminated undrained")
-		a.wants.Add(change.Do(set.String(), op.Event{}, set))
+		a.wants.Add(change.Write("", op.Event{}, set))
 	} else if !draining && !a.maySuspend(g) {
 		g.record.SuspendedReplacing = false
 	}
+}
+
+// targetsOf returns a machine's places in target groups. A static one is there by its address, which its balancer follows.
+func (a *arbiter) targetsOf(m *snapshot.Machine) (targets []world.Target, known bool) {
+	if m.Class == snapshot.Static {
+		return nil, true
+	}
+	return a.World.Cloud.TargetsOf(m.Instance.ID)
 }

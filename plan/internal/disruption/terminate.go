@@ -21,14 +21,14 @@ func (a *arbiter) terminate(j *job) bool {
 	if g.unsure != nil {
 		return j.wait(*g.unsure)
 	}
-	if ending := j.claim.Ending; ending != nil && ending.Shrink && g.Group.Size.Desired-j.weight() < g.Group.Size.Min && a.revocable(j.claim) {
+	if ending := j.claim.Ending; ending != nil && ending.Shrink && g.Group.Size.Desired-j.weight() < g.Group.Size.Min && a.revocable(j.Machine, j.claim) {
 		j.claim.Ending = nil
 	}
 	if j.claim.Ending == nil && !a.recordEnding(g, j) {
 		return false
 	}
 	if j.claim.Ending.Shrink && g.exposed() {
-		return a.awaitOrHalt(j, "AZRebalance to be suspended", a.drainDeadline(j))
+		return a.awaitOrHalt(j, string(g.Can.Processes.Rebalance)+" to be suspended", a.drainDeadline(j))
 	}
 	var ops []op.Op
 	switch {
@@ -39,8 +39,9 @@ func (a *arbiter) terminate(j *job) bool {
 	case !j.Lost:
 		ops = append(ops, op.ConfirmDrained{Node: m.Node.Name, Except: a.returned(j)})
 	}
-	ops = append(ops, op.Terminate{Group: g.Group.Name, Instance: m.Instance.ID, Shrink: j.claim.Ending.Shrink, Size: g.Group.Size})
-	return j.do("terminate instance "+m.Instance.ID, m.Event("Terminating", "terminating instance "+m.Instance.ID+": "+j.Why), ops...)
+	event := m.Event("Terminating", "terminating instance "+m.Instance.ID+": "+j.Why)
+	j.change = j.change.Write("terminate instance "+m.Instance.ID, event, g.Provider.Remove(g.Group, m.Instance.ID, j.claim.Ending.Shrink), ops...)
+	return false
 }
 
 // recordEnding decides to terminate the machine, once its group can take that.
@@ -58,10 +59,10 @@ func (a *arbiter) recordEnding(g *group, j *job) bool {
 		if g.shrinking() == j.weight() {
 			return a.halt(j, "without it, group "+g.Name+" would rebalance its zones")
 		}
-		return a.awaitOrHalt(j, "a node of a fuller zone to go first", j.since().Add(max(deregistrationTime, a.drainTimeout(g.Pool))))
+		return a.awaitOrHalt(j, "a node of a fuller zone to go first", j.since().Add(max(deregistrationTime, a.DrainTimeout(g.Pool))))
 	}
 	ending := a.decideEnding(g, j)
-	if placed := g.record.Surge.Checked.Add(lagTime); ending.Repays && !j.Lost && len(g.Group.Zones) > 1 && g.Unfilled() > 0 && !a.Reached(placed) {
+	if placed := g.record.Surge.Checked.Add(g.Can.ReadLag); ending.Repays && !j.Lost && len(g.Group.Zones) > 1 && g.Unfilled() > 0 && !a.Reached(placed) {
 		// The group launches in its emptiest zone, which this termination would change.
 		return j.wait(report.Await(report.Progress, "group "+g.Name+" to launch its replacements", placed, "it terminates"))
 	}

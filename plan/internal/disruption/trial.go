@@ -66,7 +66,7 @@ func (a *arbiter) raiseLimit(g *group, more int) int {
 
 // loadCanary makes a job that has just started the one whose pods try the canaries, if they have none yet.
 func (a *arbiter) loadCanary(g *group, j *job) {
-	if trial := a.wants.Pace(g.Pool).Trial; trial != nil && trial.Load != "" && j.surges() {
+	if trial := a.wants.Pace(g.Pool).Trial; trial != nil && trial.Load != "" {
 		j.claim.Canary = trial.Load
 		trial.Load, trial.Launches, trial.Wait = "", 0, new(intent.AwaitTurn("the canary to take the pods of "+j.Machine.Name()))
 	}
@@ -74,13 +74,19 @@ func (a *arbiter) loadCanary(g *group, j *job) {
 
 // canaryOutdated reports whether the job's pods were moved to try a target that is no longer the group's.
 func (a *arbiter) canaryOutdated(j *job) bool {
+	if j.claim.Canary == "" || j.claim.Ending != nil {
+		return false
+	}
 	rollout := a.Record.Group(j.claim.Group).Rollout
-	return j.claim.Canary != "" && j.claim.Ending == nil && (rollout == nil || rollout.Target != j.claim.Canary)
+	return rollout == nil || rollout.Target != j.claim.Canary
 }
 
 // endCanary lets the kept machine go once its target is proven. What is left of its drain gets its time afresh.
 func (a *arbiter) endCanary(j *job) {
-	if rollout := a.Record.Group(j.claim.Group).Rollout; j.claim.Canary != "" && rollout != nil && rollout.Proven {
+	if j.claim.Canary == "" {
+		return
+	}
+	if rollout := a.Record.Group(j.claim.Group).Rollout; rollout != nil && rollout.Proven {
 		j.claim.Canary, j.claim.Since = "", a.Now
 	}
 }

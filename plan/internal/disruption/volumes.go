@@ -7,7 +7,6 @@ import (
 	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/plan/internal/snapshot"
-	"github.com/nodetide/nodetide/spec"
 )
 
 // detachTime is how long volumes are waited for at night, when the controller that detaches them may be asleep.
@@ -27,11 +26,11 @@ func (a *arbiter) awaitVolumes(j *job) bool {
 	if j.claim.Drained.IsZero() {
 		j.claim.Drained = a.Now
 	}
-	what, timeout := "volume "+report.Some(volumes)+" to detach", a.drainTimeout(m.Pool)
+	what, timeout := "volume "+report.Some(volumes)+" to detach", a.DrainTimeout(m.Pool)
 	unmounted := m.Node.Mounts <= len(attached)-len(volumes)
 	if j.Sleep && unmounted {
 		timeout = min(timeout, detachTime)
-	} else if a.onDrainTimeout(m.Pool) != spec.DrainTimeoutForce {
+	} else if !a.ForcesDrain(m.Pool) {
 		return a.awaitOrHalt(j, what, j.claim.Drained.Add(timeout))
 	}
 	deadline := j.claim.Drained.Add(timeout)

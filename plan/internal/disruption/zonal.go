@@ -77,11 +77,11 @@ func (a *arbiter) launchInZone(g *group, to world.Size) {
 	case to.Max != size.Max:
 		to.Desired = size.Desired
 		a.resize(g, why, to)
-	case g.Suspends(world.ProcessRebalance):
-		launch := op.LaunchInZone{Group: g.Group.Name, Zone: raise.Zone, From: size, Capacity: raise.To - raise.From, Token: fmt.Sprint("nodetide-", raise.At.UnixNano())}
+	case !g.MayRebalance():
+		launch := g.Provider.Add(g.Group, raise.Zone, raise.To-raise.From, fmt.Sprint("nodetide-", raise.At.UnixNano()))
 		change := g.sizeChange(why)
 		change.Fields = sizeFields(size, to)
-		a.wants.Add(change.Do("launch a machine in "+raise.Zone, op.Event{Reason: "GroupResized", Message: launch.String()}, launch))
+		a.wants.Add(change.Write("launch a machine in "+raise.Zone, op.Event{Reason: "GroupResized"}, launch))
 	}
 }
 
@@ -99,7 +99,7 @@ func (a *arbiter) vacate(g *group, j *job) {
 // returnToZones brings a node back to a zone that a sleep or a repair has left without one, if a pod waits for its volume there.
 // The surge that this takes is given back from another zone.
 func (a *arbiter) returnToZones(g *group) {
-	if g.Asleep {
+	if a.Asleep(g.Pool) {
 		return
 	}
 	for _, zone := range slices.Sorted(maps.Keys(g.record.Vacated)) {

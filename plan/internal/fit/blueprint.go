@@ -98,7 +98,7 @@ func (l *Launches) blueprintOf(pool *snapshot.Pool) *blueprint {
 	switch {
 	case pool.Spec != nil && pool.Spec.Owned():
 		// After a rollback, the group launches what its nodes are, and not what the source says.
-		if owned := l.Record.Owned[snapshot.InventoryEntry(l.Source, pool.Name, pool.Spec).Key()]; owned == nil || owned.Bad == nil {
+		if owned := l.Owned(pool); owned == nil || owned.Bad == nil {
 			b.template, b.former = &pool.Spec.Template, formerOf(l.Snapshot, pool)
 		}
 	case slices.ContainsFunc(b.nodes, func(m *snapshot.Machine) bool { return m.Instance != nil && m.Instance.Behind != "" }):
@@ -176,7 +176,7 @@ func (b *blueprint) inherit(node *world.Node, like *snapshot.Machine) {
 // retype gives the node the template's instance type, and returns a machine of that size, or nil.
 func (b *blueprint) retype(node *world.Node, like *snapshot.Machine) *snapshot.Machine {
 	types := b.template.InstanceTypes
-	if like != nil && like.Instance != nil && (slices.Contains(types, like.Instance.Type) || managed(b.Snapshot, b.pool) != nil) {
+	if like != nil && like.Instance != nil && (slices.Contains(types, like.Instance.Type) || b.pool.Can.FixedTypes) {
 		return like
 	}
 	node.Labels[typeLabel], node.Labels["beta.kubernetes.io/instance-type"] = types[0], types[0]

@@ -15,15 +15,8 @@ import (
 // former holds the keys of the labels and taints that a group's earlier templates gave its nodes.
 type former struct{ labels, taints []string }
 
-func managed(s *snapshot.Snapshot, pool *snapshot.Pool) *world.Managed {
-	if pool == nil || pool.Spec == nil || pool.Spec.Provider != spec.ProviderEKSManaged {
-		return nil
-	}
-	return s.World.Cloud.Owned.Managed[pool.Name]
-}
-
 func formerOf(s *snapshot.Snapshot, pool *snapshot.Pool) (f former) {
-	owned := s.World.Record.Owned[snapshot.InventoryEntry(s.Source, pool.Name, pool.Spec).Key()]
+	owned := s.World.Record.Owned[s.Entry(pool).Key()]
 	if owned == nil {
 		return f
 	}

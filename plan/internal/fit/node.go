@@ -29,8 +29,7 @@ type Node struct {
 // Existing returns a machine's node as it will be, with room taken by those of its pods that stay. A nil test means all.
 func Existing(s *snapshot.Snapshot, m *snapshot.Machine, stays func(*world.Pod) bool) *Node {
 	node := m.Node
-	if managed(s, m.Pool) != nil {
-		// A managed group changes labels and taints in place.
+	if pool := m.Pool; pool != nil && pool.Can.RelabelsInPlace && pool.Spec != nil && pool.Spec.Owned() {
 		node = new(*m.Node)
 		node.Labels, node.Taints = maps.Clone(node.Labels), slices.Clone(node.Taints)
 		formerOf(s, m.Pool).retemplate(node, &m.Pool.Spec.Template)

@@ -32,7 +32,7 @@ func (c *caster) findBlockers() {
 }
 
 func (c *caster) obstruct(d *departure, blockers, forced tally) {
-	timeout, forces := disruption.Forces(c.Snapshot, d.Machine.Pool)
+	timeout, forces := c.DrainTimeout(d.Machine.Pool), c.ForcesDrain(d.Machine.Pool)
 	for _, obstacle := range disruption.Obstacles(c.Snapshot, d.Machine, d.delegated) {
 		subject, detail, pods := describe(d, obstacle)
 		byBudget := len(obstacle.Budgets) > 0

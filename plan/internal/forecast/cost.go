@@ -10,6 +10,7 @@ import (
 
 	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/internal/model/world"
+	"github.com/nodetide/nodetide/plan/internal/provider"
 	"github.com/nodetide/nodetide/plan/internal/snapshot"
 	"github.com/nodetide/nodetide/spec"
 )
@@ -27,12 +28,12 @@ type till struct {
 }
 
 // Cost works out what the plan does to the monthly bill, and what each Turndown saves. The snapshot's record is the plan's.
-func Cost(s *snapshot.Snapshot, prices world.Prices) (*report.Cost, []world.Offer) {
+func Cost(s *snapshot.Snapshot, cloud provider.Cloud, prices world.Prices) (*report.Cost, []world.Offer) {
 	if !s.World.Cloud.Read.Known() {
 		return nil, nil
 	}
 	t, cost := &till{prices: prices}, &report.Cost{Currency: "USD", Change: new(0.0), NotCounted: notCounted}
-	accounts := groupAccounts(s)
+	accounts := groupAccounts(s, cloud)
 	for _, a := range accounts {
 		if !a.owned || (a.before.unknown == "" && a.before.String() == a.after.String()) {
 			continue

@@ -6,6 +6,7 @@ import (
 
 	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/internal/model/world"
+	"github.com/nodetide/nodetide/plan/internal/provider"
 	"github.com/nodetide/nodetide/plan/internal/snapshot"
 )
 
@@ -17,21 +18,21 @@ type groupAccount struct {
 	owned, declared, sleeps bool
 }
 
-func groupAccounts(s *snapshot.Snapshot) (accounts []groupAccount) {
+func groupAccounts(s *snapshot.Snapshot, cloud provider.Cloud) (accounts []groupAccount) {
 	for _, pool := range s.Pools {
 		a := groupAccount{name: pool.Name, declared: pool.Spec != nil, sleeps: !pool.ControlPlane()}
 		entry := inventoryEntry(s, pool)
 		switch {
 		case pool.Host:
 			continue
-		case pool.Spec != nil && pool.Spec.Owned() && !s.World.Cloud.Owned.Read.Known():
+		case pool.Spec != nil && pool.Spec.Owned() && !settingsRead(s, cloud, pool):
 			unread := purchase{unknown: "group " + pool.Name + " could not be read"}
 			a.owned, a.before, a.after = true, unread, unread
 		case entry != nil && pool.Spec == nil:
-			a.name, a.owned, a.sleeps, a.before = entry.Manifest, true, false, bought(s, pool, entry)
+			a.name, a.owned, a.sleeps, a.before = entry.Manifest, true, false, bought(s, cloud, pool, entry)
 		case entry != nil:
-			a.owned, a.before = true, bought(s, pool, entry)
-			a.after = toBuy(s, pool, entry)
+			a.owned, a.before = true, bought(s, cloud, pool, entry)
+			a.after = toBuy(s, cloud, pool, entry)
 		case pool.Group != nil && (pool.Ours() || savedSize(s, pool) != nil):
 			a.after = runningNow(s, pool)
 		case pool.Problem != "":
@@ -50,7 +51,7 @@ func inventoryEntry(s *snapshot.Snapshot, pool *snapshot.Pool) *state.Owned {
 		if !pool.Spec.Owned() {
 			return nil
 		}
-		return s.Record.Owned[snapshot.InventoryEntry(s.Source, pool.Name, pool.Spec).Key()]
+		return s.Owned(pool)
 	}
 	for _, key := range slices.Sorted(maps.Keys(s.Record.Owned)) {
 		entry := s.Record.Owned[key]
@@ -83,38 +84,19 @@ func awakeSize(s *snapshot.Snapshot, pool *snapshot.Pool) int {
 	return max(0, size)
 }
 
-// launching returns what an owned group is set to launch now.
-func launching(s *snapshot.Snapshot, pool *snapshot.Pool, entry *state.Owned) (launch state.Launch) {
-	facts := &s.World.Cloud.Owned
-	if settings := facts.Settings[entry.Name]; entry.Cluster == "" && settings != nil {
-		return settings.Launch
-	}
-	if managed := facts.Managed[entry.Name]; entry.Cluster != "" && managed != nil {
-		// EKS's list is read back sorted, so the order of preference is the manifest's.
-		launch.InstanceTypes = managed.InstanceTypes
-		if pool.Spec != nil && slices.Equal(slices.Sorted(slices.Values(pool.Spec.Template.InstanceTypes)), managed.InstanceTypes) {
-			launch.InstanceTypes = pool.Spec.Template.InstanceTypes
-		}
-		if managed.Spot {
-			launch.SpotPercent = 100
-		}
-	}
-	return launch
-}
-
 // bought goes by a group's settings while they are to be had, so that only a change to those shows as one.
-func bought(s *snapshot.Snapshot, pool *snapshot.Pool, entry *state.Owned) purchase {
+func bought(s *snapshot.Snapshot, cloud provider.Cloud, pool *snapshot.Pool, entry *state.Owned) purchase {
 	if pool.Group == nil {
 		return purchase{}
 	}
-	launch := launching(s, pool, entry)
+	launch, _ := cloud.Owner(entry).Launching(s, pool, entry)
 	if len(launch.InstanceTypes) == 0 || (pool.Spec == nil && savedSize(s, pool) == nil) {
 		return runningNow(s, pool)
 	}
 	return purchaseOf(launch, awakeSize(s, pool))
 }
 
-func toBuy(s *snapshot.Snapshot, pool *snapshot.Pool, entry *state.Owned) purchase {
+func toBuy(s *snapshot.Snapshot, cloud provider.Cloud, pool *snapshot.Pool, entry *state.Owned) purchase {
 	bounds, template := pool.Spec.Size, &pool.Spec.Template
 	size := bounds.Min
 	if bounds.Desired != nil {
@@ -124,9 +106,8 @@ func toBuy(s *snapshot.Snapshot, pool *snapshot.Pool, entry *state.Owned) purcha
 	}
 	launch := state.Launch{InstanceTypes: template.InstanceTypes}
 	switch spot := template.Spot; {
-	case pool.Group != nil && entry.Cluster != "":
-		// EKS cannot change how a group buys.
-		launch = launching(s, pool, entry)
+	case pool.Group != nil && pool.Can.FixedTypes:
+		launch, _ = cloud.Owner(entry).Launching(s, pool, entry)
 	case entry.Bad != nil && entry.Good != nil:
 		launch = entry.Good.Launch
 	case spot != nil && (!spot.FollowRecommendations || entry.Advice.At.IsZero() || entry.Advice.Spot):
@@ -155,10 +136,16 @@ func runningNow(s *snapshot.Snapshot, pool *snapshot.Pool) (p purchase) {
 		switch {
 		case !m.Live():
 		case m.Instance.LaunchedAt.IsZero():
-			return purchase{unknown: "AWS does not describe instance " + m.Instance.ID + " yet"}
+			return purchase{unknown: s.Cloud.Name() + " does not describe instance " + m.Instance.ID + " yet"}
 		default:
 			p.add(lot{count: 1, types: []string{m.Instance.Type}, spot: m.Instance.Spot})
 		}
 	}
 	return p
+}
+
+func settingsRead(s *snapshot.Snapshot, cloud provider.Cloud, pool *snapshot.Pool) bool {
+	entry := new(s.Entry(pool))
+	_, read := cloud.Owner(entry).Launching(s, pool, entry)
+	return read
 }

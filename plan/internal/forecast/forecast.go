@@ -9,13 +9,14 @@ import (
 	"strings"
 
 	"github.com/nodetide/nodetide/internal/model/report"
+	"github.com/nodetide/nodetide/plan/internal/disruption"
 	"github.com/nodetide/nodetide/plan/internal/intent"
 	"github.com/nodetide/nodetide/plan/internal/snapshot"
 )
 
 // departure is a machine that will go.
 type departure struct {
-	intent.Going
+	disruption.Going
 	// delegated machines are drained by another controller.
 	delegated bool
 	// blocked ones wait for something to be mended, and forced ones for the drain's deadline.
@@ -25,6 +26,7 @@ type departure struct {
 type caster struct {
 	*snapshot.Snapshot
 	wants      *intent.Wants
+	decision   disruption.Decision
 	out        *report.Forecast
 	departures []*departure
 	leaving    map[*snapshot.Machine]*departure
@@ -33,8 +35,8 @@ type caster struct {
 }
 
 // Make forecasts from wants that the fleet has arbitrated.
-func Make(s *snapshot.Snapshot, wants *intent.Wants) *report.Forecast {
-	c := &caster{Snapshot: s, wants: wants, out: &report.Forecast{}, leaving: map[*snapshot.Machine]*departure{}, launches: map[*snapshot.Pool]int{}}
+func Make(s *snapshot.Snapshot, wants *intent.Wants, decision disruption.Decision) *report.Forecast {
+	c := &caster{Snapshot: s, wants: wants, decision: decision, out: &report.Forecast{}, leaving: map[*snapshot.Machine]*departure{}, launches: map[*snapshot.Pool]int{}}
 	for _, pool := range s.Pools {
 		c.countNodes(pool)
 	}
@@ -55,9 +57,9 @@ func (c *caster) caveat(format string, args ...any) {
 }
 
 func (c *caster) countNodes(pool *snapshot.Pool) {
-	group, size := report.GroupForecast{Name: pool.Name}, c.wants.Founding[pool]
+	group, size := report.GroupForecast{Name: pool.Name}, c.wants.NewGroups[pool]
 	var going []*departure
-	if course := c.wants.Courses[pool]; course != nil {
+	if course := c.decision.Courses[pool]; course != nil {
 		size = course.Size
 		for _, g := range course.Going {
 			if g.Veto == nil || g.Sleep {
@@ -67,7 +69,7 @@ func (c *caster) countNodes(pool *snapshot.Pool) {
 	}
 	for _, wish := range c.wants.Delegated {
 		if wish.Machine.Pool == pool && wish.Machine.Live() {
-			going = append(going, &departure{Going: intent.Going{Retire: wish}, delegated: true})
+			going = append(going, &departure{Going: disruption.Going{Retire: wish}, delegated: true})
 		}
 	}
 	for _, d := range going {
@@ -121,10 +123,10 @@ func (c *caster) noteUncounted() {
 		}
 	}
 	for _, pool := range c.Pools {
-		if !pool.Asleep || pool.Spec == nil || !pool.Spec.Owned() {
+		if !c.Asleep(pool) || pool.Spec == nil || !pool.Spec.Owned() {
 			continue
 		}
-		if owned := c.Record.Owned[snapshot.InventoryEntry(c.Source, pool.Name, pool.Spec).Key()]; owned != nil && owned.Matched != c.Digest(pool) {
+		if owned := c.Owned(pool); owned != nil && owned.Matched != c.Digest(pool) {
 			c.caveat("group %s is asleep; nodes that it replaces after waking are not counted", pool.Name)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/nodetide/nodetide/internal/model/aws/awsworld"
 	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/internal/model/world"
@@ -64,7 +65,7 @@ func TestWhatBlocksAndWhatHurts(t *testing.T) {
 			s.Cluster.Pods["n1"][0].DoNotDisrupt, s.Cluster.Pods["n1"][0].DoNotDisruptUntil = "karpenter.sh/do-not-disrupt=1h", tuesday
 		}},
 		"a group that launches nothing": {
-			arrange: func(s *site) { s.Cloud.Groups[0].Suspended = []world.Process{world.ProcessLaunch} }, blocked: 3, blockers: []string{"held group pool 2"},
+			arrange: func(s *site) { s.Cloud.Groups[0].Suspended = []world.Process{awsworld.ProcessLaunch} }, blocked: 3, blockers: []string{"held group pool 2"},
 		},
 		"one replica with scratch space": {
 			arrange: func(s *site) { s.run("db", world.Needs{EmptyDirs: []string{"cache"}}, "n2") },

@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/nodetide/nodetide/internal/model/aws/awsworld"
 	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/internal/model/world"
@@ -36,9 +37,9 @@ func newSite(size int) *site {
 	s := &site{size: size, template: "labels: {disk: ssd}", instanceType: "m5.large"}
 	s.Cluster = world.Cluster{UID: "6f1f3c1e-8a4b-4c55-9d0e-2b7a1c9e5f10", Pods: map[string][]*world.Pod{}, Budgets: map[string][]*world.Budget{}}
 	s.Cluster.Extras = world.Extras{WorkloadsRead: world.Observed(), Volumes: world.Volumes{Read: world.Observed(), ByClaim: map[world.ClaimRef]*world.Volume{}}}
-	s.Cloud = world.Cloud{Read: world.Observed(), ReadAt: tuesday, Instances: map[string]*world.Instance{}, Owned: world.Owned{
-		Read: world.Observed(), Settings: map[string]*world.Settings{"dev-pool": {Subnets: []string{"subnet-0000000a"}}},
-	}}
+	s.Cloud = world.Cloud{Read: world.Observed(), ReadAt: tuesday, Instances: map[string]*world.Instance{}, Details: &awsworld.Facts{Owned: awsworld.Owned{
+		Read: world.Observed(), Settings: map[string]*awsworld.Settings{"dev-pool": {Subnets: []string{"subnet-0000000a"}}},
+	}}}
 	s.Cloud.Groups = []*world.Group{{
 		Name: "dev-pool", Size: world.Size{Max: 2000, Desired: size}, Zones: []string{"a", "b"},
 		Tags: map[string]string{world.OwnerTag: world.OwnerValue(s.Cluster.UID)},
@@ -47,8 +48,8 @@ func newSite(size int) *site {
 	s.Record.Owned = map[string]*state.Owned{owned.Key(): owned}
 	for i := range size {
 		node := s.addNode(fmt.Sprint("n", i), "m5.large", []string{"a", "b"}[i%2], 2000)
-		node.Labels["disk"], s.Cloud.Instances[node.InstanceID()].Group = "ssd", "dev-pool"
-		s.Cloud.Groups[0].Members = append(s.Cloud.Groups[0].Members, node.InstanceID())
+		node.Labels["disk"], s.Cloud.Instances[awsworld.InstanceID(node)].Group = "ssd", "dev-pool"
+		s.Cloud.Groups[0].Members = append(s.Cloud.Groups[0].Members, awsworld.InstanceID(node))
 	}
 	return s
 }

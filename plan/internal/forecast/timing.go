@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/nodetide/nodetide/internal/model/report"
-	"github.com/nodetide/nodetide/plan/internal/disruption"
 	"github.com/nodetide/nodetide/plan/internal/intent"
 	"github.com/nodetide/nodetide/plan/internal/snapshot"
 	"github.com/nodetide/nodetide/spec"
@@ -35,9 +34,9 @@ func (c *caster) estimate() {
 			starts = append(starts, c.startOf(pool, going))
 		}
 	}
-	if shared := drains / time.Duration(max(1, c.wants.Allowed)); shared > longest {
+	if shared := drains / time.Duration(max(1, c.decision.Budget.Allowed)); shared > longest {
 		longest = shared
-		timing.Basis = append(timing.Basis, "the groups share a budget of "+report.Plural(c.wants.Allowed, "node"))
+		timing.Basis = append(timing.Basis, "the groups share a budget of "+report.Plural(c.decision.Budget.Allowed, "node"))
 	}
 	timing.Basis = append(timing.Basis, "pods are taken to use their whole grace period; waits for PodDisruptionBudgets, load balancers, hooks and shut windows come on top")
 	first := slices.MinFunc(starts, start.compare)
@@ -81,7 +80,7 @@ func (c *caster) startOf(pool *snapshot.Pool, going []*departure) start {
 
 // span returns how long a group takes by itself, how long its nodes are out all told, and on what basis.
 func (c *caster) span(pool *snapshot.Pool, going []*departure) (whole, out time.Duration, basis string) {
-	course, replaced := c.wants.Courses[pool], 0
+	course, replaced := c.decision.Courses[pool], 0
 	pace, budget := course.Pace, max(1, course.Budget)
 	for _, d := range going {
 		if out += c.drainTime(d) + ending; d.Manner != intent.Shrink {
@@ -124,8 +123,7 @@ func (c *caster) drainTime(d *departure) (longest time.Duration) {
 		longest = max(longest, pod.Needs.Grace)
 	}
 	if d.forced {
-		timeout, _ := disruption.Forces(c.Snapshot, d.Machine.Pool)
-		longest += timeout
+		longest += c.DrainTimeout(d.Machine.Pool)
 	}
 	return longest
 }

@@ -1,88 +1,12 @@
-// Package intent is how a stage says what it wants. Stages write to Wants; the fleet decides.
+// Package intent is how a stage says what it wants. Each stage returns its Wants, and package disruption decides.
 package intent
 
 import (
-	"fmt"
-	"slices"
 	"time"
 
-	"github.com/nodetide/nodetide/internal/model/op"
 	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/plan/internal/snapshot"
 )
-
-// Wants gathers what the stages ask for in one pass.
-type Wants struct {
-	Changes []Change
-	// Retire is in the order of claims on the budget.
-	Retire    []Retire
-	Paces     map[*snapshot.Pool]*Pace
-	Bounds    map[*snapshot.Pool]Bounds
-	Handovers []Handover
-	Notes     []string
-
-	// The rest is for the forecast. Delegated holds the machines that another controller is to replace,
-	// and Founding the first size of each group that is yet to be made.
-	Delegated []Retire
-	Founding  map[*snapshot.Pool]int
-	// Courses and Allowed, the cluster's budget, are the fleet's answer.
-	Courses map[*snapshot.Pool]*Course
-	Allowed int
-}
-
-// Change is a change with the writes that advance it.
-type Change struct {
-	report.Change
-	Tasks []op.Task
-}
-
-// NewChange returns a change whose ID is made of its stage, a word for its topic, and its object.
-func NewChange(stage report.Stage, topic string, action report.Action, object report.Object, cause report.Cause, why string) Change {
-	return Change{Change: report.Change{
-		ID:    fmt.Sprintf("%s/%s/%s/%s", stage, topic, object.Kind, object.Name),
-		Stage: stage, Action: action, Object: object, Cause: cause, Why: why,
-	}}
-}
-
-// Do returns the change, ready, with those ops as its next step.
-func (c Change) Do(step string, event op.Event, ops ...op.Op) Change {
-	c.Outcome = report.Do(step)
-	c.Tasks = append(slices.Clip(c.Tasks), op.Task{Ops: ops, Event: event})
-	return c
-}
-
-// With returns the change with that outcome.
-func (c Change) With(outcome report.Outcome) Change {
-	c.Outcome = outcome
-	return c
-}
-
-// Add puts a change in the plan as it is.
-func (w *Wants) Add(change Change) { w.Changes = append(w.Changes, change) }
-
-// Note adds a remark to the plan.
-func (w *Wants) Note(format string, args ...any) {
-	w.Notes = append(w.Notes, fmt.Sprintf(format, args...))
-}
-
-// Pace returns the limits on replacing a pool's machines, for a stage to tighten.
-func (w *Wants) Pace(pool *snapshot.Pool) *Pace {
-	if w.Paces == nil {
-		w.Paces = map[*snapshot.Pool]*Pace{}
-	}
-	if w.Paces[pool] == nil {
-		w.Paces[pool] = &Pace{}
-	}
-	return w.Paces[pool]
-}
-
-// Found says that a pool's group is to be made, with that many machines.
-func (w *Wants) Found(pool *snapshot.Pool, size int) {
-	if w.Founding == nil {
-		w.Founding = map[*snapshot.Pool]int{}
-	}
-	w.Founding[pool] = size
-}
 
 // Manner is what becomes of a retired machine's capacity.
 type Manner string
@@ -94,6 +18,8 @@ const (
 	Relaunch Manner = "relaunch"
 	// Shrink lowers the group's size with it.
 	Shrink Manner = "shrink"
+	// InPlace ends no machine. Its stage works on it once it is Emptied, and it takes pods again when the stage stops asking.
+	InPlace Manner = "in place"
 )
 
 // Retire asks for a machine to be drained and terminated. A stage repeats it in every pass;
@@ -131,6 +57,9 @@ type Retire struct {
 	Veto *report.Outcome
 }
 
+// MayWait reports whether the drain has time to wait for a balancer.
+func (r *Retire) MayWait() bool { return !r.Lost && !r.Doomed && !r.Sleep }
+
 // Pace limits every replacement in a pool, whichever stage wants it.
 type Pace struct {
 	// Veto stops replacements, and calls off those under way.
@@ -162,21 +91,11 @@ type Bounds struct {
 	Chosen bool
 	// AnyTime lets them go outside the windows.
 	AnyTime bool
-	// Managed is set when the size must be changed through the group's service.
-	Managed *op.ManagedRef
-	Stage   report.Stage
-	Cause   report.Cause
-	Why     string
-}
-
-// Bound asks for a pool's size. The first stage to ask has its way.
-func (w *Wants) Bound(pool *snapshot.Pool, bounds Bounds) {
-	if w.Bounds == nil {
-		w.Bounds = map[*snapshot.Pool]Bounds{}
-	}
-	if _, taken := w.Bounds[pool]; !taken {
-		w.Bounds[pool] = bounds
-	}
+	// Declared means that it is the source's size for a group of ours, and not one for a while.
+	Declared bool
+	Stage    report.Stage
+	Cause    report.Cause
+	Why      string
 }
 
 // Handover asks for leave to have another controller roll a pool.

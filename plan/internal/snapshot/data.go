@@ -42,8 +42,14 @@ func (s *Snapshot) Discards(pool *Pool, kind spec.Discardable) bool {
 }
 
 // HoldsData returns why a machine must stay for what only it holds, or nil.
-func (s *Snapshot) HoldsData(m *Machine) *report.Outcome {
-	copies := s.OnlyCopies(m)
+func (s *Snapshot) HoldsData(m *Machine) *report.Outcome { return describeCopies(s.OnlyCopies(m)) }
+
+// HoldsBarePods is HoldsData for a machine that keeps its disks.
+func (s *Snapshot) HoldsBarePods(m *Machine) *report.Outcome {
+	return describeCopies(slices.DeleteFunc(s.OnlyCopies(m), func(c OnlyCopy) bool { return c.Kind != spec.DiscardBarePods }))
+}
+
+func describeCopies(copies []OnlyCopy) *report.Outcome {
 	switch len(copies) {
 	case 0:
 		return nil
@@ -99,7 +105,8 @@ func (s *Snapshot) consentedEarlier(m *Machine, volume string) bool {
 			return true
 		}
 	}
-	return m.Instance != nil && s.Record.Retirements[m.Instance.ID] != nil && slices.Contains(s.Record.Retirements[m.Instance.ID].Discards, volume)
+	claim := s.ClaimOn(m)
+	return claim != nil && slices.Contains(claim.Discards, volume)
 }
 
 // KeepConsent adds to a list the machine's volumes that may go on their pods' word, before those pods do.

@@ -62,30 +62,33 @@ func (s *Snapshot) HostWanted(group string) bool {
 	return false
 }
 
-// RecoverHost puts the pool back in the inventory if it is a host's group that a lost record listed, and returns its name.
-func (s *Snapshot) RecoverHost(pool *Pool) (name string, recovered bool) {
-	if pool.Group == nil || pool.Spec != nil || pool.Host {
+// hostTag returns the name of the NodeGroup that a night of ours made the pool's group for, if one did.
+func (s *Snapshot) hostTag(pool *Pool) (name string, tagged bool) {
+	if pool.Group == nil || pool.Spec != nil {
 		return "", false
 	}
-	tags, group := pool.Group.Tags, &spec.NodeGroupSpec{Provider: spec.ProviderAutoScaling}
+	tags := pool.Group.Tags
 	if managed := pool.Group.Managed; managed != nil {
-		tags, group.Provider = managed.Tags, spec.ProviderEKSManaged
+		tags = managed.Tags
 	}
-	name, tagged := strings.CutPrefix(tags[state.HostTag], hostTagPrefix)
-	entry := InventoryEntry(s.Source, name, group)
-	if !tagged || tags[world.OwnerTag] != world.OwnerValue(s.World.Cluster.UID) || entry.Name != pool.Name {
+	name, tagged = strings.CutPrefix(tags[state.HostTag], hostTagPrefix)
+	if !tagged || tags[world.OwnerTag] != world.OwnerValue(s.World.Cluster.UID) {
 		return "", false
 	}
-	entry.Host, entry.Delete, pool.Host = true, true, true
-	s.Record.Owned[entry.Key()] = &entry
-	return name, true
+	return name, s.PoolOfEntry(new(s.Cloud.EntryOf(s.Source, name, pool.Group))) == pool
 }
 
-func (s *Snapshot) markHosts() {
-	for _, pool := range s.Pools {
-		pool.Host = pool.Spec != nil && s.HostWanted(pool.Name)
-		for _, owned := range s.Record.Owned {
-			pool.Host = pool.Host || (owned.Host && pool.Group != nil && world.GroupRef{ManagedBy: owned.Cluster, Name: owned.Name}.Matches(pool.Group))
-		}
+// RecoverHost puts the pool back in the inventory if it is a host's group that a lost record listed, and returns its name.
+func (s *Snapshot) RecoverHost(pool *Pool) (name string, recovered bool) {
+	name, tagged := s.hostTag(pool)
+	if !tagged {
+		return "", false
 	}
+	entry := s.Cloud.EntryOf(s.Source, name, pool.Group)
+	if s.Record.Owned[entry.Key()] != nil {
+		return "", false
+	}
+	entry.Host, entry.Delete = true, true
+	s.Record.Owned[entry.Key()] = &entry
+	return name, true
 }

@@ -12,14 +12,14 @@ import (
 )
 
 // New joins Nodes, instances, groups and manifests.
-func New(source *spec.Source, w *world.World, now time.Time) *Snapshot {
+func New(cloud Cloud, source *spec.Source, w *world.World, now time.Time) *Snapshot {
 	s := &Snapshot{
-		Source: source, World: w, Now: now, Record: w.Record.Clone(), WaitingSince: map[string]time.Time{},
+		Cloud: cloud, ControlPlane: cloud.ControlPlane(source), Source: source, World: w, Now: now, Record: w.Record.Clone(), WaitingSince: map[string]time.Time{},
 		byInstance: map[string]*Machine{}, byGroup: map[string]*Pool{}, hostAsks: map[string]world.HostAsk{},
 	}
 	s.CloudCurrent = w.Cloud.Read.Known() && slices.Equal(w.Cloud.Query.ProviderIDs, providerIDs(&w.Cluster))
 	s.joinPools()
-	s.markHosts()
+	s.describePools()
 	s.joinNodes()
 	s.joinNodeless()
 	return s
@@ -31,7 +31,7 @@ func (s *Snapshot) joinPools() {
 		pool := &Pool{Name: manifest.Metadata.Name, Spec: &manifest.Spec}
 		s.Pools = append(s.Pools, pool)
 		if manifest.Spec.Provider != spec.ProviderStatic && s.World.Cloud.Read.Known() {
-			s.findGroup(pool, groupRef(s.Source, manifest))
+			s.findGroup(pool, groupRef(s.Cloud, s.Source, pool.Name, pool.Spec))
 		}
 	}
 	if !s.World.Cloud.Read.Known() {
@@ -48,6 +48,23 @@ func (s *Snapshot) joinPools() {
 		}
 		pool := s.byGroup[group.Name]
 		pool.RolledBy, pool.RolledAtOnce = group.RolledBy, group.RolledAtOnce
+	}
+}
+
+// describePools gives each its provider, and what the inventory knows of it.
+func (s *Snapshot) describePools() {
+	for _, pool := range s.Pools {
+		pool.Provider = s.Cloud.Provider(pool.Spec, pool.Group)
+		pool.Can = pool.Provider.Capabilities()
+		_, tagged := s.hostTag(pool)
+		pool.Host = tagged || (pool.Spec != nil && s.HostWanted(pool.Name))
+	}
+	for _, entry := range s.Record.Owned {
+		pool := s.PoolOfEntry(entry)
+		if pool.Spec == nil {
+			pool.Name = entry.Manifest
+		}
+		pool.Host = pool.Host || entry.Host
 	}
 }
 
@@ -78,7 +95,7 @@ func (s *Snapshot) Asked(ref world.GroupRef) bool {
 
 // Located reports whether the cloud's facts say where a declared pool's group is, or that there is none.
 func (s *Snapshot) Located(pool *Pool) bool {
-	return pool.Group != nil || s.Asked(groupRef(s.Source, &spec.NodeGroup{Header: spec.Header{Metadata: spec.Metadata{Name: pool.Name}}, Spec: *pool.Spec}))
+	return pool.Group != nil || s.Asked(groupRef(s.Cloud, s.Source, pool.Name, pool.Spec))
 }
 
 func (s *Snapshot) joinNodes() {
@@ -93,7 +110,11 @@ func (s *Snapshot) joinNodes() {
 		delete(byAddress, "")
 	}
 	for _, node := range s.World.Cluster.Nodes {
-		m := &Machine{Node: node, Pods: s.World.Cluster.Pods[node.Name], Owner: node.ForeignOwner()}
+		m := &Machine{Node: node, Pods: s.World.Cluster.Pods[node.Name], Owner: s.Cloud.VirtualOwner(node)}
+		m.Virtual = m.Owner != ""
+		if node.OfKarpenter() && !m.Virtual {
+			m.Owner = "Karpenter"
+		}
 		if encoded, ok := node.Annotations[state.MarksAnnotation]; ok {
 			var err error
 			if m.Marks, err = state.Decode[state.Marks]([]byte(encoded)); err != nil {
@@ -111,7 +132,7 @@ func (s *Snapshot) joinNodes() {
 // instanceOf falls back on addresses, lest the instance of a node without a provider ID be taken for one that never joined.
 func (s *Snapshot) instanceOf(node *world.Node, byAddress map[string]*world.Instance) *world.Instance {
 	if node.ProviderID != "" {
-		return s.World.Cloud.Instances[node.InstanceID()]
+		return s.World.Cloud.Instances[s.Cloud.MachineID(node)]
 	}
 	for id, claim := range s.Record.Retirements {
 		if claim.NodeUID == node.UID {
@@ -125,9 +146,6 @@ func (s *Snapshot) instanceOf(node *world.Node, byAddress map[string]*world.Inst
 	}
 	return nil
 }
-
-// Fargate is the Owner of nodes that are single pods rather than machines.
-const Fargate = world.Fargate
 
 // WarmPool is the Owner of the nodes that registered on their way into one.
 const WarmPool = "a warm pool"
@@ -194,6 +212,9 @@ func (s *Snapshot) add(m *Machine) {
 	s.Machines = append(s.Machines, m)
 	if m.Instance != nil {
 		s.byInstance[m.Instance.ID] = m
+	}
+	if m.Class == Static {
+		s.byInstance[m.ID()] = m
 	}
 	if m.Pool != nil {
 		m.Pool.Machines = append(m.Pool.Machines, m)

@@ -46,10 +46,8 @@ type Machine struct {
 	Marks  state.Marks
 	// Vanished means that it had joined, and that its Node has been deleted since. It lasts until a new one is Ready.
 	Vanished bool
-	// Fronted names a balancer, other than through the cloud's instance targets, that may still send it traffic.
-	Fronted string
-	// Anchor is why it must stay for now, as an address of the API.
-	Anchor *report.Outcome
+	// Virtual means that its Node is a single pod, with no machine behind it.
+	Virtual bool
 }
 
 // Name is the Node's name or, without one, the instance's ID.
@@ -58,6 +56,22 @@ func (m *Machine) Name() string {
 		return m.Instance.ID
 	}
 	return m.Node.Name
+}
+
+// ID is what the record knows the machine by. A static one goes by its Node, since the cloud may not be read.
+func (m *Machine) ID() string {
+	if m.Class == Static || m.Instance == nil {
+		return "node/" + m.Node.UID
+	}
+	return m.Instance.ID
+}
+
+// GroupName is that of its group in the cloud, or empty.
+func (m *Machine) GroupName() string {
+	if m.Class == Static || m.Instance == nil {
+		return ""
+	}
+	return m.Instance.Group
 }
 
 // Object is how a plan refers to the machine.
@@ -208,4 +222,13 @@ func (m *Machine) Event(reason, message string) op.Event {
 		return op.Event{Reason: reason, Message: "instance " + m.Instance.ID + ": " + message}
 	}
 	return op.Event{Node: m.Node.Name, NodeUID: m.Node.UID, Reason: reason, Message: message}
+}
+
+// ImpactOf is that of replacing or removing the machines.
+func ImpactOf(machines []*Machine) report.Impact {
+	impact := report.Impact{Nodes: len(machines)}
+	for _, m := range machines {
+		impact.Pods += m.WorkloadCount()
+	}
+	return impact
 }

@@ -84,7 +84,7 @@ func (s *Snapshot) measure(w *Workload, record *state.WorkloadMove) *Move {
 
 // watched reports whether the pods of an origin may yet leave, or are the load of a canary.
 func (s *Snapshot) watched(origin state.Origin) bool {
-	if m := s.MachineOf(origin.Instance); m != nil && m.Live() && s.Claimed(m) {
+	if m := s.MachineOf(origin.Instance); m != nil && (m.Live() || m.Class == Static) && s.Claimed(m) {
 		return true
 	}
 	group := s.Record.Groups[origin.Group]
@@ -135,8 +135,8 @@ func (s *Snapshot) MoveOf(w *Workload) *Move {
 
 // NoteMove records that a Ready pod is about to leave its machine.
 func (s *Snapshot) NoteMove(pod Placed, stage report.Stage) {
-	w, from := s.WorkloadOf(pod.Pod), pod.On.Instance
-	origin, ready := state.Origin{Instance: from.ID, Node: pod.Node, Group: from.Group, Stage: string(stage)}, 0
+	w, from := s.WorkloadOf(pod.Pod), pod.On
+	origin, ready := state.Origin{Instance: from.ID(), Node: pod.Node, Group: from.GroupName(), Stage: string(stage)}, 0
 	for _, sibling := range w.Pods {
 		if s.Serves(sibling) && !sibling.Released {
 			ready++
@@ -147,10 +147,10 @@ func (s *Snapshot) NoteMove(pod Placed, stage report.Stage) {
 	}
 	record := cmp.Or(s.Record.Moves[w.Name], &state.WorkloadMove{})
 	s.Record.Moves[w.Name], record.Ready = record, max(record.Ready, ready)
-	if rollout := s.Record.Group(from.Group).Rollout; rollout != nil {
+	if rollout := s.Record.Group(from.GroupName()).Rollout; rollout != nil {
 		origin.Target = rollout.Target
 	}
-	if !slices.ContainsFunc(record.From, func(other state.Origin) bool { return other.Instance == from.ID }) {
+	if !slices.ContainsFunc(record.From, func(other state.Origin) bool { return other.Instance == from.ID() }) {
 		record.From = append(record.From, origin)
 	}
 	allowed := s.startTime(record)

@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"slices"
+	"time"
 
 	"github.com/nodetide/nodetide/spec"
 )
@@ -51,4 +52,20 @@ func covers(policy *spec.NodeLifecycleSpec, m *Machine) bool {
 	}
 	unconditional := len(policy.NodeSelector.MatchLabels)+len(policy.NodeSelector.MatchExpressions) == 0
 	return unconditional || (len(labels) > 0 && policy.NodeSelector.Matches(labels))
+}
+
+// DrainTimeout is how long a drain in the pool may take.
+func (s *Snapshot) DrainTimeout(pool *Pool) time.Duration {
+	if own := pool.Disruption(); own != nil && own.DrainTimeout != nil {
+		return own.DrainTimeout.Std()
+	}
+	return s.Source.Cluster.Spec.Disruption.DrainTimeout.Std()
+}
+
+// ForcesDrain reports whether the pool's drains, once out of time, delete the pods that they cannot evict.
+func (s *Snapshot) ForcesDrain(pool *Pool) bool {
+	if own := pool.Disruption(); own != nil && own.OnDrainTimeout != "" {
+		return own.OnDrainTimeout == spec.DrainTimeoutForce
+	}
+	return s.Source.Cluster.Spec.Disruption.OnDrainTimeout == spec.DrainTimeoutForce
 }

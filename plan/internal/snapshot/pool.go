@@ -7,6 +7,7 @@ import (
 	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/internal/model/world"
+	"github.com/nodetide/nodetide/plan/internal/provider/group"
 	"github.com/nodetide/nodetide/spec"
 )
 
@@ -26,13 +27,12 @@ type Pool struct {
 	// RolledBy names whoever else is replacing its machines, and RolledAtOnce how many they may take out, if that is known.
 	RolledBy     string
 	RolledAtOnce int
-	// Asleep pools are the turndown stage's, from the start of a sleep until they are back. A Host pool holds its host.
-	Asleep, Host bool
-	Conditions   []report.Condition
+	// Host means that it holds the host of a night.
+	Host bool
+	// Provider plans the writes to its group, and Can is what that provider can do.
+	Provider group.Planner
+	Can      group.Capabilities
 }
-
-// Resting reports whether the pool's nodes are to be left as they are, for the night.
-func (p *Pool) Resting() bool { return p != nil && (p.Asleep || p.Host) }
 
 // PassesGates reports whether a node has the labels that the pool's readiness gates ask for.
 func (p *Pool) PassesGates(m *Machine) bool {
@@ -124,9 +124,16 @@ func (p *Pool) Suspends(process world.Process) bool {
 	return slices.Contains(p.Group.Suspended, process)
 }
 
+// MayRebalance reports whether the cloud would even out the group's zones now, by ending a machine undrained.
+func (p *Pool) MayRebalance() bool {
+	rebalance := p.Can.Processes.Rebalance
+	return rebalance != "" && len(p.Group.Zones) > 1 && !p.Suspends(rebalance)
+}
+
 // Rebalances reports whether the cloud evens out the group's zones, or will once we are done.
 func (p *Pool) Rebalances(record state.Record) bool {
-	return record.Group(p.Group.Name).SuspendedRebalance || !p.Suspends(world.ProcessRebalance)
+	rebalance := p.Can.Processes.Rebalance
+	return rebalance != "" && (record.Group(p.Group.Name).SuspendedRebalance || !p.Suspends(rebalance))
 }
 
 // Zones counts, for each of the group's zones, the live machines that stay.

@@ -10,11 +10,11 @@ import (
 )
 
 // Query says what must be read from the cloud in order to plan.
-func Query(source *spec.Source, cluster *world.Cluster, record state.Record) world.CloudQuery {
-	query := world.CloudQuery{ProviderIDs: providerIDs(cluster), Owned: ownedQuery(source, record), Network: networkQuery(source, cluster, record)}
+func Query(cloud Cloud, source *spec.Source, cluster *world.Cluster, record state.Record) world.CloudQuery {
+	query := world.CloudQuery{ProviderIDs: providerIDs(cluster)}
 	for i := range source.NodeGroups {
 		if group := &source.NodeGroups[i]; group.Spec.Provider != spec.ProviderStatic {
-			query.Groups = append(query.Groups, groupRef(source, group))
+			query.Groups = append(query.Groups, groupRef(cloud, source, group.Metadata.Name, &group.Spec))
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(record.Owned)) {
@@ -25,17 +25,20 @@ func Query(source *spec.Source, cluster *world.Cluster, record state.Record) wor
 	}
 	recorded := slices.Collect(maps.Keys(record.Groups))
 	for id, claim := range record.Retirements {
+		if claim.Group == "" {
+			continue
+		}
 		recorded = append(recorded, claim.Group)
 		if claim.Halt == nil || len(claim.Left) > 0 {
 			query.Leaving = append(query.Leaving, id)
 		}
 	}
 	for _, sleep := range record.Sleeps {
-		query.Alarmed = slices.AppendSeq(query.Alarmed, maps.Keys(sleep.Groups))
+		query.Scheduling = slices.AppendSeq(query.Scheduling, maps.Keys(sleep.Groups))
 	}
-	recorded = append(recorded, query.Alarmed...)
-	slices.Sort(query.Alarmed)
-	query.Alarmed = slices.Compact(query.Alarmed)
+	recorded = append(recorded, query.Scheduling...)
+	slices.Sort(query.Scheduling)
+	query.Scheduling = slices.Compact(query.Scheduling)
 	slices.Sort(query.Leaving)
 	slices.Sort(recorded)
 	for _, name := range slices.Compact(recorded) {
@@ -57,19 +60,47 @@ func providerIDs(cluster *world.Cluster) []string {
 	return ids
 }
 
-func groupRef(source *spec.Source, group *spec.NodeGroup) world.GroupRef {
-	entry := InventoryEntry(source, group.Metadata.Name, &group.Spec)
+func groupRef(cloud Cloud, source *spec.Source, name string, manifest *spec.NodeGroupSpec) world.GroupRef {
+	entry := cloud.Entry(source, name, manifest)
 	ref := world.GroupRef{ManagedBy: entry.Cluster, Name: entry.Name}
-	if existing := group.Spec.Existing; existing != nil {
+	if existing := manifest.Existing; existing != nil {
 		ref.Name, ref.Tags = existing.Name, existing.Tags
 	}
 	return ref
 }
 
-// CloudName is the cluster's name in its cloud.
-func CloudName(source *spec.Source) string {
-	if cloud := source.Cluster.Spec.AWS; cloud != nil {
-		return cloud.ClusterName
+// ClusterQuery says which optional parts of the cluster must be read in order to plan.
+func ClusterQuery(cloud Cloud, source *spec.Source, record state.Record) (query world.ClusterQuery) {
+	for i := range source.NodeGroups {
+		spot := source.NodeGroups[i].Spec.Template.Spot
+		query.SpotAdvice = query.SpotAdvice || (spot != nil && spot.FollowRecommendations)
 	}
-	return source.Cluster.Metadata.Name
+	query.Kubeadm = source.Cluster.Spec.Platform == spec.PlatformKubeadm
+	if platform := source.Cluster.Spec.Platform; source.LatencyProfile != nil || record.Latency != nil {
+		query.TolerationPolicy, query.OpenShift = cloud.ControlPlane(source) != nil, platform == spec.PlatformOpenShift
+	}
+	query.Sleep = len(source.Turndowns)+len(record.Sleeps) > 0
+	var nodePools []string
+	for i := range source.Turndowns {
+		nodePools = append(nodePools, source.Turndowns[i].Spec.KarpenterNodePools...)
+	}
+	for _, sleep := range record.Sleeps {
+		nodePools = slices.AppendSeq(nodePools, maps.Keys(sleep.NodePools))
+	}
+	slices.Sort(nodePools)
+	for _, name := range slices.Compact(nodePools) {
+		query.Objects = append(query.Objects, world.ObjectQuery{Ref: NodePool(name), StatusPath: ".spec.limits"})
+	}
+	for _, name := range record.GroupNames() {
+		h := record.Groups[name].Handover
+		if h == nil {
+			continue
+		}
+		for _, ref := range append([]state.ObjectRef{h.Current}, h.Earlier...) {
+			if ref != (state.ObjectRef{}) {
+				query.Objects = append(query.Objects, world.ObjectQuery{Ref: ref, StatusPath: h.StatusPath})
+			}
+		}
+	}
+	return query
 }

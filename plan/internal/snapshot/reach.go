@@ -3,6 +3,7 @@ package snapshot
 import (
 	"maps"
 	"net/netip"
+	"path"
 	"slices"
 
 	"github.com/nodetide/nodetide/internal/model/op"
@@ -70,8 +71,9 @@ func (m *Machine) HostRef() world.HostRef {
 	switch {
 	case m.Instance != nil:
 		ref.Instance = m.Instance.ID
-	case m.Node != nil:
-		ref.Instance = m.Node.InstanceID()
+	case m.Node != nil && m.Node.ProviderID != "":
+		// While the cloud is unread, this is the form that the record has.
+		ref.Instance = path.Base(m.Node.ProviderID)
 	}
 	return ref
 }

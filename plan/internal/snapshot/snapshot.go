@@ -10,8 +10,12 @@ import (
 	"github.com/nodetide/nodetide/spec"
 )
 
-// Snapshot is the input of one planning pass.
+// Snapshot is the input of one planning pass. Stages edit nothing in it but the Record.
 type Snapshot struct {
+	Cloud Cloud
+	// ControlPlane is nil unless the cloud runs it.
+	ControlPlane *ControlPlane
+
 	Source *spec.Source
 	World  *world.World
 	Now    time.Time
@@ -23,11 +27,6 @@ type Snapshot struct {
 	Pools []*Pool
 	// CloudCurrent is false while the cloud's facts predate the latest change in the set of Nodes.
 	CloudCurrent bool
-	// APIBalanced means that a balancer of ours fronts the API servers. APIUnsteady is what it is still to do before its targets are as they should be.
-	APIBalanced bool
-	APIUnsteady string
-	// APIGoal is where the endpoint is to be, or zero where that is not known.
-	APIGoal world.Address
 	// Moves holds the workloads that our drains have taken pods from, by name.
 	Moves []*Move
 	// WaitingSince holds the answers of Since.
@@ -86,12 +85,20 @@ func (s *Snapshot) ResumedAfter(pool *Pool, t time.Time) bool {
 
 // Claimed reports whether the fleet is retiring the machine.
 func (s *Snapshot) Claimed(m *Machine) bool {
-	if m.Instance == nil {
-		return false
-	}
-	claim := s.Record.Retirements[m.Instance.ID]
+	claim := s.ClaimOn(m)
 	return claim != nil && claim.Halt == nil
 }
+
+// ClaimOn returns what the record has of the machine's drain, also of one that was called off, or nil.
+func (s *Snapshot) ClaimOn(m *Machine) *state.Retirement {
+	if len(s.Record.Retirements) == 0 || (m.Instance == nil && m.Class != Static) {
+		return nil
+	}
+	return s.Record.Retirements[m.ID()]
+}
+
+// Emptied reports whether a drain in place is over, so that its stage may work on the machine.
+func (s *Snapshot) Emptied(m *Machine) bool { return s.Claimed(m) && s.ClaimOn(m).Emptied }
 
 // Reading is the outcome of waiting for facts that have been asked for.
 func (s *Snapshot) Reading(what string) report.Outcome {

@@ -38,8 +38,8 @@ func TimingsOf(profile *spec.LatencyProfileSpec) state.Timings {
 func (s *Snapshot) RepairFloor() spec.Duration {
 	var active []state.Timings
 	if profile := s.Source.LatencyProfile; profile != nil {
-		if active = append(active, TimingsOf(&profile.Spec)); s.Source.Cluster.Spec.Platform == spec.PlatformEKS {
-			active = append(active, EKSTimings(&profile.Spec))
+		if active = append(active, TimingsOf(&profile.Spec)); s.ControlPlane != nil {
+			active = append(active, s.ControlPlane.Nearest(&profile.Spec))
 		}
 	}
 	if record := s.Record.Latency; record != nil {

@@ -3,6 +3,7 @@ package kubemodel
 import (
 	"cmp"
 	"maps"
+	"path"
 	"slices"
 	"time"
 
@@ -34,7 +35,7 @@ func (c *Cluster) FollowCloud(instances []awssim.Instance) {
 		if !c.registered[instance.ID] && instance.Booted && instance.State == awssim.Running && instance.Behaviour != awssim.ImageNeverRegisters {
 			c.register(instance)
 		}
-		if n := c.node(instance.PrivateDNSName); n != nil && n.InstanceID() == instance.ID {
+		if n := c.node(instance.PrivateDNSName); n != nil && path.Base(n.ProviderID) == instance.ID {
 			c.follow(n, instance)
 		}
 	}

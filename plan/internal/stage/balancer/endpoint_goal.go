@@ -10,22 +10,23 @@ import (
 	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/plan/internal/intent"
 	"github.com/nodetide/nodetide/plan/internal/snapshot"
+	"github.com/nodetide/nodetide/plan/internal/traffic"
 )
 
 // goal returns where the endpoint should be, or why that cannot be said yet.
-func (b *stage) goal(endpoint *state.Endpoint, lb *balancer) (state.Front, *report.Outcome) {
+func (b *endpoints) goal(endpoint *state.Endpoint, lb *traffic.Balancer) (state.Front, *report.Outcome) {
 	if lb != nil {
-		if lb.address == "" {
-			return frontOf(lb), b.awaitBalancer(lb, "balancer "+lb.Name+" to be given an address")
+		if lb.Address == "" {
+			return traffic.FrontOf(lb), b.AwaitBalancer(lb, "balancer "+lb.Name+" to be given an address")
 		}
-		return frontOf(lb), nil
+		return traffic.FrontOf(lb), nil
 	}
 	if move := endpoint.Move; move != nil && move.To.Balancer == "" {
 		if m := b.controlNodeAt(move.To.Address.Host); m != nil && !b.departs(m, endpoint) {
 			return move.To, nil
 		}
 	}
-	if former := b.find(endpoint.Settled.Balancer); former != nil && former.spec == nil && !b.World.Operator.SingleEndpoint && !leavesForNode(endpoint) {
+	if former := b.Find(endpoint.Settled.Balancer); former != nil && former.Spec == nil && !b.World.Operator.SingleEndpoint && !leavesForNode(endpoint) {
 		// A manifest can go missing by accident, as under a wrong --path.
 		return state.Front{}, new(report.Refuse("LoadBalancer %s is gone from the source, so the API would depend on one control node; "+
 			"put it back and take its API role away, or pass --allow-endpoint-on-node", former.Name))
@@ -55,7 +56,7 @@ func (b *stage) goal(endpoint *state.Endpoint, lb *balancer) (state.Front, *repo
 	replaced := func(r intent.Retire) bool {
 		return r.Machine.ControlPlane() && !r.Machine.At(endpoint.Settled.Address.Host)
 	}
-	if slices.ContainsFunc(b.wants.Retire, replaced) {
+	if slices.ContainsFunc(b.Earlier.Retire, replaced) {
 		return state.Front{}, new(intent.AwaitTurn("a control node that stays, to take the endpoint"))
 	}
 	return state.Front{}, new(report.Block("no healthy control node stays to take the endpoint; add one, or a LoadBalancer with an API role"))
@@ -65,7 +66,7 @@ func leavesForNode(endpoint *state.Endpoint) bool {
 	return endpoint.Move != nil && endpoint.Move.To.Balancer == ""
 }
 
-func (b *stage) controlNodeAt(host string) *snapshot.Machine {
+func (b *endpoints) controlNodeAt(host string) *snapshot.Machine {
 	for _, m := range b.Machines {
 		if m.ControlPlane() && m.At(host) {
 			return m
@@ -75,9 +76,9 @@ func (b *stage) controlNodeAt(host string) *snapshot.Machine {
 }
 
 // departs reports whether a control node is to go or, where the endpoint is ours, has been down too long to keep it.
-func (b *stage) departs(m *snapshot.Machine, endpoint *state.Endpoint) bool {
+func (b *endpoints) departs(m *snapshot.Machine, endpoint *state.Endpoint) bool {
 	const downTooLong = 5 * time.Minute
-	wanted := slices.ContainsFunc(b.wants.Retire, func(r intent.Retire) bool { return r.Machine == m && r.Veto == nil })
+	wanted := slices.ContainsFunc(b.Earlier.Retire, func(r intent.Retire) bool { return r.Machine == m && r.Veto == nil })
 	return wanted || m.Leaving() || m.Node.Deleting() || (ours(endpoint) && !m.Ready() && b.Reached(m.Node.ReadySince.Add(downTooLong)))
 }
 
@@ -89,7 +90,7 @@ func ours(endpoint *state.Endpoint) bool {
 // describe names the case. It is only a label: what is done follows from the two addresses.
 func (m *move) describe() string {
 	from, to := m.endpoint.Settled, m.to
-	former := m.find(from.Balancer)
+	former := m.Find(from.Balancer)
 	switch {
 	case to.Same(from) && m.endpoint.Move != nil && len(m.oldFronts()) > 0:
 		return "moving back"
@@ -97,7 +98,7 @@ func (m *move) describe() string {
 		return "no change, but not everything uses it"
 	case to.Balancer == "" && from.Balancer == "":
 		return "moving off a control node that does not stay"
-	case to.Balancer == "" && former != nil && former.spec != nil:
+	case to.Balancer == "" && former != nil && former.Spec != nil:
 		return "role changed from API server"
 	case to.Balancer == "":
 		return "detaching the balancer"

@@ -6,20 +6,21 @@ import (
 	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/plan/internal/intent"
+	"github.com/nodetide/nodetide/plan/internal/provider"
 	"github.com/nodetide/nodetide/plan/internal/snapshot"
+	"github.com/nodetide/nodetide/plan/internal/traffic"
 	"github.com/nodetide/nodetide/spec"
 )
 
 // Inventory lists the machines of the source's groups and balancers, or says why they are not known.
-func Inventory(s *snapshot.Snapshot) (world.Inventory, *report.Outcome) {
-	b := &stage{Snapshot: s, wants: &intent.Wants{}}
-	b.resolve()
-	// That finds the addresses which AWS has given.
-	b.keepNLBs()
-	return b.machineInventory()
+func Inventory(s *snapshot.Snapshot, cloud provider.Cloud) (world.Inventory, *report.Outcome) {
+	b := traffic.NewSet(s, intent.NewWants())
+	// That finds the addresses which the cloud has given.
+	cloud.Network(b).KeepBalancers()
+	return machineInventory(b)
 }
 
-func (b *stage) machineInventory() (inventory world.Inventory, doubt *report.Outcome) {
+func machineInventory(b *traffic.Set) (inventory world.Inventory, doubt *report.Outcome) {
 	kubeadm := &b.World.Cluster.Extras.Kubeadm
 	inventory = world.Inventory{
 		Cluster: b.Source.Cluster.Metadata.Name, Endpoint: cmp.Or(kubeadm.Endpoint, kubeadm.Discovery), Access: b.Source.Cluster.Spec.HostAccess(),
@@ -28,7 +29,7 @@ func (b *stage) machineInventory() (inventory world.Inventory, doubt *report.Out
 		if pool.Spec == nil {
 			continue
 		}
-		members, unknown := b.membersOf([]string{pool.Name})
+		members, unknown := b.MembersOf([]string{pool.Name})
 		group := world.HostGroup{Name: pool.Name}
 		for _, m := range members {
 			if m.IP() != "" && !m.Leaving() {
@@ -37,19 +38,19 @@ func (b *stage) machineInventory() (inventory world.Inventory, doubt *report.Out
 		}
 		inventory.Groups, doubt = append(inventory.Groups, group), cmp.Or(doubt, unknown)
 	}
-	for _, lb := range b.balancers {
-		if lb.spec != nil {
-			inventory.Balancers = append(inventory.Balancers, b.inventoryEntry(lb))
+	for _, lb := range b.Balancers {
+		if lb.Spec != nil {
+			inventory.Balancers = append(inventory.Balancers, inventoryEntry(b, lb))
 		}
 	}
 	return inventory, doubt
 }
 
-func (b *stage) inventoryEntry(lb *balancer) world.InventoryBalancer {
-	entry := world.InventoryBalancer{HostGroup: world.HostGroup{Name: lb.Name, Hosts: b.ownMachines(lb)}, Provider: lb.Provider, Address: lb.address}
-	for _, r := range lb.roles {
+func inventoryEntry(b *traffic.Set, lb *traffic.Balancer) world.InventoryBalancer {
+	entry := world.InventoryBalancer{HostGroup: world.HostGroup{Name: lb.Name, Hosts: ownMachines(b, lb)}, Provider: lb.Provider, Address: lb.Address}
+	for _, r := range lb.Roles {
 		forwarded := world.InventoryRole{Role: r.Role}
-		for _, m := range r.targets {
+		for _, m := range r.Targets {
 			forwarded.Targets = append(forwarded.Targets, m.IP())
 		}
 		entry.Roles = append(entry.Roles, forwarded)
@@ -57,11 +58,11 @@ func (b *stage) inventoryEntry(lb *balancer) world.InventoryBalancer {
 	return entry
 }
 
-// ownMachines returns those that run a balancer. An NLB has none.
-func (b *stage) ownMachines(lb *balancer) []world.HostRef {
+// ownMachines returns those that run a balancer. A cloud's has none.
+func ownMachines(b *traffic.Set, lb *traffic.Balancer) []world.HostRef {
 	if lb.Provider != spec.BalancerNginx {
 		return nil
 	}
-	hosts, _ := b.hostsOf(lb) // A doubt is about a group, and is reported with that.
+	hosts, _ := b.HostsOf(lb) // A doubt is about a group, and is reported with that.
 	return hosts
 }

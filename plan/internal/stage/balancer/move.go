@@ -8,17 +8,18 @@ import (
 	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/plan/internal/procedure"
 	"github.com/nodetide/nodetide/plan/internal/snapshot"
+	"github.com/nodetide/nodetide/plan/internal/traffic"
 	"github.com/nodetide/nodetide/spec"
 )
 
 // move is the endpoint's way from where it has settled to where it should be, in this pass.
 type move struct {
-	*stage
+	*endpoints
 	kubeadm  *world.Kubeadm
 	endpoint *state.Endpoint
 	to       state.Front
 	// balancer is the one behind to, or nil.
-	balancer *balancer
+	balancer *traffic.Balancer
 	// nodes holds those that were read, and stragglers the ones that are down and could not be.
 	nodes      []procedure.Member
 	stragglers []*snapshot.Machine
@@ -28,7 +29,7 @@ type move struct {
 func (m *move) plan() *report.Outcome {
 	m.Record.Endpoint = m.endpoint
 	if m.endpoint.Move == nil && !m.needed() {
-		if m.balancer == nil || m.balancer.lacks == "" {
+		if m.balancer == nil || m.balancer.Lacks == "" {
 			m.endpoint.Settled = m.to
 		}
 		m.tidy()
@@ -52,7 +53,7 @@ func (m *move) plan() *report.Outcome {
 		m.stir()
 	}
 	change = procedure.Advance(m.Snapshot, change, gap.Unless(m.Paused(nil)), &m.endpoint.Waiting)
-	m.wants.Add(change)
+	m.Wants.Add(change)
 	return &change.Outcome
 }
 
@@ -67,7 +68,7 @@ func (m *move) needed() bool {
 	}
 	for _, unseen := range m.read(world.HostAsk{}, (*snapshot.Machine).ControlPlane) {
 		if unseen.Host != nil {
-			m.wants.Note("the certificate and kubeconfigs of %s were not checked: %s", unseen.Name(), unseen.Host.Read.Problem)
+			m.Wants.Note("the certificate and kubeconfigs of %s were not checked: %s", unseen.Name(), unseen.Host.Read.Problem)
 		}
 	}
 	stale := func(node procedure.Member) bool { return len(m.missingNames(node))+len(m.staleKubeconfigs(node)) > 0 }
@@ -131,7 +132,7 @@ func (m *move) finish() {
 	e := m.endpoint
 	for _, front := range m.oldFronts() {
 		if front.Balancer != "" {
-			e.FormerNames = sortedSet(append(e.FormerNames, front.Address.Host))
+			e.FormerNames = traffic.SortedSet(append(e.FormerNames, front.Address.Host))
 		}
 	}
 	if e.Settled.Address != m.to.Address {

@@ -9,6 +9,7 @@ import (
 	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/plan/internal/procedure"
 	"github.com/nodetide/nodetide/plan/internal/snapshot"
+	"github.com/nodetide/nodetide/plan/internal/traffic"
 )
 
 // bothNames returns the hosts that a certificate must have while clients move.
@@ -17,7 +18,7 @@ func (m *move) bothNames() []string {
 	for _, front := range m.oldFronts() {
 		names = append(names, front.Address.Host)
 	}
-	return sortedSet(names)
+	return traffic.SortedSet(names)
 }
 
 // listNames makes a control node that joins meanwhile get both names. The old one was implied by being the endpoint.
@@ -28,8 +29,8 @@ func (m *move) listNames() *procedure.Gap {
 		return nil
 	}
 	return procedure.Do(op.SetCertSANs{Add: missing}, op.Event{}).
-		Showing("kubeadm-config certSANs", list(m.kubeadm.CertSANs), list(slices.Concat(m.kubeadm.CertSANs, missing))).
-		Then(func() { m.endpoint.AddedNames = sortedSet(append(m.endpoint.AddedNames, missing...)) })
+		Showing("kubeadm-config certSANs", traffic.List(m.kubeadm.CertSANs), traffic.List(slices.Concat(m.kubeadm.CertSANs, missing))).
+		Then(func() { m.endpoint.AddedNames = traffic.SortedSet(append(m.endpoint.AddedNames, missing...)) })
 }
 
 func (m *move) missingNames(node procedure.Member) []string {
@@ -37,7 +38,7 @@ func (m *move) missingNames(node procedure.Member) []string {
 	if !m.certifiable(node) {
 		return nil
 	}
-	return without(sortedSet(slices.Concat(m.bothNames(), m.kubeadm.CertSANs)), server.Names)
+	return without(traffic.SortedSet(slices.Concat(m.bothNames(), m.kubeadm.CertSANs)), server.Names)
 }
 
 // certifiable leaves out an API server that is down and behind no new address. An idle pass sees to it once it is back.
@@ -60,7 +61,7 @@ func (m *move) reissue(edit func(procedure.Member) (add, remove []string)) *proc
 		}
 		if add, remove := edit(node); len(add)+len(remove) > 0 {
 			node.Edit = op.SetAPICertificate{OnHost: op.OnHost{Host: node.HostRef()}, Add: add, Remove: remove}
-			fields = report.Differ(fields, "names in the certificate of "+node.Name(), list(remove), list(add))
+			fields = report.Differ(fields, "names in the certificate of "+node.Name(), traffic.List(remove), traffic.List(add))
 		}
 		control = append(control, node)
 	}
@@ -78,12 +79,12 @@ func (m *move) tidy() {
 	e.FormerNames = without(e.FormerNames, []string{m.to.Address.Host})
 	if latency := m.Record.Latency; latency != nil && latency.Hop != nil && len(e.FormerNames) > 0 {
 		// Both restart control nodes, of which only one can be spared.
-		m.wants.Note("the old endpoint's name stays in the API certificates until the latency profile is applied")
+		m.Wants.Note("the old endpoint's name stays in the API certificates until the latency profile is applied")
 		return
 	}
 	if gap := procedure.Survey(m.closePort, m.unlistNames, m.dropNames); gap != nil {
 		change := endpointChange("tidy", report.ByCommit, "the old endpoint is no longer used")
-		m.wants.Add(procedure.Advance(m.Snapshot, change, gap.Unless(m.Paused(nil)), &e.Waiting))
+		m.Wants.Add(procedure.Advance(m.Snapshot, change, gap.Unless(m.Paused(nil)), &e.Waiting))
 		return
 	}
 	e.FormerNames, e.Waiting = nil, state.Waiting{}
@@ -101,14 +102,14 @@ func (m *move) unlistNames() *procedure.Gap {
 		return nil
 	}
 	return procedure.Do(op.SetCertSANs{Remove: spare}, op.Event{}).Unless(m.oldFrontsGone()).
-		Showing("kubeadm-config certSANs", list(m.kubeadm.CertSANs), list(without(m.kubeadm.CertSANs, spare)))
+		Showing("kubeadm-config certSANs", traffic.List(m.kubeadm.CertSANs), traffic.List(without(m.kubeadm.CertSANs, spare)))
 }
 
 // oldFrontsGone is the wait of the old names, which go last.
 func (m *move) oldFrontsGone() *report.Outcome {
-	for _, lb := range m.balancers {
-		if lb.differs && lb.cause == report.ByCommit {
-			return m.awaitBalancer(lb, "the changes to balancer "+lb.Name)
+	for _, lb := range m.Balancers {
+		if lb.Differs && lb.Cause == report.ByCommit {
+			return m.AwaitBalancer(lb, "the changes to balancer "+lb.Name)
 		}
 	}
 	return nil

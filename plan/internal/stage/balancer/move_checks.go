@@ -10,6 +10,7 @@ import (
 	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/plan/internal/procedure"
 	"github.com/nodetide/nodetide/plan/internal/snapshot"
+	"github.com/nodetide/nodetide/plan/internal/traffic"
 )
 
 const (
@@ -20,17 +21,17 @@ const (
 )
 
 func (m *move) serving() *procedure.Gap {
-	if m.balancer == nil || m.balancer.lacks == "" {
+	if m.balancer == nil || m.balancer.Lacks == "" {
 		return nil
 	}
-	return procedure.Hold(*m.awaitBalancer(m.balancer, m.balancer.lacks))
+	return procedure.Hold(*m.AwaitBalancer(m.balancer, m.balancer.Lacks))
 }
 
 // read fills in the nodes and the stragglers, and returns the other nodes whose facts are missing.
 func (m *move) read(ask world.HostAsk, among func(*snapshot.Machine) bool) (unseen []procedure.Member) {
 	m.nodes, m.stragglers, ask.Kubeadm = nil, nil, true
 	for _, node := range m.Machines {
-		if node.Node == nil || node.Owner == snapshot.Fargate || node.Class == snapshot.Remnant || !among(node) {
+		if node.Node == nil || node.Virtual || node.Class == snapshot.Remnant || !among(node) {
 			continue
 		}
 		ask.Host = node.HostRef()
@@ -92,7 +93,7 @@ func (m *move) healthy() *procedure.Gap {
 		case server == nil:
 			return procedure.Block("control node %s has no static pod for an API server", node.Name())
 		case !server.CanIssue && len(m.missingNames(node)) > 0:
-			return procedure.Block("%s cannot issue certificates, as with an external CA; give its API server one that also has %s", node.Name(), list(m.missingNames(node)))
+			return procedure.Block("%s cannot issue certificates, as with an external CA; give its API server one that also has %s", node.Name(), traffic.List(m.missingNames(node)))
 		case !server.Ready && !m.mayStraggle(node.Machine):
 			return procedure.Await("the API server of "+node.Name()+" to be ready", "check its etcd and API server pods").Then(func() { m.AwaitHost(node.HostRef()) })
 		default:
@@ -106,7 +107,7 @@ func (m *move) noteIssuers(server *world.APIServer) {
 	for _, front := range m.oldFronts() {
 		for _, issuer := range server.TokenIssuers {
 			if m.old(front.Address) && mentions(issuer, front.Address.Host) {
-				m.noteOnce("the service account issuer %s names the old endpoint, and is left as it is; its discovery documents go with that address", issuer)
+				m.NoteOnce("the service account issuer %s names the old endpoint, and is left as it is; its discovery documents go with that address", issuer)
 			}
 		}
 	}

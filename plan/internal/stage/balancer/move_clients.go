@@ -12,6 +12,7 @@ import (
 	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/plan/internal/procedure"
 	"github.com/nodetide/nodetide/plan/internal/snapshot"
+	"github.com/nodetide/nodetide/plan/internal/traffic"
 )
 
 func (m *move) publish() *procedure.Gap {
@@ -57,7 +58,7 @@ func (m *move) pointClient(client world.APIClient) *procedure.Gap {
 	note := func() { m.noteRestart(client) }
 	if m.misdirected(client) {
 		if client.Helm && client.Kind == world.Cilium {
-			m.wants.Note("%s is Helm's: set k8sServiceHost=%s and k8sServicePort=%d in its values, or an upgrade will put the old address back", name, to.Host, to.Port)
+			m.Wants.Note("%s is Helm's: set k8sServiceHost=%s and k8sServicePort=%d in its values, or an upgrade will put the old address back", name, to.Host, to.Port)
 		}
 		gap := procedure.Do(op.PointClient{Ref: client.Ref, Kind: client.Kind, Server: to}, op.Event{})
 		if client.ManagedBy != "" {
@@ -159,7 +160,7 @@ func (m *move) pointNodes(control bool, noun string) *procedure.Gap {
 	}
 	gap := procedure.Sweep(m.Snapshot, nodes, batch, began, "EndpointMoved")
 	if count := len(servers); gap != nil && count > 0 {
-		gap.Showing("kubeconfigs of "+report.Plural(count, noun), report.Some(sortedSet(servers)), m.to.Address.String())
+		gap.Showing("kubeconfigs of "+report.Plural(count, noun), report.Some(traffic.SortedSet(servers)), m.to.Address.String())
 	}
 	return gap
 }

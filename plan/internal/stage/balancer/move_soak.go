@@ -62,8 +62,8 @@ func (m *move) soakEnd() time.Time {
 		return never
 	}
 	soak := m.pace().Soak
-	if m.balancer != nil && m.balancer.spec.DNS != nil {
-		soak = max(soak, m.balancer.spec.DNS.TTL)
+	if m.balancer != nil && m.balancer.Spec.DNS != nil {
+		soak = max(soak, m.balancer.Spec.DNS.TTL)
 	}
 	return move.Quiet.Add(soak.Std())
 }

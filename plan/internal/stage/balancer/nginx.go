@@ -11,29 +11,33 @@ import (
 	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/plan/internal/intent"
 	"github.com/nodetide/nodetide/plan/internal/procedure"
+	"github.com/nodetide/nodetide/plan/internal/traffic"
 	"github.com/nodetide/nodetide/spec"
 )
 
-// keepNginx plans one change for each machine, since the balancers there share its ports and its reloads.
-func (b *stage) keepNginx() {
+// nginx plans the balancers that run on machines.
+type nginx struct{ *traffic.Set }
+
+// keep plans one change for each machine, since the balancers there share its ports and its reloads.
+func (b nginx) keep() {
 	hosts := b.gatherNginxHosts()
 	for _, host := range hosts {
 		b.markFronted(host)
 		b.keepNginxHost(host)
 	}
-	for _, lb := range b.balancers {
+	for _, lb := range b.Balancers {
 		switch {
 		case lb.Provider != spec.BalancerNginx:
-		case lb.doubt != nil:
-			lb.lacks = "its targets to be known"
-			b.add(lb, lb.change("targets", report.Update, "it is left as it is until its targets are known").With(*lb.doubt))
+		case lb.Doubt != nil:
+			lb.Lacks = "its targets to be known"
+			b.Add(lb, lb.Change("targets", report.Update, "it is left as it is until its targets are known").With(*lb.Doubt))
 		case lb.Deleting && len(lb.Hosts) == 0:
-			b.forget(lb, "it is deleted")
+			b.Forget(lb, "it is deleted")
 		}
 	}
 }
 
-func (b *stage) keepNginxHost(host *nginxHost) {
+func (b nginx) keepNginxHost(host *nginxHost) {
 	wanted := b.wantedFiles(host)
 	gap := procedure.Unseen(b.Snapshot, host.ref, host.facts)
 	concerned := slices.Concat(host.served, host.lingering, host.dropped)
@@ -41,7 +45,7 @@ func (b *stage) keepNginxHost(host *nginxHost) {
 		gap, concerned = b.editNginx(host, wanted)
 	} else {
 		for _, name := range slices.Sorted(maps.Keys(wanted)) {
-			gap.Showing(name+".ports", "(not seen)", list(wanted[name].Ports)).Showing(name+".targets", "(not seen)", list(wanted[name].Targets))
+			gap.Showing(name+".ports", "(not seen)", traffic.List(wanted[name].Ports)).Showing(name+".targets", "(not seen)", traffic.List(wanted[name].Targets))
 		}
 	}
 	if len(concerned) == 0 {
@@ -50,34 +54,34 @@ func (b *stage) keepNginxHost(host *nginxHost) {
 	var names []string
 	cause := report.ByDrift
 	for _, lb := range concerned {
-		if names, lb.differs = append(names, lb.Name), true; lb.cause == report.ByCommit {
+		if names, lb.Differs = append(names, lb.Name), true; lb.Cause == report.ByCommit {
 			cause = report.ByCommit
 		}
-		lb.unsteady = lb.unsteady || !slices.Contains(host.dropped, lb)
+		lb.Unsteady = lb.Unsteady || !slices.Contains(host.dropped, lb)
 		if slices.Contains(host.served, lb) {
-			lb.lacks = cmp.Or(lb.lacks, "nginx on "+host.ref.Name+" to be configured")
+			lb.Lacks = cmp.Or(lb.Lacks, "nginx on "+host.ref.Name+" to be configured")
 		}
 	}
-	change := intent.NewChange(report.LoadBalancer, "configure", report.Update, report.Object{Kind: "nginx", Name: host.ref.Name}, cause, "for LoadBalancer "+list(names))
+	change := intent.NewChange(report.LoadBalancer, "configure", report.Update, report.Object{Kind: "nginx", Name: host.ref.Name}, cause, "for LoadBalancer "+traffic.List(names))
 	change = procedure.Advance(b.Snapshot, change, gap, &state.Waiting{})
 	for _, lb := range concerned {
-		lb.outcomes = append(lb.outcomes, change.Outcome)
+		lb.Outcomes = append(lb.Outcomes, change.Outcome)
 	}
-	b.wants.Add(change)
+	b.Wants.Add(change)
 }
 
 // editNginx returns the gap between a machine that was read and what it should have, and the balancers that it concerns.
-func (b *stage) editNginx(host *nginxHost, wanted nginxFiles) (*procedure.Gap, []*balancer) {
+func (b nginx) editNginx(host *nginxHost, wanted nginxFiles) (*procedure.Gap, []*traffic.Balancer) {
 	nginx, edit := &host.facts.Nginx, op.SetNginx{OnHost: op.OnHost{Host: host.ref}, Files: map[string]string{}}
 	var fields []report.Field
 	for _, name := range slices.Sorted(maps.Keys(wanted)) {
-		file, present := wanted[name], nginx.Files[b.fileName(name)]
+		file, present := wanted[name], nginx.Files[b.FileName(name)]
 		if file.Digest != present.Digest || (file.text != "" && !nginx.Serving) || host.facts.Busy {
-			edit.Files[b.fileName(name)], fields = file.text, append(fields, describeFile(name, present, file.NginxFile)...)
+			edit.Files[b.FileName(name)], fields = file.text, append(fields, describeFile(name, present, file.NginxFile)...)
 		}
 	}
-	concerned := slices.DeleteFunc(host.balancers(), func(lb *balancer) bool {
-		_, edited := edit.Files[b.fileName(lb.Name)]
+	concerned := slices.DeleteFunc(host.balancers(), func(lb *traffic.Balancer) bool {
+		_, edited := edit.Files[b.FileName(lb.Name)]
 		return !edited
 	})
 	gap := procedure.Edit(b.Snapshot, host.facts, edit, op.Event{Reason: "NginxConfigured", Message: "done: " + edit.String()})
@@ -91,8 +95,8 @@ func (b *stage) editNginx(host *nginxHost, wanted nginxFiles) (*procedure.Gap, [
 }
 
 func describeFile(name string, before, after world.NginxFile) []report.Field {
-	fields := report.Differ(nil, name+".ports", list(before.Ports), list(after.Ports))
-	fields = report.Differ(fields, name+".targets", list(before.Targets), list(after.Targets))
+	fields := report.Differ(nil, name+".ports", traffic.List(before.Ports), traffic.List(after.Ports))
+	fields = report.Differ(fields, name+".targets", traffic.List(before.Targets), traffic.List(after.Targets))
 	if len(fields) == 0 {
 		const shown = 12
 		fields = report.Differ(nil, name+".configuration", before.Digest[:min(shown, len(before.Digest))], after.Digest[:min(shown, len(after.Digest))])

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/nodetide/nodetide/internal/model/world"
+	"github.com/nodetide/nodetide/plan/internal/traffic"
 	"github.com/nodetide/nodetide/spec"
 )
 
@@ -21,7 +22,7 @@ type nginxFile struct {
 }
 
 // renderNginx writes only numbers, parsed addresses and words of its own, so no text of a manifest or a Node becomes syntax.
-func renderNginx(roles []role, ipv6 bool) nginxFile {
+func renderNginx(roles []traffic.Role, ipv6 bool) nginxFile {
 	var file nginxFile
 	var text strings.Builder
 	line := func(format string, args ...any) { fmt.Fprintf(&text, format+"\n", args...) }
@@ -57,15 +58,15 @@ func renderNginx(roles []role, ipv6 bool) nginxFile {
 			line("    proxy_protocol on;")
 		}
 		line("}")
-		file.Ports = append(file.Ports, r.port())
+		file.Ports = append(file.Ports, r.PortName())
 	}
-	file.text, file.Ports, file.Targets = text.String(), sortedSet(file.Ports), sortedSet(file.Targets)
+	file.text, file.Ports, file.Targets = text.String(), traffic.SortedSet(file.Ports), traffic.SortedSet(file.Targets)
 	file.Digest = fmt.Sprintf("%x", sha256.Sum256([]byte(file.text)))
 	return file
 }
 
-func serversOf(r role) (servers []netip.AddrPort) {
-	for _, m := range r.targets {
+func serversOf(r traffic.Role) (servers []netip.AddrPort) {
+	for _, m := range r.Targets {
 		if ip, err := netip.ParseAddr(m.IP()); err == nil {
 			servers = append(servers, netip.AddrPortFrom(ip, uint16(r.TargetPort)))
 		}
@@ -73,7 +74,7 @@ func serversOf(r role) (servers []netip.AddrPort) {
 	return servers
 }
 
-func idleTimeout(r role) time.Duration {
+func idleTimeout(r traffic.Role) time.Duration {
 	if r.IdleTimeout == 0 && r.APIServer {
 		return apiIdleTimeout
 	}

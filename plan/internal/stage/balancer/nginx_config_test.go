@@ -10,6 +10,7 @@ import (
 
 	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/plan/internal/snapshot"
+	"github.com/nodetide/nodetide/plan/internal/traffic"
 	"github.com/nodetide/nodetide/spec"
 )
 
@@ -22,11 +23,11 @@ func TestTheNginxText(t *testing.T) {
 		return machines
 	}
 	tcp, udp := spec.ProtocolTCP, spec.ProtocolUDP
-	file := renderNginx([]role{
-		{Role: spec.Role{Name: "api", APIServer: true, Protocol: tcp, Port: 6443, TargetPort: 6443}, targets: nodes("192.0.2.1", "192.0.2.2")},
+	file := renderNginx([]traffic.Role{
+		{Role: spec.Role{Name: "api", APIServer: true, Protocol: tcp, Port: 6443, TargetPort: 6443}, Targets: nodes("192.0.2.1", "192.0.2.2")},
 		{
 			Role:    spec.Role{Name: "web", Protocol: tcp, Port: 443, TargetPort: 30443, ProxyProtocol: true, StickySessions: true, IdleTimeout: spec.Duration(90 * time.Second)},
-			targets: nodes("2001:db8::11", "192.0.2.12; }", "fe80::1%eth0;"),
+			Targets: nodes("2001:db8::11", "192.0.2.12; }", "fe80::1%eth0;"),
 		},
 		{Role: spec.Role{Name: "asleep", Protocol: udp, Port: 443, TargetPort: 30443}},
 	}, false)
@@ -36,5 +37,5 @@ func TestTheNginxText(t *testing.T) {
 	assert.Equal(t, string(golden), file.text)
 	assert.Equal(t, []string{"443/tcp", "443/udp", "6443/tcp"}, file.Ports)
 	assert.Equal(t, []string{"192.0.2.1", "192.0.2.2", "2001:db8::11"}, file.Targets)
-	assert.Contains(t, renderNginx([]role{{Role: spec.Role{Protocol: udp, Port: 53}}}, true).text, "    listen 53 udp;\n    listen [::]:53 udp;\n")
+	assert.Contains(t, renderNginx([]traffic.Role{{Role: spec.Role{Protocol: udp, Port: 53}}}, true).text, "    listen 53 udp;\n    listen [::]:53 udp;\n")
 }

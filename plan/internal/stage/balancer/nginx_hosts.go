@@ -9,6 +9,7 @@ import (
 	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/plan/internal/snapshot"
+	"github.com/nodetide/nodetide/plan/internal/traffic"
 	"github.com/nodetide/nodetide/spec"
 )
 
@@ -20,52 +21,27 @@ type nginxHost struct {
 	machine *snapshot.Machine
 	// served are the balancers that are to run there. Of those that have left it, lingering ones are kept up
 	// to date for their last clients, frozen ones have no manifest to go by, and dropped ones are to be removed.
-	served, lingering, frozen, dropped []*balancer
+	served, lingering, frozen, dropped []*traffic.Balancer
 }
 
-func (h *nginxHost) balancers() []*balancer {
+func (h *nginxHost) balancers() []*traffic.Balancer {
 	return slices.Concat(h.served, h.lingering, h.frozen, h.dropped)
 }
 
 func (h *nginxHost) seen() bool { return h.facts != nil && h.facts.Read.Known() }
 
 // fileOn is zero if the machine has no configuration for the balancer, or was not read.
-func (b *stage) fileOn(host *nginxHost, lb *balancer) world.NginxFile {
+func (b nginx) fileOn(host *nginxHost, lb *traffic.Balancer) world.NginxFile {
 	if !host.seen() {
 		return world.NginxFile{}
 	}
-	return host.facts.Nginx.Files[b.fileName(lb.Name)]
-}
-
-func (b *stage) machineAt(host string) *snapshot.Machine {
-	if at := slices.IndexFunc(b.Machines, func(m *snapshot.Machine) bool { return m.At(host) }); at >= 0 {
-		return b.Machines[at]
-	}
-	return nil
-}
-
-// hostsOf returns the machines that are to run a balancer's nginx.
-func (b *stage) hostsOf(lb *balancer) (hosts []world.HostRef, doubt *report.Outcome) {
-	for _, name := range lb.spec.Nginx.Hosts {
-		ref := world.HostRef{Name: canonical(name), Address: canonical(name)}
-		if m := b.machineAt(ref.Address); m != nil {
-			ref = m.HostRef()
-		}
-		hosts = append(hosts, ref)
-	}
-	members, doubt := b.membersOf(lb.spec.Nginx.NodeGroups)
-	for _, m := range members {
-		if m.IP() != "" && !m.Leaving() && (m.Node != nil || m.Instance.Phase == world.InService) {
-			hosts = append(hosts, m.HostRef())
-		}
-	}
-	return hosts, doubt
+	return host.facts.Nginx.Files[b.FileName(lb.Name)]
 }
 
 // gatherNginxHosts brings the inventory's hosts up to date, and returns them in order.
-func (b *stage) gatherNginxHosts() []*nginxHost {
+func (b nginx) gatherNginxHosts() []*nginxHost {
 	hosts := map[string]*nginxHost{}
-	for _, lb := range b.balancers {
+	for _, lb := range b.Balancers {
 		if lb.Provider != spec.BalancerNginx || b.Record.Balancers[lb.Key()] == nil {
 			continue
 		}
@@ -74,7 +50,7 @@ func (b *stage) gatherNginxHosts() []*nginxHost {
 			entry, host := lb.Hosts[key], hosts[key]
 			if host == nil {
 				host = &nginxHost{ref: entry.HostRef, facts: b.Host(world.HostAsk{Host: entry.HostRef, HostWant: world.HostWant{Nginx: true}})}
-				hosts[key], host.machine = host, b.machineAt(entry.Address)
+				hosts[key], host.machine = host, b.MachineAt(entry.Address)
 			}
 			if wanted[key] {
 				host.served = append(host.served, lb)
@@ -87,22 +63,22 @@ func (b *stage) gatherNginxHosts() []*nginxHost {
 }
 
 // enlist adds a balancer's hosts to the inventory, drops those that no longer exist, and returns the keys of the ones it is to run on.
-func (b *stage) enlist(lb *balancer) map[string]bool {
+func (b nginx) enlist(lb *traffic.Balancer) map[string]bool {
 	wanted := map[string]bool{}
 	if lb.Hosts == nil {
 		lb.Hosts = map[string]*state.NginxHost{}
 	}
-	if lb.spec != nil {
-		refs, doubt := b.hostsOf(lb)
-		lb.doubt = cmp.Or(lb.doubt, doubt)
+	if lb.Spec != nil {
+		refs, doubt := b.HostsOf(lb)
+		lb.Doubt = cmp.Or(lb.Doubt, doubt)
 		for _, ref := range refs {
 			wanted[ref.Key()], lb.Hosts[ref.Key()] = true, &state.NginxHost{HostRef: ref}
 		}
 		if len(refs) == 0 {
-			lb.lacks = "a machine to run nginx on"
+			lb.Lacks = "a machine to run nginx on"
 		}
-		if len(refs) == 0 && doubt == nil && apiRole(lb.spec) != nil {
-			b.add(lb, lb.change("hosts", report.Update, "it has the API role").With(report.Block("nginx.nodeGroups holds no machine to run nginx on")))
+		if len(refs) == 0 && doubt == nil && traffic.APIRole(lb.Spec) != nil {
+			b.Add(lb, lb.Change("hosts", report.Update, "it has the API role").With(report.Block("nginx.nodeGroups holds no machine to run nginx on")))
 		}
 	}
 	for key, entry := range lb.Hosts {
@@ -114,7 +90,7 @@ func (b *stage) enlist(lb *balancer) map[string]bool {
 }
 
 // vanished reports whether a host was an instance of a group, and is no more.
-func (b *stage) vanished(host world.HostRef) bool {
+func (b nginx) vanished(host world.HostRef) bool {
 	if host.Instance == "" || !b.CloudCurrent {
 		return false
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/plan/internal/intent"
+	"github.com/nodetide/nodetide/plan/internal/traffic"
 	"github.com/nodetide/nodetide/spec"
 )
 
@@ -21,7 +22,7 @@ const playbookRest = 3 * time.Second
 type playbook struct {
 	spec.Playbook
 	*state.PlaybookRuns
-	lb *balancer
+	lb *traffic.Balancer
 	// key tells it from the balancer's others, however they are ordered.
 	key string
 	// bundle is nil for a source that was read from the cluster's copy.
@@ -32,17 +33,20 @@ type playbook struct {
 
 func (p *playbook) fullKey() string { return p.lb.Key() + "/" + p.key }
 
-// runPlaybooks runs those that are due, one at a time for each balancer.
-func (b *stage) runPlaybooks() {
-	for _, lb := range b.balancers {
-		if lb.spec == nil || b.World.Operator.Dismantle {
+// playbooks plans the runs of all of them.
+type playbooks struct{ *traffic.Set }
+
+// run runs those that are due, one at a time for each balancer.
+func (b playbooks) run() {
+	for _, lb := range b.Balancers {
+		if lb.Spec == nil || b.World.Operator.Dismantle {
 			continue
 		}
 		var ahead *intent.Change
 		for _, p := range b.playbooksOf(lb) {
 			if b.playbookDue(p) {
 				change := b.advancePlaybook(p, ahead)
-				b.wants.Add(change)
+				b.Wants.Add(change)
 				ahead = cmp.Or(ahead, &change)
 			}
 		}
@@ -50,10 +54,10 @@ func (b *stage) runPlaybooks() {
 }
 
 // playbooksOf brings a balancer's record of runs up to date.
-func (b *stage) playbooksOf(lb *balancer) (playbooks []*playbook) {
+func (b playbooks) playbooksOf(lb *traffic.Balancer) (all []*playbook) {
 	stored := lb.Playbooks
 	lb.Playbooks = map[string]*state.PlaybookRuns{}
-	for _, declared := range lb.spec.Playbooks {
+	for _, declared := range lb.Spec.Playbooks {
 		name := string(declared.After) + "/" + declared.Path
 		p := &playbook{Playbook: declared, lb: lb, key: name, bundle: b.Source.Bundles[declared.Path]}
 		for n := 2; lb.Playbooks[p.key] != nil; n++ {
@@ -65,13 +69,13 @@ func (b *stage) playbooksOf(lb *balancer) (playbooks []*playbook) {
 			p.Done = p.occasion
 		}
 		b.noteResult(p)
-		lb.Playbooks[p.key], playbooks = p.PlaybookRuns, append(playbooks, p)
+		lb.Playbooks[p.key], all = p.PlaybookRuns, append(all, p)
 	}
-	return playbooks
+	return all
 }
 
 // occasionOf is empty while there is nothing to follow. Targets are no part of it, or every new node would cause a run.
-func (b *stage) occasionOf(p *playbook) string {
+func (b playbooks) occasionOf(p *playbook) string {
 	if p.After == spec.AfterEndpointMove {
 		if endpoint := b.Record.Endpoint; endpoint != nil && !endpoint.Moved.IsZero() {
 			return endpoint.Moved.UTC().Format(time.RFC3339Nano)
@@ -81,16 +85,16 @@ func (b *stage) occasionOf(p *playbook) string {
 	if p.bundle == nil {
 		return p.Done
 	}
-	settings := *p.lb.spec
+	settings := *p.lb.Spec
 	settings.Playbooks, settings.Endpoint, settings.DeletionPolicy = nil, spec.EndpointMove{}, ""
-	inputs := []string{digest(&settings), p.lb.address, p.bundle.Digest, p.Limit}
-	for _, host := range b.ownMachines(p.lb) {
+	inputs := []string{traffic.Digest(&settings), p.lb.Address, p.bundle.Digest, p.Limit}
+	for _, host := range ownMachines(b.Set, p.lb) {
 		inputs = append(inputs, host.Key()+" "+host.Instance)
 	}
 	return fmt.Sprintf("%.6x", sha256.Sum256(fmt.Appendf(nil, "%q %q", inputs, p.ExtraVars)))
 }
 
-func (b *stage) noteResult(p *playbook) {
+func (b playbooks) noteResult(p *playbook) {
 	if result, ended := b.World.Playbooks[p.fullKey()]; ended && !result.Ended.Equal(p.Ended) {
 		failure := &state.PlaybookFailure{Occasion: result.Occasion, Revision: result.Revision, Count: 1, Output: result.Failure}
 		if p.Failure != nil {
@@ -101,7 +105,7 @@ func (b *stage) noteResult(p *playbook) {
 		}
 	}
 	if failure := p.Failure; failure != nil && p.bundle != nil {
-		overtaken := failure.Revision != b.Source.Revision || (failure.Occasion != p.occasion && p.lb.settled())
+		overtaken := failure.Revision != b.Source.Revision || (failure.Occasion != p.occasion && settled(p.lb))
 		if overtaken || b.ResumedAfter(nil, p.Ended) {
 			p.Failure = nil
 		}
@@ -109,19 +113,19 @@ func (b *stage) noteResult(p *playbook) {
 }
 
 // settled reports whether the balancer serves as its manifest says.
-func (lb *balancer) settled() bool {
-	return lb.lacks == "" && lb.doubt == nil && (!lb.differs || lb.cause != report.ByCommit)
+func settled(lb *traffic.Balancer) bool {
+	return lb.Lacks == "" && lb.Doubt == nil && (!lb.Differs || lb.Cause != report.ByCommit)
 }
 
-func (b *stage) playbookDue(p *playbook) bool {
+func (b playbooks) playbookDue(p *playbook) bool {
 	if p.After == spec.AfterEndpointMove {
 		return p.occasion != "" && p.occasion != p.Done && b.Record.Endpoint.Move == nil
 	}
 	// While a balancer that has not been edited is unread or unwell, its address and machines may only seem to differ.
-	return p.Done == "" || (p.occasion != p.Done && (p.lb.settled() || p.lb.cause == report.ByCommit))
+	return p.Done == "" || (p.occasion != p.Done && (settled(p.lb) || p.lb.Cause == report.ByCommit))
 }
 
-func (b *stage) advancePlaybook(p *playbook, ahead *intent.Change) intent.Change {
+func (b playbooks) advancePlaybook(p *playbook, ahead *intent.Change) intent.Change {
 	why := "it follows the set-up of balancer " + p.lb.Name
 	if p.After == spec.AfterEndpointMove {
 		why = "the API endpoint has moved, and balancer " + p.lb.Name + " names it"
@@ -130,7 +134,7 @@ func (b *stage) advancePlaybook(p *playbook, ahead *intent.Change) intent.Change
 	if hold := b.playbookHold(p, ahead); hold != nil {
 		return change.With(*hold)
 	}
-	inventory, doubt := b.machineInventory()
+	inventory, doubt := machineInventory(b.Set)
 	if doubt != nil {
 		return change.With(*doubt)
 	}
@@ -143,7 +147,7 @@ func (b *stage) advancePlaybook(p *playbook, ahead *intent.Change) intent.Change
 }
 
 // playbookHold returns what keeps a playbook that is due from starting, or nil.
-func (b *stage) playbookHold(p *playbook, ahead *intent.Change) *report.Outcome {
+func (b playbooks) playbookHold(p *playbook, ahead *intent.Change) *report.Outcome {
 	switch running := b.World.Unsettled[op.PlaybookTarget(p.lb.Name)]; {
 	case !b.World.Operator.Playbooks:
 		return new(report.Refuse("a playbook can run any command, here and on the machines; if that is meant, pass --allow-playbooks"))
@@ -157,8 +161,8 @@ func (b *stage) playbookHold(p *playbook, ahead *intent.Change) *report.Outcome 
 		return new(report.Await(report.Progress, "ansible-playbook to end", p.Began.Add(p.Timeout.Std()), "it is stopped, and counts as failed"))
 	case running:
 		return new(b.ExpectWithin("the playbook that is running to end", p.Timeout.Std(), "stop it"))
-	case p.After == spec.AfterSetup && !p.lb.settled():
-		return b.awaitBalancer(p.lb, "balancer "+p.lb.Name+" to be set up")
+	case p.After == spec.AfterSetup && !settled(p.lb):
+		return b.AwaitBalancer(p.lb, "balancer "+p.lb.Name+" to be set up")
 	case p.Failure == nil:
 	case p.Failure.Count > p.Retries:
 		return new(report.Block("it failed %s; mend it and commit, or run `nodetide resume`; %s", report.Plural(p.Failure.Count, "time"), p.Failure.Output))
@@ -171,7 +175,7 @@ func (b *stage) playbookHold(p *playbook, ahead *intent.Change) *report.Outcome 
 }
 
 // behind is the wait for an earlier playbook.
-func (b *stage) behind(ahead *intent.Change) report.Outcome {
+func (b playbooks) behind(ahead *intent.Change) report.Outcome {
 	if state := ahead.Outcome.State; state == report.Ready || state == report.Waiting {
 		return b.AwaitBehind(ahead.Object.String(), ahead.Outcome)
 	}

@@ -13,7 +13,9 @@ import (
 	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/plan/internal/intent"
+	"github.com/nodetide/nodetide/plan/internal/provider/aws"
 	"github.com/nodetide/nodetide/plan/internal/snapshot"
+	"github.com/nodetide/nodetide/plan/internal/traffic"
 	"github.com/nodetide/nodetide/spec"
 )
 
@@ -62,12 +64,11 @@ func newPlayhouse(t *testing.T) *playhouse {
 
 func (h *playhouse) pass() []intent.Change {
 	h.now = h.now.Add(time.Second)
-	b := &stage{Snapshot: snapshot.New(h.source, &h.world, h.now), wants: &intent.Wants{}}
-	b.resolve()
-	b.balancers[0].lacks = h.lacks
-	b.runPlaybooks()
+	b := traffic.NewSet(snapshot.New(aws.Cloud{}, h.source, &h.world, h.now), intent.NewWants())
+	b.Balancers[0].Lacks = h.lacks
+	playbooks{b}.run()
 	h.world.Record = b.Record
-	return b.wants.Changes
+	return b.Wants.Changes
 }
 
 // runs requires that the playbook is the only one to start, and ends it so.

@@ -93,7 +93,7 @@ func (k *kubeadm) began() time.Time {
 
 func (k *kubeadm) read() {
 	for _, m := range k.Machines {
-		if m.Node == nil || m.Class == snapshot.Remnant || m.Owner == snapshot.Fargate {
+		if m.Node == nil || m.Class == snapshot.Remnant || m.Virtual {
 			continue
 		}
 		node := procedure.Member{Machine: m, Host: k.Host(world.HostAsk{Host: m.HostRef(), After: k.began(), HostWant: world.HostWant{Kubeadm: true, Tuning: true}})}

@@ -1,7 +1,6 @@
 package latency
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/nodetide/nodetide/internal/model/report"
@@ -51,8 +50,8 @@ func (k *kubeadm) begin() *procedure.Gap {
 func (k *kubeadm) takeTurns() *procedure.Gap {
 	moving := k.Record.Endpoint != nil && k.Record.Endpoint.Move != nil
 	var move report.Outcome
-	for i := range k.wants.Changes {
-		switch other := &k.wants.Changes[i]; {
+	for i := range k.earlier.Changes {
+		switch other := &k.earlier.Changes[i]; {
 		case other.Object.Kind != "endpoint":
 		case moving && other.Outcome.State == report.Blocked:
 			return procedure.Block("the API endpoint must move first: %s", other.Outcome.Detail)
@@ -84,7 +83,7 @@ func (k *kubeadm) holdControlPlane(outcome report.Outcome) {
 	for _, m := range k.Machines {
 		if m.ControlPlane() && m.Ready() {
 			k.AwaitHost(m.HostRef())
-			m.Anchor = cmp.Or(m.Anchor, new(k.AwaitBehind("the latency profile to be applied", outcome)))
+			k.wants.Keep[m] = new(k.AwaitBehind("the latency profile to be applied", outcome))
 		}
 	}
 }

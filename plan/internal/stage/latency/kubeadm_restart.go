@@ -34,14 +34,14 @@ func (k *kubeadm) restartNext(component op.Component, replicas []procedure.Membe
 		}
 	}
 	gap := procedure.Edit(k.Snapshot, node.Host, node.Edit, node.Event("Reconfigured", "done: "+node.Edit.String()))
-	if component != op.APIServer || !k.APIBalanced {
+	if component != op.APIServer || !k.api.Balanced {
 		return gap
 	}
 	switch withdrawn := k.record.Withdrawn; {
 	case withdrawn != "" && withdrawn != node.Name():
 		return k.rejoin()
-	case k.APIUnsteady != "" && (withdrawn != "" || serves(node)):
-		gap = procedure.Await(k.APIUnsteady, "see the balancer's change").Within(time.Hour)
+	case k.api.Unsteady != "" && (withdrawn != "" || serves(node)):
+		gap = procedure.Await(k.api.Unsteady, "see the balancer's change").Within(time.Hour)
 	case withdrawn == "":
 		gap = procedure.Hold(report.Do("take " + node.Name() + " out of the balancers")).Then(func() {
 			k.record.Withdrawn, k.record.Waiting = node.Name(), state.Waiting{}
@@ -74,7 +74,7 @@ func (k *kubeadm) showOutage(gap *procedure.Gap) {
 		return slices.IndexFunc(control, func(m *snapshot.Machine) bool { return m.At(endpoint.Host) && endpoint.Port == k.apiPort(m) })
 	}
 	// A move goes first, unless it cannot begin yet.
-	at := nodeAt(k.APIGoal)
+	at := nodeAt(k.api.Goal)
 	if at < 0 {
 		at = nodeAt(k.stored.Endpoint)
 	}
@@ -83,7 +83,7 @@ func (k *kubeadm) showOutage(gap *procedure.Gap) {
 		gap.Showing("API", "up", "down while the only API server restarts")
 	case at >= 0:
 		gap.Showing("API", "up", "down at the endpoint while "+control[at].Name()+" restarts its API server")
-	case !k.APIBalanced:
+	case !k.api.Balanced:
 		gap.Showing("API", "up", "each server restarts in turn, without being taken out of what fronts it")
 	}
 }

@@ -7,12 +7,15 @@ import (
 	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/plan/internal/intent"
 	"github.com/nodetide/nodetide/plan/internal/snapshot"
+	"github.com/nodetide/nodetide/plan/internal/traffic"
 	"github.com/nodetide/nodetide/spec"
 )
 
 type stage struct {
 	*snapshot.Snapshot
-	wants *intent.Wants
+	// earlier is what the stages before this one want, and api what the balancers have found.
+	earlier, wants *intent.Wants
+	api            traffic.API
 	// profile is nil once the document is gone, and what we found is to be put back.
 	profile *spec.LatencyProfileSpec
 	// outcomes are those of the stage's changes, and unchecked is why the profile cannot be confirmed without any.
@@ -20,29 +23,29 @@ type stage struct {
 	unchecked string
 }
 
-// Plan applies the latency profile, and returns its status or, if there is none, nil. It must follow the balancers.
-func Plan(s *snapshot.Snapshot, wants *intent.Wants) *report.LatencyStatus {
-	l := &stage{Snapshot: s, wants: wants}
+// Plan returns what the latency profile calls for, and its status or, if there is none, nil.
+func Plan(s *snapshot.Snapshot, earlier *intent.Wants, api traffic.API) (*intent.Wants, *report.LatencyStatus) {
+	l := &stage{Snapshot: s, earlier: earlier, wants: intent.NewWants(), api: api}
 	status := &report.LatencyStatus{}
 	if manifest := s.Source.LatencyProfile; manifest != nil {
 		l.profile, status.Profile = &manifest.Spec, string(manifest.Spec.Profile)
 	} else if s.Record.Latency == nil {
-		return nil
+		return l.wants, nil
 	}
 	switch platform := s.Source.Cluster.Spec.Platform; {
 	case l.appliedElsewhere(platform):
 		l.add(l.change("profile", "it was applied on another platform").With(report.Block("put that platform back in the Cluster, and remove the LatencyProfile first")))
 	case platform == spec.PlatformKubeadm:
 		l.planKubeadm()
-	case platform == spec.PlatformEKS:
-		l.planEKS()
+	case s.ControlPlane != nil:
+		l.planManaged()
 	case platform == spec.PlatformOpenShift:
 		l.planOpenShift()
 	default:
 		l.add(l.change("profile", "it is in the source").With(report.Cannot("on platform %s, nodetide does not know where these settings live", platform)))
 	}
 	status.State, status.Reason = l.state()
-	return status
+	return l.wants, status
 }
 
 func (l *stage) state() (state report.LatencyState, reason string) {

@@ -19,7 +19,7 @@ import (
 func (l *stage) removeEmpty() {
 	going := map[*snapshot.Machine]bool{}
 	for _, pool := range l.Pools {
-		if pool.Group != nil && !pool.Resting() {
+		if pool.Group != nil && !l.Resting(pool) {
 			for _, m := range l.spareNodes(pool) {
 				going[m] = true
 				l.timeEmpty(m)
@@ -77,7 +77,7 @@ func (l *stage) spareNodes(pool *snapshot.Pool) []*snapshot.Machine {
 		zones[m.Instance.Zone]--
 		if zones.Short(m.Instance.Zone) && pool.Rebalances(l.Record) && !l.Claimed(m) {
 			zones[m.Instance.Zone]++
-			l.wants.Note("node %s is empty but stays: without it the group would rebalance its zones by terminating a busy node; suspend AZRebalance to let it go", m.Name())
+			l.wants.Note("node %s is empty but stays: without it the group would rebalance its zones by terminating a busy node; suspend %s to let it go", m.Name(), pool.Can.Processes.Rebalance)
 			continue
 		}
 		room -= m.Instance.Weight

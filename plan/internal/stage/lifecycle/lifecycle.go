@@ -19,9 +19,9 @@ type stage struct {
 	covered map[*spec.NodeLifecycle][]*snapshot.Machine
 }
 
-// Plan adds what the NodeLifecycle policies, and requests to retire a node, call for.
-func Plan(s *snapshot.Snapshot, wants *intent.Wants) {
-	l := &stage{Snapshot: s, wants: wants, covered: map[*spec.NodeLifecycle][]*snapshot.Machine{}}
+// Plan returns what the NodeLifecycle policies, and requests to retire a node, call for.
+func Plan(s *snapshot.Snapshot) *intent.Wants {
+	l := &stage{Snapshot: s, wants: intent.NewWants(), covered: map[*spec.NodeLifecycle][]*snapshot.Machine{}}
 	l.survey()
 	for _, m := range s.Machines {
 		l.finalize(m)
@@ -35,6 +35,7 @@ func Plan(s *snapshot.Snapshot, wants *intent.Wants) {
 	l.retireRequested()
 	l.removeEmpty()
 	l.eachPolicy(l.expire)
+	return l.wants
 }
 
 func (l *stage) eachPolicy(do func(*spec.NodeLifecycle, []*snapshot.Machine)) {
@@ -81,7 +82,7 @@ func (l *stage) survey() {
 
 func (l *stage) retire(wish intent.Retire) {
 	// At night only what cannot wait goes on: a machine that never joined, and a Node that is already deleted.
-	if m := wish.Machine; m.Pool.Resting() && !wish.Irrevocable && !m.Joining() {
+	if m := wish.Machine; l.Resting(m.Pool) && !wish.Irrevocable && !m.Joining() {
 		return
 	}
 	if m := wish.Machine; wish.Cause == report.ByPolicy && m.BindsEtcd() && coversAll(&m.Policy.Spec) {

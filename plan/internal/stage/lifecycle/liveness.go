@@ -72,7 +72,7 @@ func (l *stage) breaker(m *snapshot.Machine, policy *spec.NodeLifecycle) *report
 	case slices.Contains(record.JoinFailures, m.Instance.ID):
 	case !l.belongsHere(m.Pool):
 		return new(report.Block("no machine of group %s has a Node here, so it may be another cluster's; if it is ours, tag it kubernetes.io/cluster/%s",
-			m.Pool.Name, snapshot.CloudName(l.Source)))
+			m.Pool.Name, l.ClusterName()))
 	case len(record.JoinFailures) >= policy.Spec.MaxJoinFailures:
 		return l.openBreaker(m.Pool, policy)
 	default:
@@ -82,7 +82,7 @@ func (l *stage) breaker(m *snapshot.Machine, policy *spec.NodeLifecycle) *report
 }
 
 func (l *stage) belongsHere(pool *snapshot.Pool) bool {
-	name := snapshot.CloudName(l.Source)
+	name := l.ClusterName()
 	_, tagged := pool.Group.Tags["kubernetes.io/cluster/"+name]
 	return tagged || (pool.Group.Managed != nil && pool.Group.Managed.Cluster == name) ||
 		len(l.Record.Group(pool.Group.Name).JoinFailures) > 0 ||

@@ -14,7 +14,7 @@ func (r *stage) describe(pool *snapshot.Pool) {
 	if pool.Spec == nil || pool.Spec.Provider == spec.ProviderStatic {
 		return
 	}
-	pool.Conditions = append(pool.Conditions, report.Condition{Type: report.Created, Holds: pool.Group != nil})
+	r.wants.Conditions[pool] = append(r.wants.Conditions[pool], report.Condition{Type: report.Created, Holds: pool.Group != nil})
 	if pool.Group == nil {
 		return
 	}
@@ -30,12 +30,12 @@ func (r *stage) describe(pool *snapshot.Pool) {
 	if failure := r.failure(pool); failure != nil {
 		failed.Holds, failed.Message = true, failure.Why
 	}
-	pool.Conditions = append(pool.Conditions, failed,
+	r.wants.Conditions[pool] = append(r.wants.Conditions[pool], failed,
 		report.Condition{Type: report.NodesReady, Holds: ready == live, Message: fmt.Sprintf("%d of %d nodes are ready", ready, live)})
 }
 
 func (r *stage) failure(pool *snapshot.Pool) *state.Failure {
-	if owned := r.Record.Owned[snapshot.InventoryEntry(r.Source, pool.Name, pool.Spec).Key()]; owned != nil && owned.Bad != nil {
+	if owned := r.Owned(pool); owned != nil && owned.Bad != nil {
 		return owned.Bad
 	}
 	switch record := r.Record.Group(pool.Group.Name); {

@@ -12,33 +12,13 @@ import (
 	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/internal/stencil"
 	"github.com/nodetide/nodetide/plan/internal/intent"
+	"github.com/nodetide/nodetide/plan/internal/provider"
 	"github.com/nodetide/nodetide/plan/internal/snapshot"
 	"github.com/nodetide/nodetide/spec"
 )
 
 // settleTime is how long after another controller's success the old machines may still be listed.
 const settleTime = 5 * time.Minute
-
-// handover returns the pool's record of a handover, begun afresh if the target is new or a failure is forgiven.
-func (r *stage) handover(pool *snapshot.Pool, target string) *state.Handover {
-	record := r.Record.Group(pool.Group.Name)
-	if record.Handover == nil {
-		record.Handover = &state.Handover{Target: target}
-	}
-	if h := record.Handover; h.Target != target || r.forgiven(pool, h.Failed) {
-		shelve(h)
-		*h = state.Handover{Target: target, Serial: h.Serial, Earlier: h.Earlier}
-	}
-	return record.Handover
-}
-
-// shelve ends the current attempt.
-func shelve(h *state.Handover) {
-	if h.Current != (state.ObjectRef{}) {
-		h.Earlier = append(h.Earlier, h.Current)
-	}
-	h.Current, h.Seen, h.Started = state.ObjectRef{}, false, time.Time{}
-}
 
 // delegate follows the custom resources of one pool.
 type delegate struct {
@@ -50,7 +30,7 @@ type delegate struct {
 }
 
 // handOver has another controller replace the stale machines, through one custom resource for each target.
-func (r *stage) handOver(pool *snapshot.Pool, g goal, stale []intent.Retire) {
+func (r *stage) handOver(pool *snapshot.Pool, g *provider.Target, stale []intent.Retire) {
 	if len(stale) == 0 && r.Record.Group(pool.Group.Name).Handover == nil {
 		return
 	}
@@ -59,9 +39,9 @@ func (r *stage) handOver(pool *snapshot.Pool, g goal, stale []intent.Retire) {
 	for _, wish := range stale {
 		machines, windowed = append(machines, wish.Machine), windowed || wish.Windowed
 	}
-	d := &delegate{stage: r, pool: pool, settings: pool.Spec.Rollout.CustomResource, record: r.handover(pool, g.target)}
-	d.change = groupChange(pool, "handover", report.Replace, g.cause, "another controller replaces "+report.Plural(len(stale), "node"))
-	d.change.Impact, d.record.StatusPath = impactOf(machines), d.settings.StatusPath
+	d := &delegate{stage: r, pool: pool, settings: pool.Spec.Rollout.CustomResource, record: r.Handover(pool, g.ID)}
+	d.change = intent.GroupChange(pool, "handover", report.Replace, g.Cause, "another controller replaces "+report.Plural(len(stale), "node"))
+	d.change.Impact, d.record.StatusPath = snapshot.ImpactOf(machines), d.settings.StatusPath
 	object, refusal := d.render()
 	running := d.sweep()
 	h := d.record
@@ -73,15 +53,15 @@ func (r *stage) handOver(pool *snapshot.Pool, g goal, stale []intent.Retire) {
 		d.follow(object, refusal)
 	case len(stale) == 0:
 	case h.Failed != nil:
-		r.wants.Add(d.change.With(report.Block("%s; %s", h.Failed.Why, retryHint(pool))))
+		r.wants.Add(d.change.With(report.Block("%s; %s", h.Failed.Why, intent.RetryHint(pool))))
 	case !h.Succeeded.IsZero():
 		if r.Reached(h.Succeeded.Add(settleTime)) {
 			d.giveUp(fmt.Sprintf("%s reported success, but left %s behind", h.Current, report.Plural(len(stale), "node")))
 		} else {
 			r.wants.Add(d.change.With(report.Await(report.Progress, "the old nodes to go", h.Succeeded.Add(settleTime), "the rollout fails")))
 		}
-	case cmp.Or(refusal, g.pending, running) != nil:
-		r.wants.Add(d.change.With(*cmp.Or(refusal, g.pending, running)))
+	case cmp.Or(refusal, g.Pending, running) != nil:
+		r.wants.Add(d.change.With(*cmp.Or(refusal, g.Pending, running)))
 	default:
 		r.wants.Handovers = append(r.wants.Handovers, intent.Handover{
 			Pool: pool, Change: d.change, Slots: 1, Windowed: windowed, Start: func() intent.Change { return d.start(object) },
@@ -91,7 +71,7 @@ func (r *stage) handOver(pool *snapshot.Pool, g goal, stale []intent.Retire) {
 
 func (d *delegate) render() (stencil.Object, *report.Outcome) {
 	object, err := stencil.Render(d.settings.Template, stencil.Data{
-		Cluster: snapshot.CloudName(d.Source), Region: d.World.Cloud.Region,
+		Cluster: d.ClusterName(), Region: d.World.Cloud.Region,
 		Group: d.pool.Name, AutoScalingGroup: d.pool.Group.Name, Revision: d.pool.Group.Revision,
 	})
 	if err != nil {
@@ -108,7 +88,7 @@ func (d *delegate) start(object stencil.Object) intent.Change {
 	h := d.record
 	h.Serial, h.Started = h.Serial+1, d.Now
 	stem := cmp.Or(object.Metadata.Name, d.pool.Name)
-	name := strings.TrimRight(stem[:min(len(stem), longestStem)], "-.") + "-" + digest(fmt.Sprint(d.pool.Group.Name, h.Target, h.Serial))
+	name := strings.TrimRight(stem[:min(len(stem), longestStem)], "-.") + "-" + state.Digest(fmt.Sprint(d.pool.Group.Name, h.Target, h.Serial))
 	h.Current = state.ObjectRef{APIVersion: object.APIVersion, Kind: object.Kind, Namespace: object.Metadata.Namespace, Name: name}
 	return d.create(object)
 }
@@ -123,7 +103,7 @@ func (d *delegate) follow(rendered stencil.Object, refusal *report.Outcome) {
 	h := d.record
 	object, deadline := d.World.Cluster.Extras.Objects[h.Current], h.Started.Add(d.settings.Timeout.Std())
 	h.Seen = h.Seen || object.Exists
-	d.pool.RolledBy = h.Current.String()
+	d.wants.Rolls[d.pool] = intent.Roll{By: h.Current.String()}
 	switch {
 	case object.Read.Problem != "":
 		d.wants.Add(d.change.With(report.Block("%s", object.Read.Problem)))
@@ -154,13 +134,13 @@ func (d *delegate) retry(what string) {
 	}
 	remove := op.DeleteObject{Ref: h.Current}
 	event := op.Event{Reason: "RolloutRetried", Warning: true, Message: fmt.Sprintf("group %s: %s %s", d.pool.Name, h.Current, what)}
-	shelve(h)
+	h.Shelve()
 	d.wants.Add(d.change.Do(remove.String()+", which "+what, event, remove))
 }
 
 func (d *delegate) giveUp(why string) {
 	d.record.Failed = &state.Failure{Target: d.record.Target, At: d.Now, Why: why}
-	d.wants.Add(d.change.With(report.Block("%s; %s", why, retryHint(d.pool))))
+	d.wants.Add(d.change.With(report.Block("%s; %s", why, intent.RetryHint(d.pool))))
 }
 
 // sweep deletes the objects of earlier attempts as the concurrency policy allows, and returns a wait if one is in the way.
@@ -176,7 +156,7 @@ func (d *delegate) sweep() (wait *report.Outcome) {
 			d.wants.Add(removal(ref, "its attempt is over"))
 		}
 		if d.settings.Concurrency != spec.ConcurrencyAllow {
-			d.pool.RolledBy = ref.String()
+			d.wants.Rolls[d.pool] = intent.Roll{By: ref.String()}
 			if h.Shelved.IsZero() {
 				h.Shelved = d.Now
 			}
@@ -210,7 +190,7 @@ func (r *stage) forgetHandovers() {
 		if pool != nil && pool.Spec != nil && (pool.Spec.Rollout.Strategy == spec.RolloutCustomResource || (h.Current == state.ObjectRef{} && len(h.Earlier) == 0 && pool.Spec.Owned())) {
 			continue
 		}
-		shelve(h)
+		h.Shelve()
 		if h.Earlier = slices.DeleteFunc(h.Earlier, r.vanished); len(h.Earlier) == 0 {
 			record.Handover = nil
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/plan/internal/intent"
+	"github.com/nodetide/nodetide/plan/internal/provider"
 	"github.com/nodetide/nodetide/plan/internal/snapshot"
 	"github.com/nodetide/nodetide/spec"
 )
@@ -24,7 +25,7 @@ func (t *trial) underLoad(hold *intent.Trial) (proven bool) {
 	short := t.short()
 	switch {
 	case from == nil && !t.record.Loaded:
-		t.record.Healthy, hold.Load = time.Time{}, t.goal.target
+		t.record.Healthy, hold.Load = time.Time{}, t.goal.ID
 		return false
 	case short != nil:
 		if !t.record.Healthy.IsZero() {
@@ -50,7 +51,7 @@ func toEvict(pod *world.Pod) bool { return pod.Workload() && !pod.Terminating() 
 // loadedFrom returns the machine whose pods try the canaries, while it is kept.
 func (t *trial) loadedFrom() *snapshot.Machine {
 	for id, claim := range t.Record.Retirements {
-		if claim.Group != t.pool.Group.Name || claim.Canary != t.goal.target || claim.Halt != nil {
+		if claim.Group != t.pool.Group.Name || claim.Canary != t.goal.ID || claim.Halt != nil {
 			continue
 		}
 		// A claim that has had no effect is admitted anew, and must be the canary's again.
@@ -66,7 +67,7 @@ func (t *trial) loadedFrom() *snapshot.Machine {
 // moved reports whether this rollout has taken pods from the workload.
 func (t *trial) moved(move *snapshot.Move) bool {
 	return slices.ContainsFunc(move.Record.From, func(origin state.Origin) bool {
-		return origin.Group == t.pool.Group.Name && origin.Target == t.goal.target
+		return origin.Group == t.pool.Group.Name && origin.Target == t.goal.ID
 	})
 }
 
@@ -100,9 +101,9 @@ func (t *trial) workloadFault() string {
 func (r *stage) tryUnasked(pool *snapshot.Pool) {
 	record, target := r.Record.Group(pool.Group.Name), pool.Group.Revision
 	r.dropOutdated(pool, target)
-	t := &trial{stage: r, pool: pool, goal: goal{target: target, cause: report.ByPolicy}}
-	for i := range r.wants.Retire {
-		if wish := &r.wants.Retire[i]; wish.Machine.Pool == pool && wish.Manner == intent.Replace && wish.Machine.Live() && wish.Machine.Instance.Behind != "" {
+	t := &trial{stage: r, pool: pool, goal: &provider.Target{ID: target, Cause: report.ByPolicy}}
+	for i := range r.earlier.Retire {
+		if wish := &r.earlier.Retire[i]; wish.Machine.Pool == pool && wish.Manner == intent.Replace && wish.Machine.Live() && wish.Machine.Instance.Behind != "" {
 			t.stale++
 		}
 	}

@@ -2,9 +2,7 @@ package rollout
 
 import (
 	"maps"
-	"path"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/nodetide/nodetide/internal/model/op"
@@ -13,15 +11,14 @@ import (
 	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/plan/internal/intent"
 	"github.com/nodetide/nodetide/plan/internal/snapshot"
-	"github.com/nodetide/nodetide/spec"
 )
 
 // heedNotices drains the machines that the cloud is about to take. A notice is stored before it is
 // acknowledged, and by instance, so that neither a crash nor a duplicate makes a difference.
 func (r *stage) heedNotices() {
 	cloud := &r.World.Cloud
-	if cloud.QueueProblem != "" && r.Source.Cluster.Spec.AWS.InterruptionQueue != "" {
-		queue := report.Object{Kind: "queue", Name: r.Source.Cluster.Spec.AWS.InterruptionQueue}
+	if cloud.QueueProblem != "" && r.cloud.Queue(r.Source) != "" {
+		queue := report.Object{Kind: "queue", Name: r.cloud.Queue(r.Source)}
 		r.wants.Add(intent.NewChange(report.Rollout, "listen", report.Update, queue, report.ByDrift, "interruptions go unnoticed").With(report.Block("%s", cloud.QueueProblem)))
 	}
 	for _, notice := range cloud.Notices {
@@ -79,7 +76,7 @@ func (r *stage) evacuate(m *snapshot.Machine, doom *state.Doom) {
 	case m.Instance.Hooked && len(doom.Hooks) > 0:
 		wish.Lost, wish.Doomed = true, true
 		for _, name := range doom.Hooks {
-			wish.Hooks = append(wish.Hooks, intent.Hook{Name: name, Ours: r.ownsHook(m.Pool, name)})
+			wish.Hooks = append(wish.Hooks, intent.Hook{Name: name, Ours: r.cloud.OwnsHook(r.Source, m.Pool, name)})
 		}
 	case kind == world.SpotInterruption:
 		wish.Lost, wish.Doomed = true, true
@@ -94,16 +91,4 @@ func (r *stage) evacuate(m *snapshot.Machine, doom *state.Doom) {
 		return
 	}
 	r.wants.Retire = append(r.wants.Retire, wish)
-}
-
-// ownsHook reports whether a hook waits for nothing but a drain. Any other may be for a backup, which we must not cut short.
-func (r *stage) ownsHook(pool *snapshot.Pool, name string) bool {
-	if managed := pool.Group.Managed; strings.HasPrefix(name, "nodetide") || (managed != nil && name == managed.Hook) {
-		return true
-	}
-	queue := path.Base(r.Source.Cluster.Spec.AWS.InterruptionQueue)
-	return pool.Spec != nil && slices.ContainsFunc(pool.Spec.LifecycleHooks, func(hook spec.LifecycleHook) bool {
-		target := hook.NotificationARN
-		return hook.Name == name && (target == "" || (strings.Contains(target, ":sqs:") && strings.HasSuffix(target, ":"+queue)))
-	})
 }

@@ -7,55 +7,28 @@ import (
 	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/plan/internal/intent"
+	"github.com/nodetide/nodetide/plan/internal/provider"
 	"github.com/nodetide/nodetide/plan/internal/snapshot"
 	"github.com/nodetide/nodetide/spec"
 )
 
-const staleReason = "stale"
-
-// goal is what a group's nodes are to be.
-type goal struct {
-	target string
-	cause  report.Cause
-	// behind says how a machine falls short, if it does.
-	behind func(*snapshot.Machine) string
-	// problem is why that cannot be told now.
-	problem string
-	// pending is set until what the group launches is the target.
-	pending *report.Outcome
-	// proven targets need no canary. A rollback is one, and waits for no window either.
-	proven, rollback bool
-	// build and owned are set where we keep the template.
-	build *state.Build
-	owned *state.Owned
-}
-
-// asLaunched is the goal where another tool keeps the template. A group that no manifest names is rolled only on request.
-func (r *stage) asLaunched(pool *snapshot.Pool) goal {
-	g := goal{target: pool.Group.Revision, cause: report.ByDrift, behind: func(*snapshot.Machine) string { return "" }}
-	if pool.Spec != nil {
-		g.behind, g.problem = func(m *snapshot.Machine) string { return m.Instance.Behind }, pool.Group.RevisionProblem
-	}
-	return g
-}
-
 // roll replaces the machines of a pool that fall short of its goal.
-func (r *stage) roll(pool *snapshot.Pool, g goal) {
+func (r *stage) roll(pool *snapshot.Pool, g *provider.Target) {
 	record := r.Record.Group(pool.Group.Name)
-	if pool.Resting() {
+	if r.Resting(pool) {
 		// A trial's timers would run through the night; it starts afresh in the morning.
 		if record.Rollout != nil && record.Rollout.Failed == nil {
 			record.Rollout = nil
 		}
 		return
 	}
-	if g.problem != "" {
-		wait := report.Block("%s", g.problem)
-		r.wants.Add(groupChange(pool, "read", report.Update, report.ByDrift, "what it launches must be known").With(wait))
+	if g.Problem != "" {
+		wait := report.Block("%s", g.Problem)
+		r.wants.Add(intent.GroupChange(pool, "read", report.Update, report.ByDrift, "what it launches must be known").With(wait))
 		r.freeze(pool, wait)
 		return
 	}
-	stale, fresh := r.sort(pool, &g)
+	stale, fresh := r.sort(pool, g)
 	if pool.Rollout().Strategy == spec.RolloutCustomResource {
 		record.Rollout = nil
 		r.handOver(pool, g, stale)
@@ -67,20 +40,20 @@ func (r *stage) roll(pool *snapshot.Pool, g goal) {
 		}
 		return
 	}
-	if pool.Spec == nil && len(stale) == 0 && (record.Rollout == nil || record.Rollout.Target != g.target || g.target == pool.Group.Revision) {
+	if pool.Spec == nil && len(stale) == 0 && (record.Rollout == nil || record.Rollout.Target != g.ID || g.ID == pool.Group.Revision) {
 		r.tryUnasked(pool)
 		return
 	}
-	r.dropOutdated(pool, g.target)
+	r.dropOutdated(pool, g.ID)
 	if record.Rollout == nil {
-		if len(stale) == 0 && (g.build == nil || g.proven) {
+		if len(stale) == 0 && (g.Build == nil || g.Proven) {
 			return
 		}
-		record.Rollout = &state.Rollout{Target: g.target, Proven: g.proven}
+		record.Rollout = &state.Rollout{Target: g.ID, Proven: g.Proven}
 	}
 	t := &trial{stage: r, pool: pool, goal: g, record: record.Rollout, stale: len(stale), fresh: fresh}
-	if g.pending != nil {
-		r.wants.Pace(pool).Freeze = g.pending
+	if g.Pending != nil {
+		r.wants.Pace(pool).Freeze = g.Pending
 	} else {
 		t.judge()
 	}
@@ -92,7 +65,7 @@ func (r *stage) roll(pool *snapshot.Pool, g goal) {
 // dropOutdated forgets a rollout whose target has changed, or whose failure is forgiven.
 func (r *stage) dropOutdated(pool *snapshot.Pool, target string) {
 	record := r.Record.Group(pool.Group.Name)
-	if record.Rollout == nil || (record.Rollout.Target == target && !r.forgiven(pool, record.Rollout.Failed)) {
+	if record.Rollout == nil || (record.Rollout.Target == target && !r.Forgiven(pool, record.Rollout.Failed)) {
 		return
 	}
 	record.Rollout = nil
@@ -107,19 +80,19 @@ func (r *stage) dropOutdated(pool *snapshot.Pool, target string) {
 }
 
 // sort returns the wishes for the stale machines, and the others that are live. A `nodetide roll` becomes part of the target.
-func (r *stage) sort(pool *snapshot.Pool, g *goal) (stale []intent.Retire, fresh []*snapshot.Machine) {
-	request := r.request(pool, false)
+func (r *stage) sort(pool *snapshot.Pool, g *provider.Target) (stale []intent.Retire, fresh []*snapshot.Machine) {
+	request := r.RollRequest(pool, false)
 	machines := slices.Clone(pool.Machines)
 	slices.SortStableFunc(machines, func(x, y *snapshot.Machine) int { return x.Born().Compare(y.Born()) })
 	for _, m := range machines {
 		if !m.Live() {
 			continue
 		}
-		wish := staleWish(m, g.cause, g.behind(m))
-		if wish.Why == "" && g.build != nil && !slices.Contains(pool.Group.Zones, m.Instance.Zone) {
+		wish := intent.Stale(m, g.Cause, g.Behind(m))
+		if wish.Why == "" && g.Build != nil && !slices.Contains(pool.Group.Zones, m.Instance.Zone) {
 			wish.Why = "in a zone that the group has left"
 		}
-		if g.rollback && wish.Why != "" {
+		if g.Rollback && wish.Why != "" {
 			wish.Why, wish.Cause, wish.Windowed, wish.Lost = "launched from a template that failed", report.ByPolicy, false, !m.Ready()
 			wish.Undo = true
 		}
@@ -135,15 +108,11 @@ func (r *stage) sort(pool *snapshot.Pool, g *goal) (stale []intent.Retire, fresh
 		}
 	}
 	if !request.At.IsZero() {
-		g.target += " requested " + request.At.Format(time.RFC3339)
+		g.ID += " requested " + request.At.Format(time.RFC3339)
 		// The template may be known, but what its machines install at boot is not.
-		g.proven = g.proven && (g.rollback || len(stale) == 0)
+		g.Proven = g.Proven && (g.Rollback || len(stale) == 0)
 	}
 	return stale, fresh
-}
-
-func staleWish(m *snapshot.Machine, cause report.Cause, why string) intent.Retire {
-	return intent.Retire{Machine: m, Stage: report.Rollout, Reason: staleReason, Cause: cause, Why: why, Manner: intent.Replace, Windowed: true}
 }
 
 // freeze keeps a pool as it is while we cannot tell what it should be: drains go on, and nothing else starts or is undone.
@@ -160,19 +129,11 @@ func (r *stage) freeze(pool *snapshot.Pool, wait report.Outcome) {
 			continue
 		}
 		if claim := r.Record.Retirements[m.Instance.ID]; claim != nil && claim.Halt == nil && claim.Stage == string(report.Rollout) && !claim.Free {
-			wish := staleWish(m, report.ByCommit, claim.Why)
+			wish := intent.Stale(m, report.ByCommit, claim.Why)
 			wish.Reason, wish.Manner = claim.Reason, intent.Manner(claim.Manner)
-			if claim.Reason == staleReason || claim.Reason == intent.ResizeReason {
+			if claim.Reason == intent.StaleReason || claim.Reason == intent.ResizeReason {
 				r.wants.Retire = append(r.wants.Retire, wish)
 			}
 		}
 	}
-}
-
-func impactOf(machines []*snapshot.Machine) report.Impact {
-	impact := report.Impact{Nodes: len(machines)}
-	for _, m := range machines {
-		impact.Pods += m.WorkloadCount()
-	}
-	return impact
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/plan/internal/intent"
+	"github.com/nodetide/nodetide/plan/internal/provider"
 	"github.com/nodetide/nodetide/plan/internal/snapshot"
 	"github.com/nodetide/nodetide/spec"
 )
@@ -17,11 +18,14 @@ import (
 // relapseTime is how long a new node may be NotReady, once it has been Ready, before the rollout has failed.
 const relapseTime = 2 * time.Minute
 
+// rollbackTime is how long a group may take to launch its last good template again.
+const rollbackTime = 30 * time.Minute
+
 // trial judges a target by the machines that were launched from it.
 type trial struct {
 	*stage
 	pool   *snapshot.Pool
-	goal   goal
+	goal   *provider.Target
 	record *state.Rollout
 	stale  int
 	fresh  []*snapshot.Machine
@@ -47,12 +51,12 @@ func (t *trial) judge() {
 	} else if t.record.Launching.IsZero() {
 		t.record.Launching = t.Now
 	}
-	if t.stale == 0 && !awaited && len(relapsed) == 0 && t.short() == nil && (healthy > 0 || t.goal.build == nil) {
+	if t.stale == 0 && !awaited && len(relapsed) == 0 && t.short() == nil && (healthy > 0 || t.goal.Build == nil) {
 		t.succeed()
 		return
 	}
 	// What has worked before is not given up over one bad machine: that is lifecycle's to remove.
-	if t.goal.proven {
+	if t.goal.Proven {
 		if t.stale == 0 {
 			t.succeed()
 		}
@@ -63,7 +67,7 @@ func (t *trial) judge() {
 	case t.record.Failed != nil:
 		t.fail()
 	case t.stale == 0 && (awaited || len(relapsed) > 0):
-		t.wants.Add(groupChange(t.pool, "join", report.Update, t.goal.cause, "its new nodes must prove healthy").With(t.awaitHealth(joining, relapsed)))
+		t.wants.Add(intent.GroupChange(t.pool, "join", report.Update, t.goal.Cause, "its new nodes must prove healthy").With(t.awaitHealth(joining, relapsed)))
 	case len(relapsed) > 0:
 		t.record.Healthy = time.Time{}
 		t.wants.Pace(t.pool).Freeze = new(t.awaitHealth(nil, relapsed))
@@ -74,13 +78,13 @@ func (t *trial) judge() {
 
 func (t *trial) noteFailure(why string) {
 	if why != "" && t.record.Failed == nil {
-		t.record.Failed = &state.Failure{Target: t.goal.target, At: t.Now, Why: why}
+		t.record.Failed = &state.Failure{Target: t.goal.ID, At: t.Now, Why: why}
 	}
 }
 
 func (t *trial) succeed() {
-	if t.goal.build != nil {
-		t.goal.owned.Good = t.goal.build
+	if t.goal.Build != nil {
+		t.goal.Owned.Good = t.goal.Build
 	}
 	t.Record.Group(t.pool.Group.Name).Rollout = nil
 }
@@ -173,18 +177,18 @@ func (t *trial) soak(healthy int, joining []*snapshot.Machine) {
 
 // fail stops every replacement in the pool. Where it can, it has the next pass go back to the last good build.
 func (t *trial) fail() {
-	failure, owned := t.record.Failed, t.goal.owned
-	outcome := report.Block("%s; %s", failure.Why, retryHint(t.pool))
-	if owned != nil && owned.Good != nil && owned.Good.Fingerprint != t.goal.build.Fingerprint && t.pool.Rollout().OnFailure == spec.FailureRollback {
-		owned.Bad = &state.Failure{Target: t.goal.build.Fingerprint, At: failure.At, Why: failure.Why}
+	failure, owned := t.record.Failed, t.goal.Owned
+	outcome := report.Block("%s; %s", failure.Why, intent.RetryHint(t.pool))
+	if owned != nil && owned.Good != nil && owned.Good.Fingerprint != t.goal.Build.Fingerprint && t.pool.Rollout().OnFailure == spec.FailureRollback {
+		owned.Bad = &state.Failure{Target: t.goal.Build.Fingerprint, At: failure.At, Why: failure.Why}
 		outcome = report.Do("roll back: " + failure.Why)
-		wait := new(report.Await(report.Progress, "the rollback", failure.At.Add(cloudWorkTime), "it counts as blocked"))
+		wait := new(report.Await(report.Progress, "the rollback", failure.At.Add(rollbackTime), "it counts as blocked"))
 		t.wants.Pace(t.pool).Freeze, t.wants.Pace(t.pool).Veto = wait, wait
 	} else {
 		t.wants.Pace(t.pool).Veto = &outcome
 	}
 	why := fmt.Sprintf("its rollout failed, with %s still behind", report.Plural(t.stale, "node"))
-	change := groupChange(t.pool, "failed", report.Update, t.goal.cause, why).With(outcome)
+	change := intent.GroupChange(t.pool, "failed", report.Update, t.goal.Cause, why).With(outcome)
 	change.Trouble = report.RolloutHalted
 	t.wants.Add(change)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/nodetide/nodetide/internal/instancetype"
 	"github.com/nodetide/nodetide/internal/model/op"
 	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/internal/model/state"
@@ -95,7 +94,7 @@ func (n *night) createsHost(daemons []*app) bool {
 		return false
 	}
 	at := slices.IndexFunc(n.Pools, func(p *snapshot.Pool) bool { return p.Name == record.HostGroup.From && p.Spec != nil })
-	if at < 0 || n.hostRefused() || n.Reached(record.Since.Add(n.Pools[at].JoinTimeout())) {
+	if at < 0 || n.cloud.Refused(n.Snapshot, snapshot.HostName(n.name)) || n.Reached(record.Since.Add(n.Pools[at].JoinTimeout())) {
 		// Once the groups are down there is nothing to borrow, and the host's group is all that can bring one back.
 		if len(n.borrowable(daemons)) > 0 {
 			record.HostGroup, record.HostFailed = nil, true
@@ -120,28 +119,10 @@ func (n *night) hostSpec(daemons []*app) *state.HostSpec {
 		if pool.Spec == nil || !pool.Spec.Owned() || pool.Spec.Template.Bootstrap == spec.BootstrapCustom {
 			continue
 		}
-		owned := n.Record.Owned[snapshot.InventoryEntry(n.Source, pool.Name, pool.Spec).Key()]
+		owned := n.Owned(pool)
 		if owned != nil && owned.Bad == nil && owned.Applied != nil && owned.Matched == n.Digest(pool) && n.Record.Group(pool.Group.Name).Rollout == nil {
-			return &state.HostSpec{From: pool.Name, Image: owned.Applied.Fields["image"], InstanceType: n.hostType(pool), Labels: n.spec.Host.Labels}
+			return &state.HostSpec{From: pool.Name, Image: owned.Applied.Fields["image"], InstanceType: n.cloud.HostType(n.spec.Host.InstanceType, &pool.Spec.Template), Labels: n.spec.Host.Labels}
 		}
 	}
 	return nil
-}
-
-// hostType gives the usual host the processor that the group's image is for.
-func (n *night) hostType(from *snapshot.Pool) string {
-	if chosen := n.spec.Host.InstanceType; chosen != "t3.small" || !instancetype.ARM(from.Spec.Template.InstanceTypes[0]) {
-		return chosen
-	}
-	return "t4g.small"
-}
-
-// hostRefused reports whether the cloud has given up on the host's group.
-func (n *night) hostRefused() bool {
-	if managed := n.World.Cloud.Owned.Managed[snapshot.HostName(n.name)]; managed != nil && managed.Status == world.ManagedCreateFailed {
-		return true
-	}
-	return n.World.Rejected[op.ManagedRef{Name: snapshot.HostName(n.name)}.Target()] || slices.ContainsFunc(n.Pools, func(p *snapshot.Pool) bool {
-		return p.Name == snapshot.HostName(n.name) && p.Group != nil && p.Group.LaunchError != ""
-	}) || n.World.Rejected[op.GroupTarget(snapshot.CloudName(n.Source)+"-"+snapshot.HostName(n.name))]
 }

@@ -97,7 +97,7 @@ func (t *stage) recoverGroup(pool *snapshot.Pool) {
 	}
 	if sleep.Woken = (time.Time{}); sleep.Groups[name] == nil {
 		// A scheduled action may be on its way, as far as anyone knows.
-		sleep.Groups[name] = &state.SleepingGroup{Min: original.Min, Max: original.Max, Desired: original.Desired, Arming: t.Now}
+		sleep.Groups[name] = &state.SleepingGroup{Min: original.Min, Max: original.Max, Desired: original.Desired, Scheduling: t.Now}
 	}
 }
 
@@ -138,12 +138,11 @@ func (t *stage) sizeTag() string { return state.OriginalSizeTag(t.World.Cluster.
 
 // markGroup gives a group's tag that value, and reports whether it has it.
 func (n *night) markGroup(pool *snapshot.Pool, value string) bool {
-	mark := op.MarkGroup{Group: pool.Group.Name, Key: n.sizeTag(), Value: value}
 	change := n.change("mark", report.Update, pool.Object(), "a tag keeps its size while it sleeps")
 	switch {
-	case pool.Group.Tags[mark.Key] != value:
-		n.wants.Add(change.Do(mark.String(), op.Event{}, mark))
-	case n.World.Unsettled[mark.Target()]:
+	case pool.Group.Tags[n.sizeTag()] != value:
+		n.wants.Add(change.Write("update our tag on it", op.Event{}, pool.Provider.Mark(pool.Group, n.sizeTag(), value)))
+	case n.World.Unsettled[op.MarkTarget(pool.Group.Name)]:
 		n.wants.Add(change.With(n.Reading("the tags of group " + pool.Name)))
 	default:
 		return true

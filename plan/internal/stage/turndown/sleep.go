@@ -99,7 +99,7 @@ func (n *night) saveSizes() bool {
 	for _, pool := range n.pools {
 		if saved, ok := n.saved(pool); ok {
 			// The read that it was saved from may have lagged behind someone's raise.
-			if n.Now.Before(n.record.Since.Add(lagTime)) {
+			if n.Now.Before(n.record.Since.Add(pool.Can.ReadLag)) {
 				saved.Desired = max(saved.Desired, min(saved.Max, pool.Group.Size.Desired-saved.Surge.Extra))
 			}
 			continue

@@ -38,7 +38,7 @@ func (n *night) covers(m *snapshot.Machine) bool { return n.sleeping[m] && n.cov
 // awake returns the nodes that serve and that no Turndown covers.
 func (n *night) awake() []*snapshot.Machine {
 	return slices.DeleteFunc(slices.Clone(n.Machines), func(m *snapshot.Machine) bool {
-		return n.sleeping[m] || !m.Serving() || m.Owner == snapshot.Fargate
+		return n.sleeping[m] || !m.Serving() || m.Virtual
 	})
 }
 
@@ -71,8 +71,8 @@ func (n *night) chooseStrategy() (strategy spec.TurndownStrategy, why, refusal s
 
 func (n *night) refuse(strategy spec.TurndownStrategy, daemons []*app, onControl bool) string {
 	for _, pool := range n.pools {
-		if pool.Suspends(world.ProcessAlarms) || pool.Suspends(world.ProcessLaunch) {
-			return fmt.Sprintf("group %s has Launch or ScheduledActions suspended, so it might not come back; resume those", pool.Name)
+		if processes := pool.Can.Processes; pool.Suspends(processes.Schedule) || pool.Suspends(processes.Launch) {
+			return fmt.Sprintf("group %s has %s or %s suspended, so it might not come back; resume those", pool.Name, processes.Launch, processes.Schedule)
 		}
 	}
 	if name, found := n.staticNodePool(); found {

@@ -11,6 +11,7 @@ import (
 	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/plan/internal/intent"
+	"github.com/nodetide/nodetide/plan/internal/provider"
 	"github.com/nodetide/nodetide/plan/internal/snapshot"
 	"github.com/nodetide/nodetide/spec"
 )
@@ -20,6 +21,7 @@ const stepTime = 30 * time.Minute
 
 type stage struct {
 	*snapshot.Snapshot
+	cloud provider.Cloud
 	wants *intent.Wants
 	index *index
 	// sleeping holds the machines of every Turndown that is to be asleep.
@@ -50,9 +52,9 @@ type night struct {
 	gate *report.Outcome
 }
 
-// Plan adds what the Turndowns call for, and marks the pools that sleep.
-func Plan(s *snapshot.Snapshot, wants *intent.Wants) {
-	t := &stage{Snapshot: s, wants: wants, sleeping: map[*snapshot.Machine]bool{}, fenced: map[*snapshot.Machine]bool{}, stopped: map[*app]bool{}}
+// Plan returns what the Turndowns call for.
+func Plan(s *snapshot.Snapshot, cloud provider.Cloud) *intent.Wants {
+	t := &stage{Snapshot: s, cloud: cloud, wants: intent.NewWants(), sleeping: map[*snapshot.Machine]bool{}, fenced: map[*snapshot.Machine]bool{}, stopped: map[*app]bool{}}
 	t.recoverOriginals()
 	nights := t.followRenames(t.nights())
 	if len(nights) > 0 {
@@ -76,9 +78,9 @@ func Plan(s *snapshot.Snapshot, wants *intent.Wants) {
 		default:
 			n.describeStrategy()
 		}
-		n.markPools()
 	}
 	t.fence()
+	return t.wants
 }
 
 func (t *stage) nights() []*night {
@@ -215,18 +217,6 @@ func (n *night) paused() *report.Outcome {
 		}
 	}
 	return paused
-}
-
-// markPools keeps the other stages out of the groups until they are back.
-func (n *night) markPools() {
-	if n.record == nil || !n.record.Woken.IsZero() {
-		return
-	}
-	for name := range n.record.Groups {
-		if pool := n.PoolOf(name); pool != nil {
-			pool.Asleep = true
-		}
-	}
 }
 
 func (n *night) object() report.Object {

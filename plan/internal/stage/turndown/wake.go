@@ -84,7 +84,7 @@ func (n *night) restoreGroup(name string) (done bool, waitUntil time.Time) {
 	if ready < want.Desired && (!saved.Restored || ready < size.Desired) {
 		waitUntil = n.record.Waking.Add(pool.JoinTimeout())
 	}
-	return saved.Restored && n.setAlarms(pool, saved, nil) && n.markGroup(pool, ""), waitUntil
+	return saved.Restored && n.setScheduled(pool, saved, nil) && n.markGroup(pool, ""), waitUntil
 }
 
 // handSurgeBack makes what a short sleep has left of a surge the fleet's again, to use or to drain.

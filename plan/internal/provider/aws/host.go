@@ -1,0 +1,29 @@
+package aws
+
+import (
+	"slices"
+
+	"github.com/nodetide/nodetide/internal/instancetype"
+	"github.com/nodetide/nodetide/internal/model/aws/awsop"
+	"github.com/nodetide/nodetide/internal/model/aws/awsworld"
+	"github.com/nodetide/nodetide/internal/model/op"
+	"github.com/nodetide/nodetide/plan/internal/snapshot"
+	"github.com/nodetide/nodetide/spec"
+)
+
+// HostType gives the usual host the processor that the image is for.
+func (Cloud) HostType(asked string, template *spec.Template) string {
+	if asked == "t3.small" && instancetype.ARM(template.InstanceTypes[0]) {
+		return "t4g.small"
+	}
+	return asked
+}
+
+func (c Cloud) Refused(s *snapshot.Snapshot, name string) bool {
+	managed := awsworld.Of(s.World.Cloud).Owned.Managed[name]
+	launchFails := func(pool *snapshot.Pool) bool {
+		return pool.Name == name && pool.Group != nil && pool.Group.LaunchError != ""
+	}
+	return (managed != nil && managed.Status == awsworld.ManagedCreateFailed) || slices.ContainsFunc(s.Pools, launchFails) ||
+		s.World.Rejected[awsop.ManagedRef{Name: name}.Target()] || s.World.Rejected[op.GroupTarget(c.entry(s.Source, name, false).Name)]
+}

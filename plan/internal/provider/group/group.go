@@ -1,0 +1,59 @@
+// Package group is what every provider answers about one group of machines: what it can do, and which write does it.
+package group
+
+import (
+	"time"
+
+	"github.com/nodetide/nodetide/internal/model/op"
+	"github.com/nodetide/nodetide/internal/model/world"
+)
+
+// Planner turns a neutral request into its provider's write. It is pure, and keeps no state.
+type Planner interface {
+	Capabilities() Capabilities
+	// Resize changes the size for a while, as for a surge or a night. It ends no machine that has not been drained.
+	Resize(g *world.Group, to world.Size) Write
+	// Declare sets the size that the source gives a group which has that owner.
+	Declare(g *world.Group, to world.Size, owner string) Write
+	// Add launches machines of that capacity in one zone. Repeated with one token, it launches once.
+	Add(g *world.Group, zone string, capacity int, token string) Write
+	// Remove ends exactly that machine. Unless the group shrinks with it, the group launches another.
+	Remove(g *world.Group, machine string, shrink bool) Write
+	// Suspend switches one of the group's Processes off, or on again.
+	Suspend(g *world.Group, process world.Process, suspended bool) Write
+	// Schedule has the cloud resize the group by itself at a set time, or takes that back.
+	Schedule(g *world.Group, resize world.ScheduledResize, present bool) Write
+	// Mark keeps a value on the group itself, or with none removes it.
+	Mark(g *world.Group, key, value string) Write
+}
+
+// Write is the op that answers a request or, if there is none, why the provider cannot.
+type Write struct {
+	Op     op.Op
+	Cannot string
+}
+
+// Capabilities say what a provider can do, so that no stage asks which one it has.
+type Capabilities struct {
+	// Terminates is false where machines can only be drained and put back.
+	Terminates bool
+	// ReadLag is how long reads may go on showing what was there before a write.
+	ReadLag   time.Duration
+	Processes Processes
+	// DeclaringEndsMachines means that a lower declared size has the provider pick machines to end, even while it cannot launch.
+	DeclaringEndsMachines bool
+	// RelabelsInPlace means that a template's labels and taints reach the nodes that run.
+	RelabelsInPlace bool
+	// FixedTypes means that a group keeps the machine types, and the way of buying them, that it was made with.
+	FixedTypes bool
+	// TagsForAutoscaler means that every group has cluster-autoscaler's tag, whether or not anything reads it.
+	TagsForAutoscaler bool
+}
+
+// Processes holds the provider's names for what a group does by itself. One that it does not do has none.
+type Processes struct {
+	// Launch starts machines while the group is short of them, and Schedule carries out scheduled resizes.
+	Launch, Schedule world.Process
+	// Rebalance evens out the zones, and Replace ends the machines that fail a health check. Neither drains.
+	Rebalance, Replace world.Process
+}

@@ -1,0 +1,46 @@
+package snapshot
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+
+	"github.com/nodetide/nodetide/internal/model/state"
+	"github.com/nodetide/nodetide/internal/model/world"
+)
+
+// Digest identifies what the source says of a declared pool.
+func (s *Snapshot) Digest(pool *Pool) string {
+	text, _ := json.Marshal(pool.Spec) // Manifest values always marshal.
+	if tuning := s.TemplateTuning(pool); tuning != (state.KubeletTuning{}) {
+		text = fmt.Append(text, tuning)
+	}
+	return fmt.Sprintf("%.6x", sha256.Sum256(text))
+}
+
+// PoolOfEntry returns the pool of a group in the inventory. That of a group which is not there has only its name.
+func (s *Snapshot) PoolOfEntry(entry *state.Owned) *Pool {
+	ref := world.GroupRef{ManagedBy: entry.Cluster, Name: entry.Name}
+	for _, pool := range s.Pools {
+		if pool.Group != nil && ref.Matches(pool.Group) {
+			return pool
+		}
+	}
+	return &Pool{Name: entry.Manifest}
+}
+
+// Asleep reports whether a Turndown has the pool, which is from the start of a sleep until it is back.
+func (s *Snapshot) Asleep(pool *Pool) bool {
+	if pool == nil || pool.Group == nil || len(s.Record.Sleeps) == 0 {
+		return false
+	}
+	for _, sleep := range s.Record.Sleeps {
+		if sleep.Woken.IsZero() && sleep.Groups[pool.Group.Name] != nil {
+			return true
+		}
+	}
+	return false
+}
+
+// Resting reports whether the pool's nodes are to be left as they are, for the night.
+func (s *Snapshot) Resting(pool *Pool) bool { return pool != nil && (pool.Host || s.Asleep(pool)) }

@@ -1,0 +1,33 @@
+package snapshot
+
+import (
+	"github.com/nodetide/nodetide/internal/model/state"
+)
+
+// RollRequest returns the latest `nodetide roll` of the pool, with or without --retry, or a zero one.
+func (s *Snapshot) RollRequest(pool *Pool, retry bool) (latest state.RollRequest) {
+	for _, request := range s.World.Overrides.Roll {
+		if request.Retry == retry && pool.Within(request.Group) && s.Reached(request.At) && request.At.After(latest.At) {
+			latest = request
+		}
+	}
+	return latest
+}
+
+// Forgiven reports whether someone has asked for a failed target to be tried again.
+func (s *Snapshot) Forgiven(pool *Pool, failure *state.Failure) bool {
+	return failure != nil && s.RollRequest(pool, true).At.After(failure.At)
+}
+
+// Handover returns the pool's record of a handover, begun afresh if the target is new or a failure is forgiven.
+func (s *Snapshot) Handover(pool *Pool, target string) *state.Handover {
+	record := s.Record.Group(pool.Group.Name)
+	if record.Handover == nil {
+		record.Handover = &state.Handover{Target: target}
+	}
+	if h := record.Handover; h.Target != target || s.Forgiven(pool, h.Failed) {
+		h.Shelve()
+		*h = state.Handover{Target: target, Serial: h.Serial, Earlier: h.Earlier}
+	}
+	return record.Handover
+}
