@@ -53,11 +53,9 @@ linters:
             - net/netip
             - github.com/nodetide/nodetide/plan
             - github.com/nodetide/nodetide/spec
-            - github.com/nodetide/nodetide/internal/model/op
-            - github.com/nodetide/nodetide/internal/model/report
-            - github.com/nodetide/nodetide/internal/model/state
+            - github.com/nodetide/nodetide/internal/model/
+            - github.com/nodetide/nodetide/internal/instancetype
             - github.com/nodetide/nodetide/internal/stencil
-            - github.com/nodetide/nodetide/internal/model/world
           deny:
             - {pkg: os, desc: plan does no I/O}
             - {pkg: net, desc: plan does no I/O}
@@ -68,147 +66,71 @@ linters:
             - {pkg: github.com/aws/, desc: plan imports no client}
             - {pkg: github.com/go-git/, desc: plan imports no client}
             - {pkg: github.com/nodetide/nodetide/, desc: plan imports only data packages}
-        shared-planning:
+        under-plan:
           list-mode: lax
-          files: ["${config-path}/plan/internal/{fit,fleet,procedure,intent,scene}/**", "!$test"]
-          deny: &stages
-            - {pkg: github.com/nodetide/nodetide/plan/internal/stage/turndown, desc: only plan itself imports a stage}
-            - {pkg: github.com/nodetide/nodetide/plan/internal/stage/lifecycle, desc: only plan itself imports a stage}
-            - {pkg: github.com/nodetide/nodetide/plan/internal/stage/rollout, desc: only plan itself imports a stage}
-            - {pkg: github.com/nodetide/nodetide/plan/internal/stage/balancer, desc: only plan itself imports a stage}
-            - {pkg: github.com/nodetide/nodetide/plan/internal/stage/latency, desc: only plan itself imports a stage}
-            - {pkg: github.com/nodetide/nodetide/plan/internal/forecast, desc: only plan itself imports a stage}
-        turndown:
+          files: ["${config-path}/plan/internal/**", "!$test"]
+          deny:
+            - {pkg: github.com/nodetide/nodetide/plan/internal/stage/, desc: only plan itself imports a stage}
+            - {pkg: github.com/nodetide/nodetide/plan/internal/forecast, desc: only plan itself imports the forecast}
+        neutral:
           list-mode: lax
-          files: ["${config-path}/plan/internal/stage/turndown/**", "!$test"]
-          allow:
-            - github.com/nodetide/nodetide/plan/internal/stage/turndown$
-            - github.com/nodetide/nodetide/plan/internal/stage/turndown/
-          deny: *stages
-        lifecycle:
-          list-mode: lax
-          files: ["${config-path}/plan/internal/stage/lifecycle/**", "!$test"]
-          allow:
-            - github.com/nodetide/nodetide/plan/internal/stage/lifecycle$
-            - github.com/nodetide/nodetide/plan/internal/stage/lifecycle/
-          deny: *stages
-        rollout:
-          list-mode: lax
-          files: ["${config-path}/plan/internal/stage/rollout/**", "!$test"]
-          allow:
-            - github.com/nodetide/nodetide/plan/internal/stage/rollout$
-            - github.com/nodetide/nodetide/plan/internal/stage/rollout/
-          deny: *stages
-        balancer:
-          list-mode: lax
-          files: ["${config-path}/plan/internal/stage/balancer/**", "!$test"]
-          allow:
-            - github.com/nodetide/nodetide/plan/internal/stage/balancer$
-            - github.com/nodetide/nodetide/plan/internal/stage/balancer/
-          deny: *stages
-        latency:
-          list-mode: lax
-          files: ["${config-path}/plan/internal/stage/latency/**", "!$test"]
-          allow:
-            - github.com/nodetide/nodetide/plan/internal/stage/latency$
-            - github.com/nodetide/nodetide/plan/internal/stage/latency/
-          deny: *stages
-        forecast:
-          list-mode: lax
-          files: ["${config-path}/plan/internal/forecast/**", "!$test"]
-          allow:
-            - github.com/nodetide/nodetide/plan/internal/forecast$
-            - github.com/nodetide/nodetide/plan/internal/forecast/
-          deny: *stages
+          files: ["${config-path}/plan/**", "${config-path}/internal/model/**", "${config-path}/apply/**", "${config-path}/reconcile/**", "${config-path}/internal/approval/**", "${config-path}/internal/output/**", "!${config-path}/plan/providers.go", "!${config-path}/plan/internal/provider/aws/**", "!${config-path}/internal/model/aws/**", "!$test"]
+          deny:
+            - {pkg: github.com/nodetide/nodetide/internal/model/aws, desc: only a provider names its cloud}
+            - {pkg: github.com/nodetide/nodetide/plan/internal/provider/aws, desc: only a provider names its cloud}
+            - {pkg: github.com/nodetide/nodetide/internal/provider/, desc: only a provider names its cloud}
+            - {pkg: github.com/aws/, desc: only a provider names its cloud}
         data:
           list-mode: lax
-          files: ["${config-path}/{spec,schemas}/**", "${config-path}/internal/{op,report,state,world}/**", "!$test"]
+          files: ["${config-path}/{spec,schemas}/**", "${config-path}/internal/model/**", "!$test"]
           deny: &adapters-and-above
             - {pkg: github.com/nodetide/nodetide/internal/kube, desc: adapters are wired together from above}
-            - {pkg: github.com/nodetide/nodetide/internal/provider/aws, desc: adapters are wired together from above}
-            - {pkg: github.com/nodetide/nodetide/internal/source/git, desc: adapters are wired together from above}
-            - {pkg: github.com/nodetide/nodetide/internal/source/folder, desc: adapters are wired together from above}
             - {pkg: github.com/nodetide/nodetide/internal/host, desc: adapters are wired together from above}
-            - {pkg: github.com/nodetide/nodetide/internal/host/ansible, desc: adapters are wired together from above}
-            - {pkg: github.com/nodetide/nodetide/internal/source/forge, desc: adapters are wired together from above}
-            - {pkg: github.com/nodetide/nodetide/internal/source/webhook, desc: adapters are wired together from above}
-            - {pkg: github.com/nodetide/nodetide/internal/output/notify, desc: adapters are wired together from above}
+            - {pkg: github.com/nodetide/nodetide/internal/provider/, desc: adapters are wired together from above}
+            - {pkg: github.com/nodetide/nodetide/internal/source/, desc: adapters are wired together from above}
+            - {pkg: github.com/nodetide/nodetide/internal/output/, desc: adapters are wired together from above}
             - {pkg: github.com/nodetide/nodetide/plan, desc: imports point down}
             - {pkg: github.com/nodetide/nodetide/apply, desc: imports point down}
             - {pkg: github.com/nodetide/nodetide/reconcile, desc: imports point down}
             - {pkg: github.com/nodetide/nodetide/internal/cli, desc: imports point down}
-        kube:
-          list-mode: lax
-          files: ["${config-path}/internal/kube/**", "!$test"]
-          allow:
-            - github.com/nodetide/nodetide/internal/kube$
-            - github.com/nodetide/nodetide/internal/kube/
-          deny: *adapters-and-above
-        aws:
-          list-mode: lax
-          files: ["${config-path}/internal/provider/aws/**", "!$test"]
-          allow:
-            - github.com/nodetide/nodetide/internal/provider/aws$
-            - github.com/nodetide/nodetide/internal/provider/aws/
-          deny: *adapters-and-above
-        git:
-          list-mode: lax
-          files: ["${config-path}/internal/source/git/**", "!$test"]
-          allow:
-            - github.com/nodetide/nodetide/internal/source/git$
-            - github.com/nodetide/nodetide/internal/source/git/
-          deny: *adapters-and-above
-        folder:
-          list-mode: lax
-          files: ["${config-path}/internal/source/folder/**", "!$test"]
-          allow:
-            - github.com/nodetide/nodetide/internal/source/folder$
-            - github.com/nodetide/nodetide/internal/source/folder/
-          deny: *adapters-and-above
-        host:
-          list-mode: lax
-          files: ["${config-path}/internal/host/**", "!$test"]
-          allow:
-            - github.com/nodetide/nodetide/internal/host$
-            - github.com/nodetide/nodetide/internal/host/
-          deny: *adapters-and-above
-        ansible:
-          list-mode: lax
-          files: ["${config-path}/internal/host/ansible/**", "!$test"]
-          deny: *adapters-and-above
-        notify:
-          list-mode: lax
-          files: ["${config-path}/internal/output/notify/**", "!$test"]
-          deny: *adapters-and-above
-        forge:
-          list-mode: lax
-          files: ["${config-path}/internal/source/forge/**", "!$test"]
-          allow:
-            - github.com/nodetide/nodetide/internal/source/forge$
-            - github.com/nodetide/nodetide/internal/source/forge/
-          deny: *adapters-and-above
-        metrics:
-          list-mode: lax
-          files: ["${config-path}/internal/output/metrics/**", "!$test"]
-          allow:
-            - github.com/nodetide/nodetide/reconcile$
-          deny: *adapters-and-above
-        webhook:
-          list-mode: lax
-          files: ["${config-path}/internal/source/webhook/**", "!$test"]
-          deny: *adapters-and-above
-        web:
-          list-mode: lax
-          files: ["${config-path}/internal/output/web/**", "!$test"]
-          deny: *adapters-and-above
         offline:
           list-mode: lax
-          files: ["${config-path}/{spec,schemas}/**", "${config-path}/internal/{op,report,state,world}/**", "!$test"]
+          files: ["${config-path}/{spec,schemas}/**", "${config-path}/internal/model/**", "!$test"]
+          allow:
+            - github.com/go-git/go-git/v5/plumbing/format/config
           deny:
             - {pkg: net/http, desc: manifests and data reach no network}
             - {pkg: k8s.io/client-go, desc: manifests and data reach no network}
             - {pkg: github.com/aws/, desc: manifests and data reach no network}
             - {pkg: github.com/go-git/, desc: manifests and data reach no network}
+        kube:
+          list-mode: lax
+          files: ["${config-path}/internal/kube/**", "!$test"]
+          deny: *adapters-and-above
+        host:
+          list-mode: lax
+          files: ["${config-path}/internal/host/**", "!$test"]
+          deny: *adapters-and-above
+        aws:
+          list-mode: lax
+          files: ["${config-path}/internal/provider/aws/**", "!$test"]
+          allow:
+            - github.com/nodetide/nodetide/internal/provider/aws/
+          deny: *adapters-and-above
+        source:
+          list-mode: lax
+          files: ["${config-path}/internal/source/**", "!$test"]
+          allow:
+            - github.com/nodetide/nodetide/internal/source/git/
+            - github.com/nodetide/nodetide/internal/source/links
+          deny: *adapters-and-above
+        output:
+          list-mode: lax
+          files: ["${config-path}/internal/output/**", "!$test"]
+          allow:
+            - github.com/nodetide/nodetide/internal/output/render
+            - github.com/nodetide/nodetide/reconcile$
+          deny: *adapters-and-above
         apply:
           list-mode: lax
           files: ["${config-path}/apply/**", "!$test"]

@@ -101,7 +101,8 @@ func (e *Executor) run(work context.Context, task op.Task) {
 
 	result := Result{Task: task}
 	for _, o := range task.Ops {
-		if result.Err = errNotWriter; e.config.MayWrite() {
+		result.Err = errNotWriter
+		if e.config.MayWrite() {
 			result.Err = e.config.Do(ctx, o)
 		}
 		if result.Err != nil {

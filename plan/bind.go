@@ -56,8 +56,10 @@ func bind(s *snapshot.Snapshot, wants *intent.Wants, refusal string) {
 		s.Record.Joined, s.Record.Unjoined = nil, map[string]time.Time{}
 	}
 	// A first binding only repeats a source that names its cluster and account, so there is nothing to approve.
-	pinned := cluster.Spec.ID != "" && (cluster.Spec.AWS == nil || cluster.Spec.AWS.AccountID != "")
-	if s.Record.Binding = binding; binding != stored && (!pinned || stored != state.Binding{}) {
+	settings := providers.Settings(s.Source)
+	pinned := cluster.Spec.ID != "" && (!settings.Given || settings.Account != "")
+	s.Record.Binding = binding
+	if binding != stored && (!pinned || stored != state.Binding{}) {
 		change.Fields = report.Differ(nil, "name", stored.Cluster, binding.Cluster)
 		change.Fields = report.Differ(change.Fields, "uid", stored.UID, binding.UID)
 		change.Fields = report.Differ(change.Fields, "account", stored.Account, binding.Account)
@@ -74,17 +76,17 @@ func wrongPlace(s *snapshot.Snapshot) string {
 	if _, err := Identify(s.Source, s.World.Cluster.UID, s.Record); err != nil {
 		return err.Error()
 	}
-	cloud, stored, aws := &s.World.Cloud, s.Record.Binding, s.Source.Cluster.Spec.AWS
-	if !cloud.Read.Known() || aws == nil {
+	cloud, stored, settings := &s.World.Cloud, s.Record.Binding, providers.Settings(s.Source)
+	if !cloud.Read.Known() || !settings.Given {
 		return ""
 	}
-	if aws.AccountID != "" && aws.AccountID != cloud.Account {
-		return fmt.Sprintf("wrong account: spec.aws.accountID is %s, but the credentials are for %s; check AWS_PROFILE", aws.AccountID, cloud.Account)
+	if settings.Account != "" && settings.Account != cloud.Account {
+		return fmt.Sprintf("wrong account: %s is %s, but the credentials are for %s; check %s", settings.AccountField, settings.Account, cloud.Account, settings.Credentials)
 	}
 	moved := stored.UID == s.World.Cluster.UID && stored.Account != "" && (stored.Account != cloud.Account || stored.Region != cloud.Region)
 	if moved && !holdsNodes(cloud, &s.World.Cluster) {
-		return fmt.Sprintf("wrong account or region: the cluster is bound to %s in %s, and none of its nodes is in %s in %s; check AWS_PROFILE and spec.aws.region",
-			stored.Account, stored.Region, cloud.Account, cloud.Region)
+		return fmt.Sprintf("wrong account or region: the cluster is bound to %s in %s, and none of its nodes is in %s in %s; check %s and %s",
+			stored.Account, stored.Region, cloud.Account, cloud.Region, settings.Credentials, settings.RegionField)
 	}
 	return ""
 }

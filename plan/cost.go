@@ -11,7 +11,7 @@ import (
 // Cost prices a plan that was built from that source and world. It also returns the offers that prices lacks.
 // The cost is nil when there is nothing to say about money.
 func Cost(desired *spec.Source, w *world.World, p *Plan, prices world.Prices) (*report.Cost, []world.Offer) {
-	s := snapshot.New(providers, snapshot.WithHosts(desired, w.Record), w, p.Report.At)
+	s := snapshot.New(providers, snapshot.WithNightGroups(desired, w.Record), w, p.Report.At)
 	s.Record = p.Record
 	return forecast.Cost(s, providers, prices)
 }

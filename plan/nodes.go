@@ -34,7 +34,7 @@ func nodeState(m *snapshot.Machine, going report.State) report.NodeState {
 	switch {
 	case going == report.Blocked || going == report.Refused:
 		return report.NodeBlocked
-	case m.Class == snapshot.Remnant || m.Remover() != "" || (m.Instance != nil && m.Instance.Phase == world.Terminating):
+	case m.Class == snapshot.Orphaned || m.Remover() != "" || (m.Instance != nil && m.Instance.Phase == world.Terminating):
 		return report.NodeLeaving
 	case !m.Marks.DrainSince.IsZero():
 		return report.NodeDraining

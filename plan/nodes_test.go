@@ -32,7 +32,7 @@ func TestEachMachineHasOneState(t *testing.T) {
 		"held back":                {snapshot.Machine{Node: node(true, false)}, report.Blocked, report.NodeBlocked},
 		"dead, and to be repaired": {snapshot.Machine{Node: node(false, false)}, report.Waiting, report.NodeNotReady},
 		"terminating":              {snapshot.Machine{Node: node(true, true), Marks: drained, Instance: &world.Instance{Phase: world.Terminating}}, "", report.NodeLeaving},
-		"outliving its instance":   {snapshot.Machine{Node: node(false, false), Class: snapshot.Remnant}, "", report.NodeLeaving},
+		"outliving its instance":   {snapshot.Machine{Node: node(false, false), Class: snapshot.Orphaned}, "", report.NodeLeaving},
 	} {
 		assert.Equal(t, c.want, nodeState(&c.machine, c.going), name)
 	}

@@ -46,7 +46,7 @@ type Plan struct {
 
 // Query says what Build needs to have been read from the cloud.
 func Query(desired *spec.Source, cluster *world.Cluster, record state.Record) world.CloudQuery {
-	desired = snapshot.WithHosts(desired, record)
+	desired = snapshot.WithNightGroups(desired, record)
 	query := snapshot.Query(providers, desired, cluster, record)
 	query.Details = providers.Query(desired, cluster, record)
 	return query
@@ -85,7 +85,7 @@ func runStages(s *snapshot.Snapshot, wants *intent.Wants) *report.LatencyStatus 
 }
 
 func build(desired *spec.Source, w *world.World, now time.Time, preview bool) Plan {
-	s, wants := snapshot.New(providers, snapshot.WithHosts(desired, w.Record), w, now.UTC()), intent.NewWants()
+	s, wants := snapshot.New(providers, snapshot.WithNightGroups(desired, w.Record), w, now.UTC()), intent.NewWants()
 	var decision disruption.Decision
 	var profile *report.LatencyStatus
 	misplaced := wrongPlace(s)

@@ -11,7 +11,7 @@ import (
 
 // checkSetup reports what keeps the stages from seeing the whole picture.
 func checkSetup(s *snapshot.Snapshot, wants *intent.Wants) {
-	cloud := &s.World.Cloud
+	cloud, settings := &s.World.Cloud, providers.Settings(s.Source)
 	reading := intent.NewChange(report.Setup, "read", report.Update, report.Object{Kind: "cloud", Name: s.Cloud.Name()}, report.ByDrift,
 		"what depends on the cloud is held until it can be read")
 	switch {
@@ -20,9 +20,9 @@ func checkSetup(s *snapshot.Snapshot, wants *intent.Wants) {
 	case cloud.Read.Unknown():
 		wants.Add(reading.With(s.Reading("the cloud")))
 	case !cloud.Read.Known() && s.Record.Unfinished():
-		wants.Add(reading.With(report.Block("work on cloud groups is unfinished, but the Cluster has no spec.aws; put it back")))
+		wants.Add(reading.With(report.Block("work on cloud groups is unfinished, but the Cluster has no %s; put it back", settings.Section)))
 	case cloud.Read.Known() && !holdsNodes(cloud, &s.World.Cluster) && namesInstances(cloud):
-		wants.Note("none of the nodes' instances is in account %s, region %s; check AWS_PROFILE and spec.aws.region", cloud.Account, cloud.Region)
+		wants.Note("none of the nodes' instances is in account %s, region %s; check %s and %s", cloud.Account, cloud.Region, settings.Credentials, settings.RegionField)
 	}
 	if s.World.Operator.Dismantle || s.ResumedAfter(nil, s.Record.Damaged) {
 		s.Record.Damaged = time.Time{}

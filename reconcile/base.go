@@ -28,7 +28,8 @@ func (r *Reconciler) Compare(ctx context.Context, base *Base, preview *report.Re
 	if base == nil || r.previewed.world == nil {
 		return
 	}
-	if preview.Base = &base.Base; base.Source == nil {
+	preview.Base = &base.Base
+	if base.Source == nil {
 		return
 	}
 	w, err := r.widen(ctx, base.Source)

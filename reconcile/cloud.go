@@ -79,7 +79,8 @@ func (v *cloudView) read(ctx context.Context, query world.CloudQuery) (err error
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	for range readTries {
-		if err = v.refresh(ctx, query); err == nil || ctx.Err() != nil {
+		err = v.refresh(ctx, query)
+		if err == nil || ctx.Err() != nil {
 			break
 		}
 	}
@@ -91,7 +92,8 @@ func (v *cloudView) refresh(ctx context.Context, query world.CloudQuery) error {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.asked, v.readAt, v.wantedAt = query, v.config.Now(), time.Time{}
-	if v.failures++; err == nil {
+	v.failures++
+	if err == nil {
 		v.failures = 0
 	}
 	return err
@@ -137,9 +139,11 @@ func (v *cloudView) poll(ctx context.Context, query world.CloudQuery, now time.T
 	}
 	next := v.readAt.Add(interval)
 	start := !v.reading && (!now.Before(next) || (v.failures == 0 && !query.Equal(v.asked)))
-	if v.reading = v.reading || start; v.reading {
+	v.reading = v.reading || start
+	if v.reading {
 		// The read's end wakes us; only a wait for fresher facts has a deadline of its own.
-		if next = v.wantedAt.Add(renewalWait); !next.After(now) {
+		next = v.wantedAt.Add(renewalWait)
+		if !next.After(now) {
 			next = time.Time{}
 		}
 	}

@@ -105,7 +105,8 @@ func (d *Daemon) awaitStandBy(ctx context.Context, wanted bool) {
 // term starts from nothing but what the cluster stores, since another writer may have come between.
 func (d *Daemon) term(ctx context.Context, holding func() bool) error {
 	config := d.Config
-	if config.MayWrite = holding; holding != nil {
+	config.MayWrite = holding
+	if holding != nil {
 		config.Log.Info("holding the Lease", "identity", config.Writer)
 		d.leading.Store(true)
 		defer d.leading.Store(false)
@@ -146,7 +147,7 @@ func (d *Daemon) log(result Result) {
 		if !outcome.Until.IsZero() {
 			fields = append(fields, "until", outcome.Until.Format(time.RFC3339))
 		}
-		if stuck(outcome) {
+		if outcome.Stuck() {
 			log.Warn(string(outcome.State), fields...)
 		} else {
 			log.Info(string(outcome.State), fields...)

@@ -40,7 +40,8 @@ func Vacancy(ctx context.Context, cluster Cluster) (Candidate, error) {
 		if lost || (record.Latency != nil && last.HostAccess().Transport == spec.TransportSSM) {
 			vacant.AWS = last.AWS
 		}
-		if vacant.Disruption.Allow, vacant.Disruption.Deny = nil, nil; vacant.AWS != nil && last.AWS != nil {
+		vacant.Disruption.Allow, vacant.Disruption.Deny = nil, nil
+		if vacant.AWS != nil && last.AWS != nil {
 			vacant.AWS.ClusterName = last.AWS.ClusterName
 		}
 	}

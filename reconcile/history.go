@@ -89,13 +89,17 @@ func (r *Reconciler) keepHistory(ctx context.Context, result *Result) (retry tim
 		h.addDeed(d)
 	}
 	h.done = nil
-	events, changed := tell(&h.history.Told, result, r.record, now)
+	told := &h.history.Told
+	fresh, changed := newTroubles(told, &result.Report, now)
+	r.alert(ctx, fresh)
+	events := slices.Concat(tellCommit(told, result), tellSleep(told, r.record), together(fresh))
 	for _, event := range events {
 		event.At, event.Revision, event.Writer = now, result.Report.Revision.ID, r.config.Writer
 		r.outbox.enqueue(&h.history, result.Report.Cluster, h.add(event))
 	}
 	delivered := r.outbox.collect(&h.history, now)
-	if h.dirty = h.dirty || changed || delivered; h.dirty {
+	h.dirty = h.dirty || changed || delivered
+	if h.dirty {
 		switch {
 		case now.Before(h.retry):
 			return h.retry

@@ -66,7 +66,8 @@ func (v *hostView) adapter(ctx context.Context) (hosts Hosts, err error) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if v.hosts == nil {
-		if hosts, err = v.config.Hosts(ctx, v.route.access, v.route.region); err != nil {
+		hosts, err = v.config.Hosts(ctx, v.route.access, v.route.region)
+		if err != nil {
 			return nil, err
 		}
 		v.hosts = hosts
@@ -155,18 +156,21 @@ func (v *hostView) read(ctx context.Context, entry *hostEntry, ask world.HostAsk
 	if err == nil {
 		facts, err = hosts.Read(ctx, ask.Host, ask.HostWant)
 	}
-	if facts.Read = world.Observed(); err != nil {
+	facts.Read = world.Observed()
+	if err != nil {
 		facts = world.Host{Read: world.Failed(err)}
 	}
 	facts.Want, facts.ReadAt = ask.HostWant, began
 
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if entry.reading = false; entry.edits != edits || edits%2 == 1 {
+	entry.reading = false
+	if entry.edits != edits || edits%2 == 1 {
 		return
 	}
 	entry.facts, entry.ended = &facts, v.config.Now()
-	if entry.failures++; err == nil {
+	entry.failures++
+	if err == nil {
 		entry.failures = 0
 	}
 }
@@ -199,7 +203,8 @@ func (v *hostView) do(ctx context.Context, o op.HostOp) error {
 		v.mu.Lock()
 		defer v.mu.Unlock()
 		entry := v.entry(o.Machine())
-		if entry.edits, entry.ended = entry.edits+1, (time.Time{}); entry.facts != nil {
+		entry.edits, entry.ended = entry.edits+1, (time.Time{})
+		if entry.facts != nil {
 			busy := *entry.facts
 			busy.Busy, entry.facts = true, &busy
 		}

@@ -74,7 +74,8 @@ func (r *Reconciler) loop(ctx context.Context, signal Signal, oneShot bool, watc
 		case errors.As(err, &unapproved{}):
 			return last, err
 		case err != nil:
-			if failures++; errors.Is(err, state.ErrNewer) || (oneShot && failures == oneShotTries) {
+			failures++
+			if errors.Is(err, state.ErrNewer) || (oneShot && failures == oneShotTries) {
 				return last, err
 			}
 			r.config.Log.Warn("the pass failed, and will be repeated", "error", err)
@@ -85,7 +86,8 @@ func (r *Reconciler) loop(ctx context.Context, signal Signal, oneShot bool, watc
 			if result.Settled && oneShot {
 				return result, nil
 			}
-			if rest = min(rest, 200*time.Millisecond); result.Settled {
+			rest = min(rest, 200*time.Millisecond)
+			if result.Settled {
 				rest *= 5
 			}
 			if !result.Next.IsZero() {

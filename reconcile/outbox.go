@@ -61,7 +61,8 @@ func (o *outbox) collect(history *state.History, now time.Time) (changed bool) {
 		c := o.courier(name)
 		left := slices.DeleteFunc(queue, func(n report.Notification) bool { return n.ID == c.finished || now.Sub(n.At) > outboxAge })
 		changed, c.finished = changed || len(left) < len(queue), ""
-		if history.Outbox[name] = left; len(left) == 0 {
+		history.Outbox[name] = left
+		if len(left) == 0 {
 			delete(history.Outbox, name)
 		}
 	}

@@ -135,7 +135,8 @@ func (r *Reconciler) bearWith(behind bool, now time.Time) (until time.Time, err 
 // idle is the pass of a reconciler with no usable source, which can only say so.
 func (r *Reconciler) idle(ctx context.Context, result Result) (Result, error) {
 	result.Report = report.Report{Version: report.FormatVersion, At: r.config.Now().UTC(), Changes: []report.Change{}, SourceProblem: r.sources.problem}
-	if result.Settled = r.sources.problem != nil; result.Settled {
+	result.Settled = r.sources.problem != nil
+	if result.Settled {
 		r.publish(ctx, &result)
 	}
 	return result, nil
@@ -156,7 +157,8 @@ func (r *Reconciler) observe(ctx context.Context, source *spec.Source, view *clo
 	w.Cluster = r.config.Cluster.Facts()
 	w.Unsettled, doubtEnds = r.executor.Unsettled()
 	w.Rejected = r.executor.Rejected()
-	if err = r.config.Cluster.Blind(); err == nil && !r.config.Dismantle {
+	err = r.config.Cluster.Blind()
+	if err == nil && !r.config.Dismantle {
 		w.Overrides, err = r.overrides(ctx)
 	}
 	return w, doubtEnds, err
@@ -189,7 +191,8 @@ func (r *Reconciler) act(ctx context.Context, p *plan.Plan, edited bool, view *c
 	for i, tasks := range p.Tasks {
 		for _, task := range tasks {
 			started, again := r.executor.Start(ctx, task)
-			if retry = earliest(retry, again); started {
+			retry = earliest(retry, again)
+			if started {
 				r.historian.begin(task, &p.Report.Changes[i], p.Report.Revision.ID)
 			}
 		}

@@ -15,7 +15,8 @@ func (r *Reconciler) showSetbacks(p *plan.Plan) {
 		failing := 0
 		for _, task := range tasks {
 			if setback, ok := r.executor.Setback(task); ok {
-				if failing++; worst.Err == nil || setback.Lasting {
+				failing++
+				if worst.Err == nil || setback.Lasting {
 					worst = setback
 				}
 			}

@@ -89,7 +89,8 @@ func (r *Reconciler) consider(ctx context.Context, candidate Candidate) error {
 		}
 		if fault == nil {
 			// Any other failure to store it will pass, but this one would keep the last good source out of force for good.
-			if fault = r.accept(ctx, candidate); !errors.Is(fault, state.ErrTooLarge) {
+			fault = r.accept(ctx, candidate)
+			if !errors.Is(fault, state.ErrTooLarge) {
 				return fault
 			}
 		}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"reflect"
-	"strings"
 	"time"
 
 	"github.com/nodetide/nodetide/internal/model/op"
@@ -16,8 +15,6 @@ const (
 	statusInterval = time.Second
 	// statusChanges bounds the stored status; its summary still counts them all.
 	statusChanges = 1000
-	// alertsPerPass keeps a fault that blocks every node from flooding the Events.
-	alertsPerPass = 10
 )
 
 // statusKeeper remembers what has been told, so that nothing is told twice and an idle daemon is silent.
@@ -25,45 +22,38 @@ type statusKeeper struct {
 	loaded   bool
 	outcomes map[string]report.Outcome
 	problem  *report.SourceProblem
-	// conditions holds whether each group's conditions held when last known.
-	conditions map[groupCondition]bool
-	stored     []byte
-	due        time.Time
+	// ready holds whether each group's nodes were Ready when that was last known.
+	ready  map[string]bool
+	stored []byte
+	due    time.Time
 }
 
-// publish fills in a result's news, raises Events for the bad ones, and stores the status if it has changed.
+// publish fills in a result's news, and stores the status and the history if they have changed.
 func (r *Reconciler) publish(ctx context.Context, result *Result) {
 	k, current := &r.status, &result.Report
 	writing := !r.readOnly() && !r.config.Dismantle && r.config.MayWrite()
-	alerted, problem := k.outcomes, k.problem
 	if !k.loaded && writing {
 		// Whatever the writer before us has announced is not announced again.
 		if earlier, err := r.config.Cluster.LoadStatus(ctx); err == nil {
-			alerted, problem, k.stored = outcomes(&earlier.Plan), earlier.Plan.SourceProblem, essence(earlier)
-			k.transitions(&earlier.Plan)
+			k.stored = essence(earlier)
+			k.readiness(&earlier.Plan)
 		}
 	}
-	alerts := k.transitions(current)
+	events := k.readiness(current)
 	for _, change := range current.Changes {
 		if before := k.outcomes[change.ID]; before.State != change.Outcome.State || before.Detail != change.Outcome.Detail {
 			result.News = append(result.News, change)
 		}
-		if stuck(change.Outcome) && !stuck(alerted[change.ID]) && len(alerts) < alertsPerPass {
-			alerts = append(alerts, r.alertFor(change))
-		}
-	}
-	if current.SourceProblem != nil && !sameProblem(problem, current.SourceProblem) {
-		alerts = append(alerts, problemAlert(current.SourceProblem))
 	}
 	if current.SourceProblem != nil && !sameProblem(k.problem, current.SourceProblem) {
-		r.config.Log.Error(problemAlert(current.SourceProblem).Message, "inForce", current.Revision.Short())
+		r.config.Log.Error(problemEntry(current.SourceProblem).What, "inForce", current.Revision.Short())
 	}
 	k.loaded, k.outcomes, k.problem = true, outcomes(current), current.SourceProblem
 	if !writing {
 		return
 	}
-	for _, alert := range alerts {
-		r.announce(ctx, alert)
+	for _, event := range events {
+		r.announce(ctx, event)
 	}
 	result.Next = earliest(result.Next, r.storeStatus(ctx, result))
 	result.Next = earliest(result.Next, r.keepHistory(ctx, result))
@@ -103,32 +93,28 @@ func outcomes(r *report.Report) map[string]report.Outcome {
 	return byID
 }
 
-func stuck(outcome report.Outcome) bool {
-	return outcome.State == report.Blocked || outcome.State == report.Refused
-}
-
-func (r *Reconciler) alertFor(change report.Change) op.Event {
-	event := op.Event{Reason: "Blocked", Warning: true, Message: blockage(&change)}
-	if change.Object.Kind == "node" {
-		for _, node := range r.config.Cluster.Facts().Nodes {
-			if node.Name == change.Object.Name {
-				event.Node, event.NodeUID = node.Name, node.UID
-			}
-		}
-	}
-	return event
-}
-
 // sameProblem takes all failures to fetch for one outage, whatever their wording.
 func sameProblem(a, b *report.SourceProblem) bool {
 	return a != nil && reflect.DeepEqual(a.Revision, b.Revision)
 }
 
-func problemAlert(problem *report.SourceProblem) op.Event {
-	const shown = 5
-	faults := strings.Join(problem.Faults[:min(shown, len(problem.Faults))], "; ")
-	if problem.Revision == nil {
-		return op.Event{Reason: "SourceUnreachable", Warning: true, Message: "the source could not be read: " + faults}
+// readiness returns an Event for each group whose nodes have turned Ready, or ceased to be. One that does not say, as
+// while the cloud cannot be read, is taken to be as it was.
+func (k *statusKeeper) readiness(r *report.Report) (events []op.Event) {
+	if k.ready == nil {
+		k.ready = map[string]bool{}
 	}
-	return op.Event{Reason: "SourceRejected", Warning: true, Message: "revision " + problem.Revision.Short() + " is rejected: " + faults}
+	for _, group := range r.Groups {
+		for _, condition := range group.Conditions {
+			if condition.Type != report.NodesReady || condition.Holds == k.ready[group.Name] {
+				continue
+			}
+			event := op.Event{Reason: string(condition.Type), Message: "group " + group.Name + ": " + condition.Message}
+			if !condition.Holds {
+				event.Reason = "NodesNotReady"
+			}
+			k.ready[group.Name], events = condition.Holds, append(events, event)
+		}
+	}
+	return events
 }

@@ -38,7 +38,8 @@ func (r *Reconciler) readRecord(ctx context.Context) error {
 	}
 	stored := state.Encode(record)
 	if (damaged || version == "") && !r.readOnly() {
-		if record, err = r.standIn(ctx, err); err != nil {
+		record, err = r.standIn(ctx, err)
+		if err != nil {
 			return err
 		}
 	}

@@ -100,7 +100,8 @@ func (r *bundleReader) read(name string) error {
 		return err
 	}
 	content, known := r.contents[name]
-	if r.entries++; !info.IsDir() && !known {
+	r.entries++
+	if !info.IsDir() && !known {
 		r.size += info.Size()
 	}
 	if r.size > maxBundleBytes || len(r.seen) > maxBundleEntries || r.entries > maxEntries {
@@ -108,7 +109,8 @@ func (r *bundleReader) read(name string) error {
 	}
 	if !info.IsDir() {
 		if !known {
-			if content, err = fs.ReadFile(r.repository, name); err != nil {
+			content, err = fs.ReadFile(r.repository, name)
+			if err != nil {
 				return err
 			}
 			r.contents[name] = content

@@ -178,11 +178,13 @@ func (c *crossCheck) checkListener(m *manifest, at string, nginx *Nginx, role Ro
 func (c *crossCheck) resolve(m *manifest, path string, names []string) []*NodeGroupSpec {
 	groups := make([]*NodeGroupSpec, len(names))
 	for i, name := range names {
-		if groups[i] = c.groups[name]; groups[i] != nil || c.incomplete {
+		groups[i] = c.groups[name]
+		if groups[i] != nil || c.incomplete {
 			continue
 		}
 		cure := "add a NodeGroup of that name, with spec.existing if another tool made it"
-		if c.suggestions++; c.suggestions <= maxFaultsPerManifest {
+		c.suggestions++
+		if c.suggestions <= maxFaultsPerManifest {
 			if near := nearest(name, c.groupNames); near != "" {
 				cure = "did you mean " + quote(near) + "?"
 			}

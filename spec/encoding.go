@@ -67,10 +67,12 @@ func fromUTF16(data []byte, order binary.ByteOrder) []byte {
 	for ; len(data) >= 2; data = data[2:] {
 		r := rune(order.Uint16(data))
 		if utf16.IsSurrogate(r) {
-			if data = data[2:]; len(data) < 2 {
+			data = data[2:]
+			if len(data) < 2 {
 				return append(text, broken)
 			}
-			if r = utf16.DecodeRune(r, rune(order.Uint16(data))); r == utf8.RuneError {
+			r = utf16.DecodeRune(r, rune(order.Uint16(data)))
+			if r == utf8.RuneError {
 				return append(text, broken)
 			}
 		}

@@ -54,7 +54,8 @@ func (w *walker) addRules(rules ignoreRules, folder string) ignoreRules {
 		if strings.TrimSpace(line) == "" || strings.HasPrefix(line, "#") {
 			continue
 		}
-		if w.rules += 1 + strings.Count(line, "/"); w.rules > maxIgnoreRules {
+		w.rules += 1 + strings.Count(line, "/")
+		if w.rules > maxIgnoreRules {
 			w.stop(name, "the patterns have more than the limit of %d parts; use fewer and wider ones", maxIgnoreRules)
 			break
 		}

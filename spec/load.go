@@ -56,7 +56,8 @@ type loader struct {
 // load's result counts only if no fault was found.
 func (l *loader) load() *Source {
 	var err error
-	if l.manifests, err = l.read(l.root); err != nil {
+	l.manifests, err = l.read(l.root)
+	if err != nil {
 		l.faults = append(l.faults, fileFault(l.root, "cannot read the source: %v; name a folder or a file of manifests", err))
 		return nil
 	}

@@ -45,7 +45,8 @@ func lookUp(root *yaml.Node, path string) (value, place *yaml.Node) {
 		if isNull(next) {
 			return nil, place
 		}
-		if value, place = next, key; next.Kind == yaml.ScalarNode {
+		value, place = next, key
+		if next.Kind == yaml.ScalarNode {
 			place = next
 		}
 	}

@@ -19,7 +19,8 @@ func manifestTypes() map[string]reflect.Type {
 	found := map[string]reflect.Type{}
 	var visit func(t reflect.Type)
 	visit = func(t reflect.Type) {
-		if t = innermost(t); hasFields(t) {
+		t = innermost(t)
+		if hasFields(t) {
 			found[t.Name()] = t
 			for _, f := range structureOf(t).fields {
 				visit(t.FieldByIndex(f.index).Type)

@@ -78,7 +78,8 @@ func explainSyntax(decoder *yaml.Decoder, err error, text []byte) (position, str
 
 func lineOf(text []byte, number int) string {
 	for line := range bytes.Lines(text) {
-		if number--; number == 0 {
+		number--
+		if number == 0 {
 			return string(bytes.TrimSuffix(line, []byte("\n")))
 		}
 	}
@@ -91,7 +92,8 @@ func parserMark(decoder *yaml.Decoder, holder, mark string) position {
 	coordinate := func(name string) int {
 		value := reflect.ValueOf(decoder)
 		for _, field := range []string{"parser", holder, mark, name} {
-			if value = reflect.Indirect(value); value.Kind() != reflect.Struct {
+			value = reflect.Indirect(value)
+			if value.Kind() != reflect.Struct {
 				return 1
 			}
 			value = value.FieldByName(field)

@@ -67,7 +67,8 @@ func (w *walker) walk(folder string, rules ignoreRules, depth, links int) {
 	if len(entries) == 0 && w.isSubmodule(folder) {
 		w.fault(folder, "this submodule is not checked out; run git submodule update --init, or list it in %s", ignoreFile)
 	}
-	if w.entries += len(entries); w.entries > maxEntries {
+	w.entries += len(entries)
+	if w.entries > maxEntries {
 		w.stop(folder, "the source has more than the limit of %d files and folders; name a smaller folder or use %s", maxEntries, ignoreFile)
 	}
 	for _, entry := range entries {
@@ -159,7 +160,8 @@ func readLimited(fsys fs.FS, name string, size int64) ([]byte, error) {
 	}
 	defer f.Close()
 	data := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
-	if _, err = data.ReadFrom(io.LimitReader(f, maxFileBytes+1)); data.Len() > maxFileBytes {
+	_, err = data.ReadFrom(io.LimitReader(f, maxFileBytes+1))
+	if data.Len() > maxFileBytes {
 		return nil, errTooLarge
 	}
 	return data.Bytes(), err

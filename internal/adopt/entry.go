@@ -109,7 +109,8 @@ func (e *entry) copySeconds(from *field) {
 
 // include adds text to a list that does not have it yet.
 func (e *entry) include(text string, from *field) {
-	if from.skip(); !slices.ContainsFunc(e.children, func(item *entry) bool { return item.value == quoted(text) }) {
+	from.skip()
+	if !slices.ContainsFunc(e.children, func(item *entry) bool { return item.value == quoted(text) }) {
 		e.add(nil).set(text, from)
 	}
 }

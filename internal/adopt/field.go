@@ -47,7 +47,8 @@ func newField(file string, at, node *yaml.Node, parent *field, key string) (*fie
 		if seen[key] {
 			return nil, child.fault("%s is given twice; remove one", child.path())
 		}
-		if seen[key] = true; node.Content[i].Tag != "!!null" {
+		seen[key] = true
+		if node.Content[i].Tag != "!!null" {
 			f.children = append(f.children, child)
 		}
 	}

@@ -47,7 +47,8 @@ func (t *target) runsOn(platform spec.Platform, object *field) error {
 func (im *importer) describeCluster() {
 	t := &im.cluster
 	m := im.start(spec.KindCluster, nameFor(cmp.Or(t.name, "imported")), im.manifests[0].origin)
-	if m.spec.at("platform").set(string(cmp.Or(t.platform, spec.PlatformEKS)), nil); t.platform == "" {
+	m.spec.at("platform").set(string(cmp.Or(t.platform, spec.PlatformEKS)), nil)
+	if t.platform == "" {
 		im.remark(m.origin, "no input names the platform, so it is given as eks; check that")
 	}
 	m.spec.at("id").need(spec.Placeholder, "the UID of the kube-system namespace")

@@ -41,7 +41,8 @@ func (im *importer) instanceGroup(object *field) error {
 		for _, key := range []string{"nodeRole", "amiType", "version", "releaseVersion"} {
 			g.template.at(key).copy(config.get(key))
 		}
-		if g.amiType(); config.get("amiType") == nil {
+		g.amiType()
+		if config.get("amiType") == nil {
 			im.remark(config.or(body, ""), "no amiType is given, so it is AL2023; instance-manager's groups may be on AL2")
 		}
 		g.volume(volume{size: config.get("volSize")})

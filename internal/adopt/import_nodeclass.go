@@ -63,7 +63,8 @@ func (im *importer) classImage(g group, class *field) {
 	var image *field
 	var reference string
 	if terms := class.get("amiSelectorTerms").items(); len(terms) == 1 {
-		if image = terms[0].get("ssmParameter"); image != nil {
+		image = terms[0].get("ssmParameter")
+		if image != nil {
 			reference = "ssm:" + image.peek()
 		} else {
 			image = terms[0].get("id")

@@ -25,7 +25,8 @@ func (im *importer) rollingUpgrade(object *field) error {
 		im.byCloudName[name.value], im.cluster.usesAWS = m, true
 		im.remark(name, "this ran once, but NodeGroup %s rolls whenever its instances are behind their template", m.name)
 	}
-	if rollLike(m, object.get("spec")); object.get("spec.strategy.drainTimeout") == nil {
+	rollLike(m, object.get("spec"))
+	if object.get("spec.strategy.drainTimeout") == nil {
 		im.remark(object, "upgrade-manager lets a drain run without limit; here it halts after disruption.drainTimeout, which is 15m")
 	}
 	return nil

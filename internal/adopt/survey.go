@@ -71,7 +71,8 @@ func Look(ctx context.Context, site Site, connect func(ctx context.Context, regi
 	}
 	slices.Sort(query.ProviderIDs)
 	s := &Survey{site: site}
-	if region = cmp.Or(site.Region, region); region == "" && len(query.ProviderIDs) == 0 && site.Platform != spec.PlatformEKS {
+	region = cmp.Or(site.Region, region)
+	if region == "" && len(query.ProviderIDs) == 0 && site.Platform != spec.PlatformEKS {
 		return s, nil
 	}
 	cloud, err := connect(ctx, region)
@@ -86,7 +87,8 @@ func Look(ctx context.Context, site Site, connect func(ctx context.Context, regi
 		return nil, fmt.Errorf("none of the nodes' instances is in account %s, region %s; check AWS_PROFILE and --region", s.cloud.Account, s.cloud.Region)
 	}
 	// Only their tags lead to the groups that have no node now.
-	if s.awsName = cmp.Or(nameInTags(s.cloud.Groups), entryName, site.Name); s.awsName != "" {
+	s.awsName = cmp.Or(nameInTags(s.cloud.Groups), entryName, site.Name)
+	if s.awsName != "" {
 		query.Groups = []world.GroupRef{
 			{Tags: map[string]string{"eks:cluster-name": s.awsName}}, {Tags: map[string]string{ownershipTag + s.awsName: "owned"}},
 		}

@@ -64,13 +64,9 @@ func (c Change) stage() report.Stage {
 	return report.Stage(stage)
 }
 
-func (c Change) topic() string {
-	_, rest, _ := strings.Cut(c.ID, "/")
-	topic, _, _ := strings.Cut(rest, "/")
-	return topic
-}
+func (c Change) topic() report.Topic { return report.TopicOf(c.ID) }
 
-func (c Change) is(topics ...string) bool { return slices.Contains(topics, c.topic()) }
+func (c Change) is(topics ...report.Topic) bool { return slices.Contains(topics, c.topic()) }
 
 func (c Change) onMachine() bool { return c.Object.Kind == "node" || c.Object.Kind == "instance" }
 
@@ -85,7 +81,7 @@ func Save(p *plan.Plan, uid, digest string) File {
 		Changes: needed(p), Launches: map[string]string{},
 	}
 	for _, c := range f.Changes {
-		if launches := p.Launches[c.Object.Group]; launches != "" && c.is("stale", "handover") {
+		if launches := p.Launches[c.Object.Group]; launches != "" && c.is(report.TopicStale, report.TopicHandover) {
 			f.Launches[c.Object.Group] = launches
 		}
 	}

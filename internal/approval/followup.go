@@ -12,11 +12,11 @@ import (
 // plan could not list, and each of those needs an approved cause. What no rule here names is refused.
 func (g *Guard) Continue(p *plan.Plan) error {
 	for _, owned := range p.Record.Owned {
-		if owned.Host {
-			g.group(owned.Manifest).host = true
+		if owned.ForNight {
+			g.group(owned.Manifest).forNight = true
 		}
 	}
-	faults := append(g.relaunched(p), g.overshed(p)...)
+	faults := append(g.relaunched(p), g.overshrunk(p)...)
 	// A change to a group comes before those to its nodes, which it may be the cause of.
 	for _, machines := range []bool{false, true} {
 		for i := range p.Report.Changes {
@@ -34,8 +34,8 @@ func (g *Guard) Continue(p *plan.Plan) error {
 func (g *Guard) judge(c Change, cause report.Cause, p *plan.Plan) (faults []string) {
 	_, shown := g.shown[c.ID]
 	switch {
-	case g.group(c.Object.Group).host && g.stages[report.Turndown]:
-	case c.stage() == report.Rollout && c.is("template", "create"):
+	case g.group(c.Object.Group).forNight && g.stages[report.Turndown]:
+	case c.stage() == report.Rollout && c.is(report.TopicTemplate, report.TopicCreate):
 		faults = g.judgeTemplate(c, shown, p)
 	case !shown && !g.follows(c, cause):
 		faults = []string{describe(c)}
@@ -49,10 +49,10 @@ func (g *Guard) judge(c Change, cause report.Cause, p *plan.Plan) (faults []stri
 // judgeTemplate lets a template have only the values that were shown, but for a rollback and the hops of a latency profile.
 func (g *Guard) judgeTemplate(c Change, shown bool, p *plan.Plan) (faults []string) {
 	in := g.group(c.Object.Group)
-	if in.rolling && slices.ContainsFunc(needed(p), func(other Change) bool { return other.is("failed") && other.Object == c.Object }) {
+	if in.rolling && slices.ContainsFunc(needed(p), func(other Change) bool { return other.is(report.TopicFailed) && other.Object == c.Object }) {
 		return nil
 	}
-	caused := shown || in.topics["create"] > 0
+	caused := shown || in.topics[report.TopicCreate] > 0
 	for _, field := range c.Fields {
 		if field.Name == "template.latency" && g.stages[report.Latency] {
 			caused = true
@@ -66,32 +66,33 @@ func (g *Guard) judgeTemplate(c Change, shown bool, p *plan.Plan) (faults []stri
 	return faults
 }
 
-// overshed finds the groups that are to shrink by more than was shown.
-func (g *Guard) overshed(p *plan.Plan) (faults Unapproved) {
+// overshrunk finds the groups that are to shrink by more than was shown.
+func (g *Guard) overshrunk(p *plan.Plan) (faults Unapproved) {
 	pending := map[string]int{}
 	for _, c := range needed(p) {
-		if c.stage() != report.Rollout || !c.is("resize") {
+		if c.stage() != report.Rollout || !c.is(report.TopicResize) {
 			continue
 		}
-		if pending[c.Object.Group] += c.Nodes; c.Nodes == 0 {
-			g.group(c.Object.Group).shed[c.Object.Name] = true
+		pending[c.Object.Group] += c.Nodes
+		if c.Nodes == 0 {
+			g.group(c.Object.Group).removed[c.Object.Name] = true
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(pending)) {
 		in := g.group(name)
-		if now, approved := pending[name]+len(in.shed), in.topics["resize"]; now > approved && approved > 0 && in.topics["delete"] == 0 && !in.host {
+		if now, approved := pending[name]+len(in.removed), in.topics[report.TopicResize]; now > approved && approved > 0 && in.topics[report.TopicDelete] == 0 && !in.forNight {
 			faults = append(faults, tooMany(name, now, approved))
 		}
 	}
 	return faults
 }
 
-// tidies reports whether a change is the fleet's own means of moving nodes that are approved to move.
+// tidies reports whether a change is only a means of moving nodes that are approved to move.
 func (g *Guard) tidies(c Change) bool {
-	if c.is("steer", "restore", "sweep", "notice", "heartbeat", "moved", "readopt") {
+	if c.is(report.TopicMarks, report.TopicRestore, report.TopicSweep, report.TopicNotice, report.TopicHeartbeat, report.TopicMoved, report.TopicReadopt) {
 		return g.moving
 	}
-	return c.is("surge", "surplus", "rebalance", "health-checks", "zones", "volume", "shield") && g.group(c.Object.Group).active
+	return c.is(report.TopicSurge, report.TopicSurplus, report.TopicRebalance, report.TopicHealthChecks, report.TopicZones, report.TopicVolume, report.TopicProtection) && g.group(c.Object.Group).active
 }
 
 func (g *Guard) follows(c Change, cause report.Cause) bool {
@@ -101,7 +102,7 @@ func (g *Guard) follows(c Change, cause report.Cause) bool {
 	switch c.stage() {
 	case report.Turndown:
 		// Every night begins with this change, so approving one approves no other.
-		return g.stages[report.Turndown] && (c.onMachine() || !c.is("sleep"))
+		return g.stages[report.Turndown] && (c.onMachine() || !c.is(report.TopicSleep))
 	case report.Lifecycle:
 		return g.followsInLifecycle(c)
 	case report.Rollout:
@@ -121,9 +122,9 @@ func (g *Guard) follows(c Change, cause report.Cause) bool {
 func (g *Guard) followsInLifecycle(c Change) bool {
 	in := g.group(c.Object.Group)
 	switch {
-	case c.is("join"):
+	case c.is(report.TopicJoin):
 		return in.active
-	case c.is("deleted"):
+	case c.is(report.TopicDeleted):
 		return in.handedOver
 	}
 	// The finalizers and taints of nodes that come, and the Nodes of machines that have gone.
@@ -132,27 +133,27 @@ func (g *Guard) followsInLifecycle(c Change) bool {
 
 func (g *Guard) followsInRollout(c Change, cause report.Cause) bool {
 	in := g.group(c.Object.Group)
-	created, resized := in.topics["create"] > 0, in.topics["size"]+in.topics["resize"]+in.topics["delete"] > 0
+	created, resized := in.topics[report.TopicCreate] > 0, in.topics[report.TopicSize]+in.topics[report.TopicResize]+in.topics[report.TopicDelete] > 0
 	switch c.topic() {
-	case "stale":
-		return (in.rolling || in.topics["subnets"] > 0) && cause != report.ByRequest
-	case "handover":
+	case report.TopicStale:
+		return (in.rolling || in.topics[report.TopicSubnets] > 0) && cause != report.ByRequest
+	case report.TopicHandover:
 		return in.rolling && cause != report.ByRequest
-	case "failed":
+	case report.TopicFailed:
 		return in.rolling
-	case "resize":
-		return in.topics["resize"]+in.topics["delete"] > 0
-	case "size":
+	case report.TopicResize:
+		return in.topics[report.TopicResize]+in.topics[report.TopicDelete] > 0
+	case report.TopicSize:
 		return created || resized
-	case "hook", "interrupted":
+	case report.TopicHook, report.TopicInterrupted:
 		return in.handedOver
-	case "warm-pool":
+	case report.TopicWarmPool:
 		return created || in.rolling
-	case "tags", "processes", "hooks", "configuration":
+	case report.TopicTags, report.TopicProcesses, report.TopicHooks, report.TopicConfiguration:
 		return created
-	case "access":
+	case report.TopicAccess:
 		return slices.ContainsFunc(g.file.Changes, func(shown Change) bool {
-			return shown.stage() == report.Rollout && shown.is("create", "delete", "template")
+			return shown.stage() == report.Rollout && shown.is(report.TopicCreate, report.TopicDelete, report.TopicTemplate)
 		})
 	}
 	return false

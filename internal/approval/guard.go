@@ -44,15 +44,15 @@ type Guard struct {
 // group is what is approved of one node group.
 type group struct {
 	// topics counts the changes shown by topic, and nodes the machines that they terminate.
-	topics map[string]int
+	topics map[report.Topic]int
 	nodes  int
 	fields []report.Field
 	// active groups gain or lose nodes, rolling ones have a template to reach, and handedOver ones are rolled by another controller.
 	active, rolling, handedOver bool
-	// host marks the group that a Turndown makes for the night.
-	host bool
-	// shed holds the machines that have gone to make it smaller.
-	shed map[string]bool
+	// forNight marks the group that a Turndown makes for the night.
+	forNight bool
+	// removed holds the machines that have gone to make it smaller.
+	removed map[string]bool
 }
 
 // NewGuard returns the guard for one run.
@@ -70,7 +70,7 @@ func NewGuard(f *File) *Guard {
 
 func (g *Guard) group(name string) *group {
 	if g.groups[name] == nil {
-		g.groups[name] = &group{topics: map[string]int{}, shed: map[string]bool{}}
+		g.groups[name] = &group{topics: map[report.Topic]int{}, removed: map[string]bool{}}
 	}
 	return g.groups[name]
 }
@@ -81,10 +81,10 @@ func (g *Guard) note(c Change) {
 	if c.onMachine() && c.Action != report.Update {
 		g.retiring[c.Object.Name] = true
 	}
-	in.rolling = in.rolling || (rollout && c.is("template", "stale", "handover"))
+	in.rolling = in.rolling || (rollout && c.is(report.TopicTemplate, report.TopicStale, report.TopicHandover))
 	in.handedOver = in.handedOver || (!c.onMachine() && c.retires())
 	in.active = in.active || in.rolling || c.retires() || g.retiring[c.Object.Name] || c.stage() == report.Turndown ||
-		(rollout && c.is("create", "size", "delete")) || c.is("surge", "surplus", "rebalance")
+		(rollout && c.is(report.TopicCreate, report.TopicSize, report.TopicDelete)) || c.is(report.TopicSurge, report.TopicSurplus, report.TopicRebalance)
 	g.moving = g.moving || in.active
 }
 
@@ -110,7 +110,7 @@ func (g *Guard) Start(p *plan.Plan) error {
 // standsIn allows for a shrinking group's choice of nodes, which changes as pods move.
 func (g *Guard) standsIn(c Change) bool {
 	in := g.group(c.Object.Group)
-	return c.onMachine() && in.topics["resize"] > 0 && (c.is("resize") || (g.retiring[c.Object.Name] && in.topics[c.topic()] > 0))
+	return c.onMachine() && in.topics[report.TopicResize] > 0 && (c.is(report.TopicResize) || (g.retiring[c.Object.Name] && in.topics[c.topic()] > 0))
 }
 
 // relaunched finds the groups whose template another tool has changed since.
@@ -131,7 +131,7 @@ func otherTargets(c, shown Change) (faults []string) {
 	}
 	// A template is set as a whole, so a value that no longer changes makes it another one.
 	for _, field := range shown.Fields {
-		if c.is("template") && len(faults) == 0 && ofTemplate(field) && !targets(c.Fields, field) {
+		if c.is(report.TopicTemplate) && len(faults) == 0 && ofTemplate(field) && !targets(c.Fields, field) {
 			faults = append(faults, fmt.Sprintf("%s %s: %s no longer becomes %q", c.Action, c.Object, field.Name, field.After))
 		}
 	}

@@ -47,7 +47,8 @@ func (s Schedule) Next(t time.Time) (time.Time, bool) {
 	open, since, steps := current.open, now, 0
 	for current.open == open {
 		now = current.until
-		if steps++; steps > maxSteps || now-since > cycle {
+		steps++
+		if steps > maxSteps || now-since > cycle {
 			now = s.skipCycles(now, open, dates, since)
 		}
 		if now == never {

@@ -53,7 +53,8 @@ func (s *sourceFlags) repository(args []string) (git.Options, error) {
 	origin, err := s.origin(args)
 	if files, ok := origin.(*folder.Folder); ok && err == nil {
 		options.App = git.AppOptions{} // A checkout needs no login.
-		if options.URL, options.Path, ok = files.Checkout(); !ok {
+		options.URL, options.Path, ok = files.Checkout()
+		if !ok {
 			err = fmt.Errorf("--base needs a Git URL or a checkout, and %s is a plain folder", files)
 		}
 	}

@@ -88,7 +88,8 @@ func (a *app) reviewed(command *cobra.Command, source *sourceFlags, r *review) {
 	command.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		var client *forge.Client
 		if comment {
-			if client, request, err = findRequest(where.options(), request); err != nil {
+			client, request, err = findRequest(where.options(), request)
+			if err != nil {
 				return err
 			}
 		}
@@ -139,7 +140,8 @@ func (r *review) outcome(place string, err error) forge.Plan {
 		plan.Markdown = render.MarkdownFailure(plan.Topic.Name(), err)
 		return plan
 	}
-	if plan.Markdown = render.Markdown(r.report, err); err == nil {
+	plan.Markdown = render.Markdown(r.report, err)
+	if err == nil {
 		plan.State, plan.Summary = forge.Success, render.Headline(r.report)
 	}
 	return plan

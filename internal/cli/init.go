@@ -47,7 +47,8 @@ func (a *app) runInit(ctx context.Context, site adopt.Site, folder string) error
 	}
 	scaffold := survey.Scaffold()
 	result := initialized{Notes: append([]string{}, scaffold.Notes...), Terraform: scaffold.Terraform}
-	if result.Files, err = scaffold.Write(folder); err != nil {
+	result.Files, err = scaffold.Write(folder)
+	if err != nil {
 		return err
 	}
 	if !a.json() {
@@ -62,7 +63,8 @@ func (a *app) runInit(ctx context.Context, site adopt.Site, folder string) error
 	if err != nil {
 		return fmt.Errorf("planning for %s: %w", folder, err)
 	}
-	switch result.Changes = p.Report.Summary.Pending(); {
+	result.Changes = p.Report.Summary.Pending()
+	switch {
 	case a.json():
 		return a.printJSON(result)
 	case result.Changes > 0:
@@ -76,7 +78,8 @@ func (s *session) survey(ctx context.Context, site adopt.Site) (*adopt.Survey, e
 	if err != nil {
 		return nil, err
 	}
-	if site.Platform, err = s.cluster.Platform(ctx); err != nil {
+	site.Platform, err = s.cluster.Platform(ctx)
+	if err != nil {
 		return nil, err
 	}
 	site.Cluster, site.KubeconfigName = s.cluster.Facts(), s.cluster.KubeconfigName()

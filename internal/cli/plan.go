@@ -25,7 +25,8 @@ func (a *app) plan() *cobra.Command {
 		seen.cluster = source.Cluster.Metadata.Name
 		var at time.Time
 		if atText != "" {
-			if at, err = parseTime("at", atText, source); err != nil {
+			at, err = parseTime("at", atText, source)
+			if err != nil {
 				return err
 			}
 		}
@@ -42,7 +43,8 @@ func (a *app) plan() *cobra.Command {
 		reader.Compare(ctx, base, &p.Report)
 		seen.report = &p.Report
 		// A plan that was refused, or made from a partial reading, is still worth seeing.
-		if p.Report.Revision = revision; p.Report.Version != 0 {
+		p.Report.Revision = revision
+		if p.Report.Version != 0 {
 			if err := a.printPlan(&p.Report); err != nil {
 				return err
 			}

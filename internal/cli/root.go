@@ -91,7 +91,8 @@ func Main() int {
 // complain begins every line with our name, so that no line of a name in the message can pass for a command to a CI runner.
 func (a *app) complain(message string) {
 	for line := range strings.Lines(message) {
-		if line = strings.TrimSpace(line); line != "" {
+		line = strings.TrimSpace(line)
+		if line != "" {
 			fmt.Fprintln(a.stderr, "nodetide:", printable.Line(line))
 		}
 	}

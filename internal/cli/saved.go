@@ -57,7 +57,8 @@ func (f *savedPlan) open(s *session, source *spec.Source) error {
 	if err != nil {
 		return err
 	}
-	if f.file, err = approval.Parse(text); err == nil {
+	f.file, err = approval.Parse(text)
+	if err == nil {
 		err = f.file.Matches(s.cluster.UID(), digest)
 	}
 	if err != nil {

@@ -63,7 +63,8 @@ func (a *app) open(ctx context.Context, role state.Role) (*session, error) {
 		return nil, err
 	}
 	s := &session{signal: reconcile.NewSignal()}
-	if s.cluster, err = client.Watch(ctx, s.signal.Raise); err != nil {
+	s.cluster, err = client.Watch(ctx, s.signal.Raise)
+	if err != nil {
 		return nil, err
 	}
 	host, _ := os.Hostname()

@@ -54,7 +54,8 @@ func readStatus(ctx context.Context, client *kube.Client, now time.Time) (report
 	if err != nil {
 		return report.Status{}, err
 	}
-	if overrides.Retire, err = client.Outstanding(ctx, overrides.Retire); err != nil {
+	overrides.Retire, err = client.Outstanding(ctx, overrides.Retire)
+	if err != nil {
 		return report.Status{}, err
 	}
 	// Only the writer can tell when a roll is done, and then drops it from its plan.

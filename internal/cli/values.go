@@ -20,7 +20,8 @@ type choice struct {
 func (c *choice) String() string { return c.value }
 func (c *choice) Type() string   { return "string" }
 func (c *choice) Set(text string) error {
-	if text = strings.ToLower(text); !slices.Contains(c.among, text) {
+	text = strings.ToLower(text)
+	if !slices.Contains(c.among, text) {
 		return fmt.Errorf("use one of %s", strings.Join(c.among, ", "))
 	}
 	c.value = text

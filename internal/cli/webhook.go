@@ -43,7 +43,8 @@ func (f *runFlags) hearWebhooks(ctx context.Context, log *slog.Logger, cluster *
 		}
 	})
 	handler, err := webhook.New(f.webhook.secretFile, log, func() {
-		if fetch(); !f.dryRun {
+		fetch()
+		if !f.dryRun {
 			relay()
 		}
 	})

@@ -107,7 +107,8 @@ func extensionsFor(old *x509.Certificate, add, remove []string) (string, error) 
 
 // opensslTime follows X.509, in which years have two digits until 2050.
 func opensslTime(at time.Time) string {
-	if at = at.UTC(); at.Year() < 2050 {
+	at = at.UTC()
+	if at.Year() < 2050 {
 		return at.Format("060102150405Z")
 	}
 	return at.Format("20060102150405Z")

@@ -13,6 +13,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/nodetide/nodetide/internal/model/op"
+	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/internal/model/world"
 )
 
@@ -63,9 +64,10 @@ func parseKubeconfig(lines []string) (kubeconfig, error) {
 	if !ok {
 		return kubeconfig{}, errors.New("its current context has no server, or it is not laid out as kubeadm writes it")
 	}
-	address, err := parseServer(server.Value)
-	if err != nil {
-		return kubeconfig{}, err
+	// The edit writes a bare address, which would drop a path.
+	address, err := state.ParseServer(server.Value)
+	if rest, secure := strings.CutPrefix(server.Value, "https://"); err != nil || !secure || strings.Contains(strings.TrimRight(rest, "/"), "/") {
+		return kubeconfig{}, fmt.Errorf("the server %q is not of the form https://HOST:PORT", server.Value)
 	}
 	indent, _, _ := strings.Cut(lines[server.Line-1], "server:")
 	return kubeconfig{
@@ -84,15 +86,6 @@ func named(entries []outlineEntry, name string) outlineEntry {
 	return outlineEntry{}
 }
 
-func parseServer(text string) (world.Address, error) {
-	server, err := url.Parse(text)
-	if err != nil || server.Scheme != "https" || server.Hostname() == "" || strings.Trim(server.Path, "/") != "" {
-		return world.Address{}, fmt.Errorf("the server %q is not of the form https://HOST:PORT", text)
-	}
-	port, err := strconv.Atoi(cmp.Or(server.Port(), "443"))
-	return world.Address{Host: canonical(server.Hostname()), Port: port}, err
-}
-
 func parseServers(found answer, busy bool) (map[string]world.Address, error) {
 	servers := map[string]world.Address{}
 	for _, name := range kubeconfigNames {
@@ -103,7 +96,8 @@ func parseServers(found answer, busy bool) (map[string]world.Address, error) {
 		if err != nil {
 			return nil, fmt.Errorf("reading %s: %w", name, err)
 		}
-		if servers[name] = config.server; !busy && slices.Contains(found["unfinished"], name) {
+		servers[name] = config.server
+		if !busy && slices.Contains(found["unfinished"], name) {
 			servers[name] = unfinished
 		}
 	}

@@ -41,7 +41,8 @@ func parseKubeletConfig(outline []string) (kubeletConfig, error) {
 	for _, numbered := range outline {
 		digits, line, _ := strings.Cut(numbered, " ")
 		number, err := strconv.Atoi(digits)
-		if err = errors.Join(err, yaml.Unmarshal([]byte(line), &config.values)); err != nil {
+		err = errors.Join(err, yaml.Unmarshal([]byte(line), &config.values))
+		if err != nil {
 			return config, fmt.Errorf("line %s is not as kubeadm writes it: %w", digits, err)
 		}
 		if key, _, _ := strings.Cut(line, ":"); key == "kind" {

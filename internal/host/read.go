@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/nodetide/nodetide/internal/model/op"
+	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/internal/model/world"
 )
 
@@ -66,15 +67,18 @@ func parseHost(found answer, want world.HostWant) (facts world.Host, err error) 
 		facts.Nginx = parseNginx(found)
 	}
 	if want.Kubeadm {
-		if facts.Kubeadm.Kubeconfigs, err = parseServers(found, facts.Busy); err != nil {
+		facts.Kubeadm.Kubeconfigs, err = parseServers(found, facts.Busy)
+		if err != nil {
 			return facts, err
 		}
-		if facts.Kubeadm.APIServer, err = parseAPIServer(found); err != nil {
+		facts.Kubeadm.APIServer, err = parseAPIServer(found)
+		if err != nil {
 			return facts, err
 		}
 	}
 	if want.Tuning {
-		if facts.Tuning, err = parseTuning(found); err != nil {
+		facts.Tuning, err = parseTuning(found)
+		if err != nil {
 			return facts, err
 		}
 	}
@@ -88,7 +92,7 @@ func parseAPIServer(found answer) (*world.APIServer, error) {
 	if !found.has("api") {
 		return nil, nil
 	}
-	address, err := parseServer("https://" + found.one("api"))
+	address, err := state.ParseServer(found.one("api"))
 	if err != nil {
 		return nil, fmt.Errorf("reading the API server's --advertise-address: %w", err)
 	}

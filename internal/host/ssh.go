@@ -82,7 +82,8 @@ func (s *SSH) session(ctx context.Context, to login) (*ssh.Session, *link, error
 		}
 		silence := time.AfterFunc(2*s.patience, func() { l.client.Close() })
 		session, err := l.client.NewSession()
-		if silence.Stop(); err == nil {
+		silence.Stop()
+		if err == nil {
 			return session, l, nil
 		}
 		s.release(l)

@@ -84,8 +84,8 @@ func (s *SSH) connect(ctx context.Context, to login, via *link) (net.Conn, error
 
 func (s *SSH) keys(ctx context.Context) ([]ssh.Signer, error) {
 	keys, err := sshauth.Keys(ctx, s.credentials.KeyFile, keyFlag)
-	home, homeless := os.UserHomeDir()
-	if s.credentials.KeyFile != "" || homeless != nil {
+	home, homeErr := os.UserHomeDir()
+	if s.credentials.KeyFile != "" || homeErr != nil {
 		return keys, err
 	}
 	for _, name := range []string{"id_ed25519", "id_ecdsa", "id_rsa"} {

@@ -31,7 +31,8 @@ type link struct {
 // acquire returns a connection, to be released. Callers that come during a dial share its outcome.
 func (s *SSH) acquire(ctx context.Context, to login) (l *link, reused bool, err error) {
 	s.mu.Lock()
-	if l, reused = s.links[to]; !reused {
+	l, reused = s.links[to]
+	if !reused {
 		l = &link{dialed: make(chan struct{})}
 		s.links[to] = l
 		go s.keep(context.WithoutCancel(ctx), to, l)
@@ -72,7 +73,8 @@ func (s *SSH) drop(to login, l *link) {
 func (s *SSH) keep(ctx context.Context, to login, l *link) {
 	var via *link
 	if s.access.JumpHost != "" && !to.isJump {
-		if via, _, l.err = s.acquire(ctx, jumpLogin(s.access)); l.err == nil {
+		via, _, l.err = s.acquire(ctx, jumpLogin(s.access))
+		if l.err == nil {
 			defer s.release(via)
 		}
 	}

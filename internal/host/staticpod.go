@@ -84,7 +84,8 @@ func parsePodTuning(found answer, component op.Component) (written, running sett
 func (pod staticPod) with(flags []op.Flag) (changes patch, all []string) {
 	after := maps.Clone(pod.flags)
 	for _, flag := range flags {
-		if after[flag.Name] = flag.Value; flag.Value == pod.flags[flag.Name] {
+		after[flag.Name] = flag.Value
+		if flag.Value == pod.flags[flag.Name] {
 			continue
 		}
 		holders, model, line := pod.lines[flag.Name], pod.programLine, ""

@@ -49,7 +49,8 @@ func fileOf(found answer, component string) (path, digest string) {
 }
 
 func parseTuning(found answer) (tuning world.HostTuning, err error) {
-	if tuning, err = parseKubeletTuning(found); err != nil {
+	tuning, err = parseKubeletTuning(found)
+	if err != nil {
 		return tuning, fmt.Errorf("reading the kubelet's configuration: %w", err)
 	}
 	for _, component := range []op.Component{op.APIServer, op.ControllerManager} {

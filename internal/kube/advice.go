@@ -36,7 +36,8 @@ func trimAdvice(event *corev1.Event) *world.SpotAdvice {
 		advice.At = event.CreationTimestamp.UTC()
 	}
 	if advice.Spot {
-		if advice.Price = message.SpotPrice; advice.Price != "" && !price.MatchString(advice.Price) {
+		advice.Price = message.SpotPrice
+		if advice.Price != "" && !price.MatchString(advice.Price) {
 			return nil
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/internal/model/world"
 )
 
@@ -98,7 +99,7 @@ func hostAndPort(host, port string) world.Address {
 	if err != nil {
 		number = httpsPort
 	}
-	address, err := parseAddress(host, number)
+	address, err := state.ParseAddress(host, number)
 	if err != nil || strings.Contains(host, "$(") {
 		return world.Address{}
 	}

@@ -128,7 +128,7 @@ func (c *Cluster) restart(ctx context.Context, o op.Restart) error {
 	}
 	var readers []pointer
 	c.facts.mu.Lock()
-	if watch := c.extras.kubeadm; watch != nil {
+	if watch := c.facts.kubeadm; watch != nil {
 		readers = ciliumWorkloads(watch.facts, o.Ref.Namespace)
 	}
 	c.facts.mu.Unlock()

@@ -3,6 +3,7 @@ package kube
 import (
 	"context"
 	"errors"
+	"sync"
 	"sync/atomic"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -20,7 +21,7 @@ type Cluster struct {
 	facts     *facts
 	watcher   *watcher
 	overrides atomic.Pointer[overridesRead]
-	extras    extras
+	following sync.Mutex
 	nudges    *nudges
 	// life and changed serve the watches that start later.
 	life    context.Context
@@ -39,7 +40,7 @@ func (c *Client) Watch(ctx context.Context, changed func()) (*Cluster, error) {
 	cluster := &Cluster{Client: c, facts: newFacts(), nudges: newNudges(), life: ctx, changed: changed}
 	cluster.overrides.Store(&overridesRead{})
 	f, core := cluster.facts, c.api.CoreV1().RESTClient()
-	putBudget, dropBudget := keyed(f, f.budgets)
+	putBudget, dropBudget := keyed(f, f.pdbs)
 	putDaemonSet, dropDaemonSet := keyed(f, f.daemonSets)
 	putAttachment, dropAttachment := keyed(f, f.attachments)
 
@@ -54,9 +55,9 @@ func (c *Client) Watch(ctx context.Context, changed func()) (*Cluster, error) {
 			resource: "pods", client: c.leanPods, example: &corev1.Pod{},
 			trim: new(siblings).trimPod, put: f.putPod, drop: f.dropPod,
 		}),
-		start(ctx, w, feed[*policyv1.PodDisruptionBudget, *budget]{
+		start(ctx, w, feed[*policyv1.PodDisruptionBudget, *versionedPDB]{
 			resource: "poddisruptionbudgets", client: c.api.PolicyV1().RESTClient(), example: &policyv1.PodDisruptionBudget{},
-			trim: trimBudget, put: putBudget, drop: dropBudget,
+			trim: trimPDB, put: putBudget, drop: dropBudget,
 		}),
 		start(ctx, w, feed[*appsv1.DaemonSet, *world.DaemonSet]{
 			resource: "daemonsets", client: c.api.AppsV1().RESTClient(), example: &appsv1.DaemonSet{},
@@ -89,10 +90,8 @@ func (c *Client) Watch(ctx context.Context, changed func()) (*Cluster, error) {
 
 // Facts returns the cluster as last seen, our own writes included.
 func (c *Cluster) Facts() world.Cluster {
-	behind := c.watcher.behind() || c.safeguardsBehind()
-	cluster := c.facts.snapshot()
-	cluster.Behind = behind
-	cluster.UID, cluster.Server, cluster.Extras = c.uid, c.router.current.Load().server, c.extrasSnapshot()
+	behind, cluster := c.watcher.behind(), c.facts.snapshot()
+	cluster.UID, cluster.Server, cluster.Behind = c.uid, c.router.current.Load().server, cluster.Behind || behind
 	return cluster
 }
 

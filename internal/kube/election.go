@@ -78,7 +78,8 @@ func (l *timedLock) note(began time.Time, err error) error {
 
 // check ends a campaign that cannot succeed, which the elector would retry in silence for ever.
 func (l *timedLock) check(attempts *refusal, err error) {
-	if attempts.note(err, time.Now(), leaseGrace); forbidden(err) && attempts.verdict() != nil {
+	attempts.note(err, time.Now(), leaseGrace)
+	if forbidden(err) && attempts.verdict() != nil {
 		l.endTerm(fmt.Errorf("taking Lease %s/%s: %w", Namespace, leaseName, err))
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/nodetide/nodetide/internal/model/state"
@@ -32,9 +31,8 @@ func (o *optional[T]) needsRestart() bool {
 	return time.Since(o.failedAt) >= retryFeedAfter
 }
 
-// extras holds the optional watches. Their facts are guarded by the lock of the cluster's other facts.
+// extras holds the optional watches.
 type extras struct {
-	following sync.Mutex
 	advice    *optional[*world.SpotAdvice]
 	roles     *optional[roleMap]
 	workloads *optional[*world.Workload]
@@ -52,9 +50,9 @@ type extras struct {
 // Follow watches what the query asks for, and no longer what it does not. It returns once new
 // watches have their first list or have failed; a failure shows in the facts.
 func (c *Cluster) Follow(ctx context.Context, query world.ClusterQuery) {
-	x := &c.extras
-	x.following.Lock()
-	defer x.following.Unlock()
+	c.following.Lock()
+	defer c.following.Unlock()
+	x := &c.facts.extras
 	advice := keep(ctx, c, x.advice, query.SpotAdvice, c.watchAdvice)
 	roles := keep(ctx, c, x.roles, query.RoleMap, c.watchRoleMap)
 	workloads := keep(ctx, c, x.workloads, true, c.watchWorkloads)
@@ -114,10 +112,8 @@ func keep[T any](ctx context.Context, c *Cluster, current *optional[T], wanted b
 	return next
 }
 
-func (c *Cluster) extrasSnapshot() (snapshot world.Extras) {
-	c.facts.mu.Lock()
-	defer c.facts.mu.Unlock()
-	x := &c.extras
+func (f *facts) joinExtras() (snapshot world.Extras) {
+	x := &f.extras
 	if x.advice != nil {
 		snapshot.AdviceRead = x.advice.read
 		for _, key := range slices.Sorted(maps.Keys(x.advice.facts)) {
@@ -129,14 +125,15 @@ func (c *Cluster) extrasSnapshot() (snapshot world.Extras) {
 	if x.roles != nil {
 		snapshot.RoleMapRead = x.roles.read
 		for _, m := range x.roles.facts {
-			if snapshot.MappedRoles = m.roles; m.err != nil {
+			snapshot.MappedRoles = m.roles
+			if m.err != nil {
 				snapshot.RoleMapRead = world.Failed(m.err)
 			}
 		}
 	}
 	x.addWorkloads(&snapshot)
 	if x.kubeadm != nil {
-		snapshot.Kubeadm = c.facts.joinKubeadm(x.kubeadm)
+		snapshot.Kubeadm = f.joinKubeadm(x.kubeadm)
 	}
 	if x.policy != nil {
 		snapshot.TolerationPolicy = joinPolicy(x.policy)
@@ -174,12 +171,5 @@ func (x *extras) addWorkloads(snapshot *world.Extras) {
 	}
 }
 
-// safeguardsBehind reports whether volumes or workloads that count as read may have changed unseen.
-func (c *Cluster) safeguardsBehind() bool {
-	c.facts.mu.Lock()
-	volumes, workloads := c.extras.volumes, c.extras.workloads
-	c.facts.mu.Unlock()
-	return volumes.behind() || workloads.behind()
-}
-
+// behind reports whether facts that count as read may have changed unseen.
 func (o *optional[T]) behind() bool { return o != nil && o.read.Known() && o.watcher.behind() }

@@ -13,16 +13,17 @@ import (
 	"github.com/nodetide/nodetide/internal/model/world"
 )
 
-// facts is the cache behind Cluster.Facts. Its methods report whether planning could see a difference.
+// facts is the one cache, behind Cluster.Facts. Its methods report whether planning could see a difference.
 type facts struct {
 	mu    sync.Mutex
 	nodes map[string]*world.Node
 	// pods' slices are replaced and never edited, so that snapshots can share them.
 	pods        map[string][]*world.Pod
 	unscheduled map[world.PodRef]*world.Pod
-	budgets     map[string]*budget
+	pdbs        map[string]*versionedPDB
 	daemonSets  map[string]*world.DaemonSet
 	attachments map[string]*attachment
+	extras
 }
 
 func newFacts() *facts {
@@ -30,7 +31,7 @@ func newFacts() *facts {
 		nodes:       map[string]*world.Node{},
 		pods:        map[string][]*world.Pod{},
 		unscheduled: map[world.PodRef]*world.Pod{},
-		budgets:     map[string]*budget{},
+		pdbs:        map[string]*versionedPDB{},
 		daemonSets:  map[string]*world.DaemonSet{},
 		attachments: map[string]*attachment{},
 	}
@@ -43,13 +44,15 @@ func (f *facts) snapshot() world.Cluster {
 		Nodes:       slices.SortedFunc(maps.Values(f.nodes), func(a, b *world.Node) int { return cmp.Compare(a.Name, b.Name) }),
 		Pods:        maps.Clone(f.pods),
 		Unscheduled: slices.SortedFunc(maps.Values(f.unscheduled), func(a, b *world.Pod) int { return byPodName(a, b.PodRef) }),
-		Budgets:     map[string][]*world.Budget{},
+		PDBs:        map[string][]*world.PDB{},
 		DaemonSets:  maps.Clone(f.daemonSets),
 		Attachments: map[string][]string{},
+		Behind:      f.volumes.behind() || f.workloads.behind(),
+		Extras:      f.joinExtras(),
 	}
-	for _, key := range slices.Sorted(maps.Keys(f.budgets)) {
-		b := &f.budgets[key].Budget
-		cluster.Budgets[b.Namespace] = append(cluster.Budgets[b.Namespace], b)
+	for _, key := range slices.Sorted(maps.Keys(f.pdbs)) {
+		b := &f.pdbs[key].PDB
+		cluster.PDBs[b.Namespace] = append(cluster.PDBs[b.Namespace], b)
 	}
 	for _, key := range slices.Sorted(maps.Keys(f.attachments)) {
 		a := f.attachments[key]
@@ -163,7 +166,7 @@ func (f *facts) removal(node string, ref world.PodRef, uid string) (done func(ti
 	}
 	versions := map[string]string{}
 	if at, found := find(); found && f.pods[node][at].Ready {
-		for key, b := range f.budgets {
+		for key, b := range f.pdbs {
 			if b.Namespace == ref.Namespace && b.Selects(f.pods[node][at].Labels) {
 				versions[key] = b.version
 			}
@@ -178,11 +181,11 @@ func (f *facts) removal(node string, ref world.PodRef, uid string) (done func(ti
 			f.replacePod(&pod, at)
 		}
 		for key, version := range versions {
-			if b := f.budgets[key]; b != nil && b.version == version {
+			if b := f.pdbs[key]; b != nil && b.version == version {
 				spent := *b
 				spent.Allowed = max(0, b.Allowed-1)
 				spent.Healthy--
-				f.budgets[key] = &spent
+				f.pdbs[key] = &spent
 			}
 		}
 	}

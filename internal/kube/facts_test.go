@@ -32,16 +32,16 @@ func TestAnEvictionIsSpentBeforeTheWatchesShowIt(t *testing.T) {
 	pod := &world.Pod{PodRef: world.PodRef{Namespace: "shop", Name: "web"}, UID: "1", Node: "a", Ready: true}
 	f.putPod("", pod)
 	selects := func(map[string]string) bool { return true }
-	f.budgets["shop/web"] = &budget{version: "5", Budget: world.Budget{Namespace: "shop", Selects: selects, Allowed: 1}}
+	f.pdbs["shop/web"] = &versionedPDB{version: "5", PDB: world.PDB{Namespace: "shop", Selects: selects, Allowed: 1}}
 	before := f.snapshot()
 
 	f.removal("a", pod.PodRef, "1")(time.Now())
 	f.putPod("", pod)
 	after := f.snapshot()
 	assert.True(t, after.Pods["a"][0].Terminating())
-	assert.Zero(t, after.Budgets["shop"][0].Allowed)
+	assert.Zero(t, after.PDBs["shop"][0].Allowed)
 	assert.False(t, before.Pods["a"][0].Terminating(), "a snapshot never changes")
-	assert.Equal(t, 1, before.Budgets["shop"][0].Allowed)
+	assert.Equal(t, 1, before.PDBs["shop"][0].Allowed)
 }
 
 func TestDoNotDisruptAnnotations(t *testing.T) {

@@ -133,7 +133,7 @@ func putPointer(into map[string]pointer, p pointer) bool {
 func (c *Cluster) wrotePointer(p pointer) {
 	c.facts.mu.Lock()
 	defer c.facts.mu.Unlock()
-	if watch := c.extras.kubeadm; watch != nil && watch.facts[p.Ref.String()].uid == p.uid {
+	if watch := c.facts.kubeadm; watch != nil && watch.facts[p.Ref.String()].uid == p.uid {
 		putPointer(watch.facts, p)
 	}
 }
@@ -144,7 +144,7 @@ func configMapPointer(m *corev1.ConfigMap) pointer {
 	case kubeadmConfigName:
 		configuration, err := parseClusterConfiguration(m.Data[kubeadmConfigKey])
 		p.add(world.Address{}, err)
-		p.add(parseAddress(configuration.Endpoint, kubeadmPort))
+		p.add(state.ParseAddress(configuration.Endpoint, kubeadmPort))
 		for _, name := range configuration.APIServer.CertSANs {
 			p.certSANs = append(p.certSANs, strings.ToLower(name))
 		}
@@ -164,7 +164,7 @@ func configMapPointer(m *corev1.ConfigMap) pointer {
 		for _, key := range ciliumURLKeys {
 			for _, server := range strings.Fields(strings.ReplaceAll(m.Data[key], ",", " ")) {
 				// Anyone can make such a ConfigMap. What is no address leads to no control node, and holds nothing up.
-				if address, err := parseAddress(server, httpsPort); err == nil {
+				if address, err := state.ParseServer(server); err == nil {
 					p.add(address, nil)
 				}
 			}
@@ -190,7 +190,8 @@ type clusterConfiguration struct {
 }
 
 func parseClusterConfiguration(text string) (configuration clusterConfiguration, err error) {
-	if err = yaml.Unmarshal([]byte(text), &configuration); err == nil && configuration.APIVersion == "" {
+	err = yaml.Unmarshal([]byte(text), &configuration)
+	if err == nil && configuration.APIVersion == "" {
 		err = errors.New("it has no " + kubeadmConfigKey)
 	}
 	return configuration, err

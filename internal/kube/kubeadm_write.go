@@ -38,7 +38,8 @@ func (c *Cluster) editConfigMap(ctx context.Context, namespace, name string, edi
 	}
 	if !maps.Equal(data, stored.Data) {
 		stored.Data = data
-		if stored, err = configMaps.Update(ctx, stored, metav1.UpdateOptions{FieldManager: fieldManager}); err != nil {
+		stored, err = configMaps.Update(ctx, stored, metav1.UpdateOptions{FieldManager: fieldManager})
+		if err != nil {
 			return classify(err)
 		}
 	}

@@ -6,14 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/netip"
-	"net/url"
 	"os"
-	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/internal/model/world"
 )
 
@@ -21,33 +19,6 @@ const (
 	httpsPort   = 443
 	kubeadmPort = 6443
 )
-
-// parseAddress reads a URL, or a host with an optional port. Empty text is no address.
-func parseAddress(text string, defaultPort int) (world.Address, error) {
-	if text == "" {
-		return world.Address{}, nil
-	}
-	if ip, err := netip.ParseAddr(text); err == nil {
-		return world.Address{Host: ip.String(), Port: defaultPort}, nil
-	}
-	whole := text
-	if !strings.Contains(text, "://") {
-		whole = "https://" + text
-	}
-	parsed, err := url.Parse(whole)
-	if err != nil || parsed.Hostname() == "" {
-		return world.Address{}, fmt.Errorf("%q is not an address", text)
-	}
-	port, err := strconv.ParseUint(cmp.Or(parsed.Port(), strconv.Itoa(defaultPort)), 10, 16)
-	if err != nil {
-		return world.Address{}, fmt.Errorf("%q has no valid port", text)
-	}
-	address := world.Address{Host: strings.ToLower(parsed.Hostname()), Port: int(port)}
-	if ip, err := netip.ParseAddr(address.Host); err == nil {
-		address.Host = ip.String()
-	}
-	return address, nil
-}
 
 func serverURL(address world.Address) string { return "https://" + address.String() }
 
@@ -76,7 +47,7 @@ func kubeconfigServer(text string) (world.Address, error) {
 	if err := yaml.Unmarshal([]byte(text), &document); err != nil || len(document.Content) == 0 {
 		return world.Address{}, err
 	}
-	return parseAddress(field(currentCluster(document.Content[0]), "server").Value, httpsPort)
+	return state.ParseServer(field(currentCluster(document.Content[0]), "server").Value)
 }
 
 func pointKubeconfig(text string, to world.Address) (string, error) {
@@ -84,7 +55,7 @@ func pointKubeconfig(text string, to world.Address) (string, error) {
 }
 
 func pointCluster(cluster *yaml.Node, to world.Address) error {
-	from, err := parseAddress(field(cluster, "server").Value, httpsPort)
+	from, err := state.ParseServer(field(cluster, "server").Value)
 	if err != nil || from.IsZero() {
 		return cmp.Or(err, errors.New("it names no server"))
 	}
@@ -122,7 +93,7 @@ func (e kubeconfigEntry) rewrite(file *os.File, from, to world.Address) error {
 	}
 	after, err := editDocument(string(before), func(root *yaml.Node) error {
 		cluster := field(namedEntry(root, "clusters", e.cluster), "cluster")
-		if now, _ := parseAddress(field(cluster, "server").Value, httpsPort); now != from && now != to {
+		if now, _ := state.ParseServer(field(cluster, "server").Value); now != from && now != to {
 			return fmt.Errorf("its cluster %q is no longer at %s", e.cluster, from)
 		}
 		return pointCluster(cluster, to)

@@ -94,7 +94,8 @@ func (c cuts) appendRest(out, message []byte) (_ []byte, ok bool) {
 			content, _ := protowire.ConsumeBytes(field[tagSize:])
 			out = append(out, field[:tagSize]...)
 			start := len(out)
-			if out, ok = inner.appendRest(out, content); !ok {
+			out, ok = inner.appendRest(out, content)
+			if !ok {
 				return nil, false
 			}
 			var length [10]byte

@@ -57,7 +57,8 @@ func editForNight(ctx context.Context, resource dynamic.ResourceInterface, name 
 // update sends only the difference, and starts again if the object, even its status, has changed meanwhile.
 func update(ctx context.Context, resource dynamic.ResourceInterface, name string, edit specEdit) (object *unstructured.Unstructured, err error) {
 	err = retry.RetryOnConflict(retry.DefaultRetry, func() error {
-		if object, err = resource.Get(ctx, name, metav1.GetOptions{}); err != nil {
+		object, err = resource.Get(ctx, name, metav1.GetOptions{})
+		if err != nil {
 			return unwritten(err)
 		}
 		edited := object.DeepCopy()

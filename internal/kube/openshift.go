@@ -117,7 +117,8 @@ func (c *Cluster) setWorkerLatencyProfile(ctx context.Context, o op.SetWorkerLat
 		return op.Stale("the workerLatencyProfile of %s has changed", o.Target())
 	}
 	var patch profilePatch
-	if patch.Metadata.ResourceVersion = object.GetResourceVersion(); o.To != "" {
+	patch.Metadata.ResourceVersion = object.GetResourceVersion()
+	if o.To != "" {
 		patch.Spec.Profile = &o.To
 	}
 	body, err := json.Marshal(patch)

@@ -38,7 +38,8 @@ func labelledOurs(object metav1.Object) bool {
 func (c *Client) policyResource(kind string) (resource dynamic.ResourceInterface, ref state.ObjectRef, err error) {
 	for _, version := range []string{"v1", "v1beta1"} {
 		ref = state.ObjectRef{APIVersion: admissionv1.GroupName + "/" + version, Kind: kind, Name: world.TolerationPolicyName}
-		if resource, _, err = c.resourceOf(ref); !errors.Is(err, errNoSuchKind) {
+		resource, _, err = c.resourceOf(ref)
+		if !errors.Is(err, errNoSuchKind) {
 			break
 		}
 	}
@@ -115,7 +116,8 @@ func writePolicyPart[S any](ctx context.Context, c *Cluster, kind string, spec S
 		return op.Stale("%s is not nodetide's", ref)
 	}
 	object.SetAnnotations(annotations.Apply(object.GetAnnotations()))
-	if object.Object["spec"], err = runtime.DefaultUnstructuredConverter.ToUnstructured(&spec); err != nil {
+	object.Object["spec"], err = runtime.DefaultUnstructuredConverter.ToUnstructured(&spec)
+	if err != nil {
 		return op.Reject(err)
 	}
 	if absent {

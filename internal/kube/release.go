@@ -70,7 +70,8 @@ func (c *Cluster) setReleased(ctx context.Context, o op.SetReleased) error {
 	if err != nil {
 		return op.Reject(err)
 	}
-	if pod, err = pods.Patch(ctx, o.Pod.Name, types.MergePatchType, body, metav1.PatchOptions{FieldManager: fieldManager}); err != nil {
+	pod, err = pods.Patch(ctx, o.Pod.Name, types.MergePatchType, body, metav1.PatchOptions{FieldManager: fieldManager})
+	if err != nil {
 		return classify(ignoreGone(err))
 	}
 	c.facts.wroteRelease(trimPod(pod))

@@ -33,7 +33,8 @@ type roleLine struct {
 // parseRoles keeps the lines as YAML nodes, so that other people's keep their comments and fields.
 func parseRoles(text string) (list *yaml.Node, roles []string, err error) {
 	var document yaml.Node
-	if err = yaml.Unmarshal([]byte(text), &document); err == nil && len(document.Content) == 0 {
+	err = yaml.Unmarshal([]byte(text), &document)
+	if err == nil && len(document.Content) == 0 {
 		return &yaml.Node{Kind: yaml.SequenceNode}, nil, nil
 	}
 	var lines []roleLine

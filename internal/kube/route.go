@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/nodetide/nodetide/internal/model/op"
+	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/internal/model/world"
 )
 
@@ -31,13 +32,16 @@ type route struct {
 func newRoute(config *rest.Config) (*route, error) {
 	r := &route{config: config}
 	var err error
-	if r.url, _, err = rest.DefaultServerUrlFor(config); err != nil {
+	r.url, _, err = rest.DefaultServerUrlFor(config)
+	if err != nil {
 		return nil, err
 	}
-	if r.server, err = parseAddress(r.url.String(), httpsPort); err != nil {
+	r.server, err = state.ParseServer(r.url.String())
+	if err != nil {
 		return nil, err
 	}
-	if r.transport, err = rest.TransportFor(config); err != nil {
+	r.transport, err = rest.TransportFor(config)
+	if err != nil {
 		return nil, err
 	}
 	r.inUse, r.leave = context.WithCancel(context.Background())

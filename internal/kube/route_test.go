@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/nodetide/nodetide/internal/model/op"
+	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/internal/model/world"
 )
 
@@ -81,7 +82,7 @@ func (b bench) reconnects() {
 	stranger.Config.ErrorLog = slog.NewLogLogger(slog.DiscardHandler, slog.LevelError)
 	stranger.StartTLS()
 	defer stranger.Close()
-	elsewhere, err := parseAddress(stranger.URL, 0)
+	elsewhere, err := state.ParseAddress(stranger.URL, 0)
 	require.NoError(b, err)
 	assert.Equal(b, op.Rejected, op.Classify(b.cluster.Do(b.Context(), op.Reconnect{Server: elsewhere})))
 	assert.False(b, asked.Load(), "credentials went to a server that the cluster's CA does not vouch for")

@@ -66,7 +66,8 @@ func (c *Cluster) setPodTolerations(ctx context.Context, o op.SetPodTolerations)
 	if err != nil {
 		return op.Reject(err)
 	}
-	if pod, err = pods.Patch(ctx, o.Pod.Name, types.MergePatchType, body, metav1.PatchOptions{FieldManager: fieldManager}); err != nil {
+	pod, err = pods.Patch(ctx, o.Pod.Name, types.MergePatchType, body, metav1.PatchOptions{FieldManager: fieldManager})
+	if err != nil {
 		return classify(ignoreGone(err))
 	}
 	c.facts.wroteTolerations(trimPod(pod), before)

@@ -141,20 +141,20 @@ func tolerates(tolerations []corev1.Toleration, taint world.Taint) bool {
 	})
 }
 
-// budget is a PodDisruptionBudget with the version of its status.
-type budget struct {
-	world.Budget
+// versionedPDB is a PodDisruptionBudget with the version of its status.
+type versionedPDB struct {
+	world.PDB
 	version string
 }
 
-func trimBudget(pdb *policyv1.PodDisruptionBudget) *budget {
+func trimPDB(pdb *policyv1.PodDisruptionBudget) *versionedPDB {
 	selector, err := metav1.LabelSelectorAsSelector(pdb.Spec.Selector)
 	if err != nil {
 		// The Eviction API passes over such a budget too.
 		selector = labels.Nothing()
 	}
 	policy := pdb.Spec.UnhealthyPodEvictionPolicy
-	return &budget{version: pdb.ResourceVersion, Budget: world.Budget{
+	return &versionedPDB{version: pdb.ResourceVersion, PDB: world.PDB{
 		Namespace:            pdb.Namespace,
 		Name:                 pdb.Name,
 		Selects:              func(set map[string]string) bool { return selector.Matches(labels.Set(set)) },

@@ -58,6 +58,6 @@ func typed[T any](object *unstructured.Unstructured) (value T, err error) {
 func (c *Cluster) awaitShown(ctx context.Context, shown func(world.Extras) bool) {
 	// The write is done whether or not it shows, and a repeat would change nothing.
 	_ = wait.PollUntilContextTimeout(ctx, 10*time.Millisecond, 5*time.Second, true, func(context.Context) (bool, error) {
-		return shown(c.extrasSnapshot()), nil
+		return shown(c.facts.snapshot().Extras), nil
 	})
 }

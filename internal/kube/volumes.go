@@ -28,7 +28,7 @@ func (c *Cluster) watchVolumes(ctx context.Context, w *watcher, into map[string]
 			handle(key, fact)
 			c.facts.mu.Lock()
 			defer c.facts.mu.Unlock()
-			c.extras.joinedVolumes = nil
+			c.facts.joinedVolumes = nil
 			return true
 		}
 	}

@@ -87,7 +87,8 @@ func overlap(list []string, wanted ...string) bool {
 func joinWebhooks(facts map[string]admission) (hooks []world.Webhook) {
 	for _, key := range slices.Sorted(maps.Keys(facts)) {
 		for _, hook := range facts[key].hooks {
-			if hook.Selector = facts[hook.Namespace+"/"+hook.Service].selector; len(hook.Selector) > 0 {
+			hook.Selector = facts[hook.Namespace+"/"+hook.Service].selector
+			if len(hook.Selector) > 0 {
 				hooks = append(hooks, hook)
 			}
 		}

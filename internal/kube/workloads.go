@@ -56,9 +56,9 @@ func (c *Cluster) putWorkload(into map[string]*world.Workload, workload *world.W
 
 func (c *Cluster) wroteWorkload(workload *world.Workload) {
 	c.facts.mu.Lock()
-	watch := c.extras.workloads
+	watch := c.facts.workloads
 	if workload.Ref.Kind == "CronJob" {
-		watch = c.extras.cronJobs
+		watch = c.facts.cronJobs
 	}
 	c.facts.mu.Unlock()
 	if watch != nil {

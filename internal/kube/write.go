@@ -198,7 +198,8 @@ func (c *Cluster) confirmUnready(ctx context.Context, o op.ConfirmUnready) error
 
 // unwritten classifies the failure of a read, which cannot have left anything in doubt.
 func unwritten(err error) error {
-	if err = classify(err); err != nil && op.Classify(err) == op.Unknown {
+	err = classify(err)
+	if err != nil && op.Classify(err) == op.Unknown {
 		return op.Defer(err)
 	}
 	return err

@@ -41,7 +41,8 @@ func boundedFuncs() template.FuncMap {
 		for _, arg := range args {
 			size += len(fmt.Sprint(arg))
 		}
-		if room -= growth * uses * size; room < 0 {
+		room -= growth * uses * size
+		if room < 0 {
 			return errTooMuchText
 		}
 		return nil

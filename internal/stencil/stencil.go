@@ -71,7 +71,8 @@ func Render(text string, data Data) (object Object, err error) {
 	if err := parsed.Execute(&rendered, data); err != nil {
 		return object, err
 	}
-	if object.JSON, err = yaml.YAMLToJSONStrict(rendered.Bytes()); err != nil {
+	object.JSON, err = yaml.YAMLToJSONStrict(rendered.Bytes())
+	if err != nil {
 		// The parser's own words can quote the text, which may hold a secret.
 		return object, fmt.Errorf("it is not valid YAML at its %s", cmp.Or(yamlLine.FindString(err.Error()), "keys or aliases"))
 	}

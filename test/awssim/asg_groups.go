@@ -33,7 +33,8 @@ func (a AutoScaling) CreateAutoScalingGroup(ctx context.Context, in *autoscaling
 			return err
 		}
 		var err error
-		if g.tags, err = withTags(nil, in.Tags); err != nil {
+		g.tags, err = withTags(nil, in.Tags)
+		if err != nil {
 			return err
 		}
 		for _, spec := range in.LifecycleHookSpecificationList {

@@ -26,7 +26,8 @@ func (g *group) putHook(in *autoscaling.PutLifecycleHookInput) error {
 		result: *cmp.Or(in.DefaultResult, optional(old.result), new(resultAbandon)), heartbeat: cmp.Or(old.heartbeat, time.Hour),
 		target: *cmp.Or(in.NotificationTargetARN, &old.target), metadata: *cmp.Or(in.NotificationMetadata, &old.metadata),
 	}
-	if h.role = aws.ToString(in.RoleARN); h.target != "" {
+	h.role = aws.ToString(in.RoleARN)
+	if h.target != "" {
 		h.role = cmp.Or(h.role, old.role)
 	}
 	if in.HeartbeatTimeout != nil {

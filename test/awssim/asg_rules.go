@@ -110,7 +110,8 @@ func (st *state) setLaunchSource(g *group, spec *asgtypes.LaunchTemplateSpecific
 		mixed = deepCopy(mixed)
 		before := cmp.Or(g.mixed, &asgtypes.MixedInstancesPolicy{})
 		var err error
-		if mixed.InstancesDistribution, err = mergeDistribution(before.InstancesDistribution, mixed.InstancesDistribution); err != nil {
+		mixed.InstancesDistribution, err = mergeDistribution(before.InstancesDistribution, mixed.InstancesDistribution)
+		if err != nil {
 			return err
 		}
 		g.template, g.mixed = nil, mixed

@@ -47,7 +47,8 @@ func (st *state) editTags(tags []asgtypes.Tag, edit func([]groupTag, []asgtypes.
 		if aws.ToString(t.ResourceType) != "auto-scaling-group" {
 			return invalid("Incomplete tags information for these tags: the only resource type is auto-scaling-group")
 		}
-		if results[g], err = edit(g.tags, where(tags, func(t asgtypes.Tag) bool { return aws.ToString(t.ResourceId) == g.name })); err != nil {
+		results[g], err = edit(g.tags, where(tags, func(t asgtypes.Tag) bool { return aws.ToString(t.ResourceId) == g.name }))
+		if err != nil {
 			return err
 		}
 	}

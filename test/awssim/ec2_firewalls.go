@@ -55,7 +55,8 @@ func (e EC2) CreateSecurityGroup(ctx context.Context, in *ec2.CreateSecurityGrou
 			return refuse("InvalidGroup.Duplicate", "The security group '%s' already exists for VPC '%s'", f.name, VPC)
 		}
 		for _, spec := range in.TagSpecifications {
-			if f.tags, err = specifiedTags(spec.Tags); err != nil {
+			f.tags, err = specifiedTags(spec.Tags)
+			if err != nil {
 				return err
 			}
 		}
@@ -110,7 +111,8 @@ func (e EC2) CreateTags(ctx context.Context, in *ec2.CreateTagsInput, _ ...func(
 	return writeFirewall[ec2.CreateTagsInput, ec2.CreateTagsOutput](ctx, e, in, onlyItem(in.Resources), func(f *firewall) error {
 		tags, err := specifiedTags(in.Tags)
 		tags = edited(f.tags, tags, nil)
-		if err = cmp.Or(err, checkTags("TagLimitExceeded", tags)); err == nil {
+		err = cmp.Or(err, checkTags("TagLimitExceeded", tags))
+		if err == nil {
 			f.tags = tags
 		}
 		return err

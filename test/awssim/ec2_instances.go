@@ -30,7 +30,8 @@ var instanceFields = map[string]func(*instance) string{
 func filtered[T any](items []T, filters []ec2types.Filter, fields map[string]func(T) string, tags func(T) map[string]string) ([]T, error) {
 	values := 0
 	for _, filter := range filters {
-		if values += len(filter.Values); values > maxFilterValues {
+		values += len(filter.Values)
+		if values > maxFilterValues {
 			return nil, refuse("FilterLimitExceeded", "The maximum number of filter values specified on a single call is %d", maxFilterValues)
 		}
 		if slices.ContainsFunc(filter.Values, func(value string) bool { return strings.ContainsAny(value, "*?") }) {

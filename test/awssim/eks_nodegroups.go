@@ -36,7 +36,8 @@ func (e EKS) CreateNodegroup(ctx context.Context, in *eks.CreateNodegroupInput, 
 		}
 		n := e.sim.nodeGroup(*in.ClusterName, aws.ToString(in.NodegroupName))
 		if n == nil {
-			if n, err = e.sim.draftNodeGroup(in); err != nil {
+			n, err = e.sim.draftNodeGroup(in)
+			if err != nil {
 				return err
 			}
 			e.sim.addNodeGroup(n)

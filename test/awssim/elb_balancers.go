@@ -56,7 +56,8 @@ func (s *Sim) zonesOfSubnets(subnets []string) (zones []string, err error) {
 		}
 		zones = append(zones, zone)
 	}
-	if slices.Sort(zones); len(zones) == 0 {
+	slices.Sort(zones)
+	if len(zones) == 0 {
 		return nil, invalid("At least one subnet must be specified")
 	}
 	return zones, nil

@@ -51,7 +51,8 @@ func (c healthCheck) with(edit *healthCheck) (healthCheck, error) {
 func (e ELB) ModifyTargetGroup(ctx context.Context, in *elb.ModifyTargetGroupInput, _ ...func(*elb.Options)) (*elb.ModifyTargetGroupOutput, error) {
 	return writeTargetGroup(ctx, e, in, in.TargetGroupArn, func(tg *targetGroup, _ *elb.ModifyTargetGroupOutput) error {
 		check, err := tg.check.with(convert[healthCheck](in))
-		if err = cmp.Or(err, simulatesOnly(in, append([]string{"TargetGroupArn"}, checkFields...)...)); err == nil {
+		err = cmp.Or(err, simulatesOnly(in, append([]string{"TargetGroupArn"}, checkFields...)...))
+		if err == nil {
 			tg.check = check
 		}
 		return err

@@ -99,7 +99,8 @@ func (l *listener) describe() elbtypes.Listener {
 func (e ELB) ModifyListener(ctx context.Context, in *elb.ModifyListenerInput, _ ...func(*elb.Options)) (*elb.ModifyListenerOutput, error) {
 	return write(ctx, e.front, in, func(*elb.ModifyListenerOutput) error {
 		l, err := e.sim.listener(in.ListenerArn)
-		if err = cmp.Or(err, simulatesOnly(in, "ListenerArn", "Protocol", "DefaultActions")); err != nil {
+		err = cmp.Or(err, simulatesOnly(in, "ListenerArn", "Protocol", "DefaultActions"))
+		if err != nil {
 			return err
 		}
 		protocol := cmp.Or(in.Protocol, l.protocol)

@@ -48,7 +48,7 @@ func (s *Sim) Messages(queue string) (bodies []string) {
 // Interrupt warns of a spot instance's end, which comes after Config.InterruptTime whatever holds it.
 func (s *Sim) Interrupt(id string) error {
 	return s.changeSpot(id, func(i *instance) {
-		i.doom(s.now.Add(s.config.InterruptTime), EndInterrupted)
+		i.endAt(s.now.Add(s.config.InterruptTime), EndInterrupted)
 		// AWS puts the zone where this ARN should have the region and the account.
 		s.publish("aws.ec2", "EC2 Spot Instance Interruption Warning", "arn:aws:ec2:"+i.Zone+":instance/"+id,
 			object{"instance-id": id, "instance-action": "terminate"})
@@ -71,7 +71,7 @@ func (s *Sim) ScheduleMaintenance(id string, after time.Duration) error {
 			return fmt.Errorf("scheduling maintenance of instance %s: it is not alive", id)
 		}
 		at := s.now.Add(after)
-		i.doom(at, EndMaintenance)
+		i.endAt(at, EndMaintenance)
 		s.publish("aws.health", "AWS Health Event", id, object{
 			"eventArn": "arn:aws:health:" + s.config.Region + "::event/EC2/" + code + "/" + code + "_" + s.newUUID(),
 			"service":  "EC2", "eventTypeCode": code, "eventTypeCategory": "scheduledChange", "eventScopeCode": "ACCOUNT_SPECIFIC",
@@ -84,7 +84,7 @@ func (s *Sim) ScheduleMaintenance(id string, after time.Duration) error {
 	})
 }
 
-func (i *instance) doom(at time.Time, end End) {
+func (i *instance) endAt(at time.Time, end End) {
 	if i.ReclaimAt.IsZero() || at.Before(i.ReclaimAt) {
 		i.ReclaimAt, i.reclaim = at, end
 	}

@@ -108,7 +108,8 @@ func (s *Sim) advanceInstances() {
 			s.run(i)
 		}
 		if i.State == Running && s.due(i.settleAt) {
-			if i.settleAt = (time.Time{}); i.Lifecycle == LifecycleWarmedPending {
+			i.settleAt = (time.Time{})
+			if i.Lifecycle == LifecycleWarmedPending {
 				s.settleInPool(i)
 			}
 		}
@@ -126,7 +127,8 @@ func (s *Sim) advanceInstances() {
 }
 
 func (s *Sim) run(i *instance) {
-	if i.State = Running; i.Lifecycle == LifecyclePending {
+	i.State = Running
+	if i.Lifecycle == LifecyclePending {
 		s.hold(i, onLaunch)
 	}
 }

@@ -24,7 +24,8 @@ var (
 // configureKubelet reads a new instance's user data. n is its managed group, if it has one.
 func (s *Sim) configureKubelet(i *instance, n *nodeGroup, data *ec2types.ResponseLaunchTemplateData) {
 	b, err := parseUserData(userDataOf(data))
-	if b.role = s.roleOf(data.IamInstanceProfile); b.role != "" {
+	b.role = s.roleOf(data.IamInstanceProfile)
+	if b.role != "" {
 		i.profile = *cmp.Or(data.IamInstanceProfile.Arn, new(iamPrefix+"instance-profile/"+aws.ToString(data.IamInstanceProfile.Name)))
 	}
 	c := s.clusterFor(i, n, b)
@@ -40,12 +41,14 @@ func (s *Sim) configureKubelet(i *instance, n *nodeGroup, data *ec2types.Respons
 		b.role = n.role
 	}
 	i.Behaviour = i.imageBehaviour
-	if err = cmp.Or(err, b.check(c)); err != nil {
+	err = cmp.Or(err, b.check(c))
+	switch {
+	case err != nil:
 		i.Behaviour, i.JoinProblem = ImageNeverRegisters, "user data: "+err.Error()
-	} else if c != nil && c.Private && n == nil && len(i.firewalls) == 0 {
+	case c != nil && c.Private && n == nil && len(i.firewalls) == 0:
 		err = errors.New("the control plane does not admit the VPC's default security group")
 		i.Behaviour, i.JoinProblem = ImageNeverRegisters, err.Error()
-	} else if c != nil {
+	case c != nil:
 		b.cluster = c.Name
 	}
 	b.broken = err != nil

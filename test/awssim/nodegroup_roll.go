@@ -49,7 +49,8 @@ func (s *Sim) beginRoll(n *nodeGroup, g *group, u *update, current launchChoice)
 		u.surge = min(max(2*len(g.zones), n.maxUnavailable(g.desired)), capacity(s.outdated(g, u)))
 	}
 	g.max, g.desired = g.max+u.surge, g.desired+u.surge
-	if u.pausedRebalance = !g.isSuspended("AZRebalance"); u.pausedRebalance {
+	u.pausedRebalance = !g.isSuspended("AZRebalance")
+	if u.pausedRebalance {
 		g.suspended = append(g.suspended, "AZRebalance")
 	}
 	u.deadline = s.now.Add(s.config.JoinTimeout)
@@ -94,7 +95,8 @@ func (s *Sim) continueBatch(n *nodeGroup, g *group, u *update, told answers) {
 		// The last old nodes get no replacement, which gives the surge back.
 		u.giveBack(g, max(0, u.surge-capacity(s.outdated(g, u))))
 	}
-	switch u.draining = s.stillDraining(u); {
+	u.draining = s.stillDraining(u)
+	switch {
 	case len(u.draining) == 0:
 		u.deadline = s.now.Add(s.config.JoinTimeout)
 	case s.due(u.deadline):

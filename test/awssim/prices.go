@@ -92,7 +92,8 @@ func (e EC2) DescribeSpotPriceHistory(ctx context.Context, in *ec2.DescribeSpotP
 					})
 				}
 				if hourly := hourlyPrices[string(instanceType)] * spotShares[i]; hourly > 0 {
-					if add(changed, hourly); aws.ToTime(in.StartTime).Before(changed) {
+					add(changed, hourly)
+					if aws.ToTime(in.StartTime).Before(changed) {
 						add(changed.Add(-time.Hour), 2*hourly)
 					}
 				}

@@ -83,7 +83,8 @@ func (r Route53) ListResourceRecordSets(ctx context.Context, in *route53.ListRes
 		const most = 300
 		start, _ := slices.BinarySearchFunc(zone.sets, dnstypes.ResourceRecordSet{Name: in.StartRecordName, Type: in.StartRecordType, SetIdentifier: in.StartRecordIdentifier}, compareSets)
 		sets, length := zone.sets[start:], min(cmp.Or(int(aws.ToInt32(in.MaxItems)), most), cmp.Or(r.sim.faults.PageSize, most))
-		if out.MaxItems, out.IsTruncated = new(int32(length)), len(sets) > length; out.IsTruncated {
+		out.MaxItems, out.IsTruncated = new(int32(length)), len(sets) > length
+		if out.IsTruncated {
 			next := deepCopy(&sets[length])
 			sets, out.NextRecordName, out.NextRecordType, out.NextRecordIdentifier = sets[:length], next.Name, next.Type, next.SetIdentifier
 		}
@@ -118,7 +119,8 @@ func (r Route53) ChangeResourceRecordSets(ctx context.Context, in *route53.Chang
 
 // apply makes one change, or says what is wrong with it.
 func (z *hostedZone) apply(action dnstypes.ChangeAction, set dnstypes.ResourceRecordSet) (fault string) {
-	if set.Name = new(qualified(set.Name)); set.AliasTarget != nil {
+	set.Name = new(qualified(set.Name))
+	if set.AliasTarget != nil {
 		set.AliasTarget.DNSName = new(qualified(set.AliasTarget.DNSName))
 	}
 	slices.SortFunc(set.ResourceRecords, func(a, b dnstypes.ResourceRecord) int { return cmp.Compare(*a.Value, *b.Value) })

@@ -63,7 +63,8 @@ func (s *Sim) tendPool(g *group) {
 		if i == nil {
 			return
 		}
-		if i.Lifecycle, i.settleAt = LifecycleWarmedPending, i.joinAt.Add(s.config.BootTime/2); i.boot.awaitsService {
+		i.Lifecycle, i.settleAt = LifecycleWarmedPending, i.joinAt.Add(s.config.BootTime/2)
+		if i.boot.awaitsService {
 			i.joinAt = time.Time{}
 		}
 	}

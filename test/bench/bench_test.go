@@ -145,7 +145,8 @@ func (l *lab) start(command ...string) *process {
 	require.NoError(l.b, p.Start())
 	l.b.Cleanup(func() {
 		_ = p.Process.Signal(syscall.SIGTERM)
-		if _ = p.Wait(); l.b.Failed() {
+		_ = p.Wait()
+		if l.b.Failed() {
 			l.b.Log(p.log())
 		}
 	})

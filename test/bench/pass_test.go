@@ -74,7 +74,7 @@ func pass(b *testing.B, nodes int, more string, busy bool) time.Duration {
 // clusterOf runs workloads of 100 pods, each with a PodDisruptionBudget, and ten of them to a namespace.
 func clusterOf(instances []awssim.Instance) world.Cluster {
 	anywhere := world.Placement{RunsOn: func(*world.Node) bool { return true }, Tolerates: func(world.Taint) bool { return false }}
-	cluster := world.Cluster{Pods: map[string][]*world.Pod{}, Budgets: map[string][]*world.Budget{}}
+	cluster := world.Cluster{Pods: map[string][]*world.Pod{}, PDBs: map[string][]*world.PDB{}}
 	for _, instance := range instances {
 		name := instance.PrivateDNSName
 		cluster.Nodes = append(cluster.Nodes, &world.Node{
@@ -95,7 +95,7 @@ func clusterOf(instances []awssim.Instance) world.Cluster {
 				PodRef: world.PodRef{Namespace: namespace}, Ready: true, Needs: needs, TemplateHash: "5d9c7b6f4",
 				Labels: map[string]string{"app": app, "pod-template-hash": "5d9c7b6f4"}, Owner: world.Owner{Kind: "ReplicaSet", Name: app + "-5d9c7b6f4"},
 			}
-			cluster.Budgets[namespace] = append(cluster.Budgets[namespace], &world.Budget{
+			cluster.PDBs[namespace] = append(cluster.PDBs[namespace], &world.PDB{
 				Namespace: namespace, Name: app, Selects: func(labels map[string]string) bool { return labels["app"] == app },
 				Current: true, Allowed: 10, Healthy: 100, Needed: 90, Expected: 100,
 			})

@@ -181,7 +181,7 @@ var defects = []defect{
 	{
 		invariant: 11, name: "a drain does not look for room",
 		file: "plan/internal/disruption/room.go",
-		old:  "if j.Lost || j.Doomed || j.Sleep {",
+		old:  "if j.Lost || j.Involuntary || j.Sleep {",
 		new:  "if true {",
 		rule: invariant.DataStays, detail: "no other in zone",
 	},

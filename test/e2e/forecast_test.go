@@ -36,8 +36,8 @@ func TestApplyDoesWhatTheForecastSaid(t *testing.T) {
 
 	r.write(r.cluster(), strings.Replace(r.workers(2, "image: "+secondImage, quick), "pool: workers", "pool: others", 1))
 	f := r.plan().Forecast
-	require.Len(t, f.Homeless, 2)
-	assert.Equal(t, []report.FindingKind{report.ByResources, report.BySelector}, []report.FindingKind{f.Homeless[0].Kind, f.Homeless[1].Kind})
+	require.Len(t, f.Unplaced, 2)
+	assert.Equal(t, []report.FindingKind{report.ByResources, report.BySelector}, []report.FindingKind{f.Unplaced[0].Kind, f.Unplaced[1].Kind})
 	assert.Positive(t, f.Blocked)
 
 	r.kubectl("delete", "deployment", "-n", "shop", "picky", "--cascade=foreground")
@@ -47,7 +47,7 @@ func TestApplyDoesWhatTheForecastSaid(t *testing.T) {
 	f = r.plan().Forecast
 	require.Equal(t, [3]int{2, 1, 1}, [3]int{f.Replaced, f.Removed, f.Blocked})
 	require.Len(t, f.Blockers, 1)
-	assert.Empty(t, f.Homeless)
+	assert.Empty(t, f.Unplaced)
 	blocked := r.nodetide("apply", "--yes").exits(3).stdout.String()
 	_, remainder, _ := strings.Cut(blocked, "Still to do")
 	assert.Contains(t, remainder, f.Blockers[0].Subject+" can never allow")

@@ -101,7 +101,8 @@ func (g *gitea) try(method, path string, body fields) ([]byte, error) {
 	require.NoError(g.t, err)
 	request, err := http.NewRequestWithContext(g.t.Context(), method, g.url+"/api/v1"+path, bytes.NewReader(content))
 	require.NoError(g.t, err)
-	if request.Header.Set("Content-Type", "application/json"); g.token != "" {
+	request.Header.Set("Content-Type", "application/json")
+	if g.token != "" {
 		request.Header.Set("Authorization", "token "+g.token)
 	}
 	response, err := http.DefaultClient.Do(request)

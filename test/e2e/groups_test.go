@@ -75,7 +75,7 @@ func TestAManagedGroupThroughItsLife(t *testing.T) {
 	planned := r.planConfined()
 	assert.Equal(t, 2, change(t, planned, "rollout/template/group/system").Impact.Nodes)
 	assert.Equal(t, [2]int{2, 3}, [2]int{planned.Forecast.Replaced, planned.Forecast.PodsMoved})
-	assert.Empty(t, planned.Forecast.Homeless)
+	assert.Empty(t, planned.Forecast.Unplaced)
 	began := time.Now()
 	assert.Empty(t, apply(0).Changes)
 	assert.Len(t, r.instances(func(i awssim.Instance) bool { return i.End == awssim.EndNodeGroupUpdate && i.LaunchedAt.Before(began) }), 2)
@@ -124,8 +124,8 @@ func TestSpotAdviceAndAnInterruption(t *testing.T) {
 	require.Len(t, r.instances(spot), 2, "old and malformed advice, and that of other groups and namespaces, is not followed")
 	r.guarded("web", 4, 3)
 
-	doomed := r.instances(spot)[0]
-	require.NoError(t, r.AWS.Interrupt(doomed.ID))
+	interrupted := r.instances(spot)[0]
+	require.NoError(t, r.AWS.Interrupt(interrupted.ID))
 	require.NoError(t, r.AWS.Enqueue("notices", "rubbish"))
 	r.until("the interrupted node to be drained and ended", func() bool { return len(r.instances(ended)) == 1 })
 	assert.Equal(t, awssim.EndTerminateInGroup, r.instances(ended)[0].End)

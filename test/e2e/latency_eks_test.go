@@ -41,7 +41,8 @@ type tolerated [2]int64
 func toleratedBy(pod *corev1.Pod) (seconds tolerated) {
 	for i, key := range []string{corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable} {
 		at := slices.IndexFunc(pod.Spec.Tolerations, func(t corev1.Toleration) bool { return t.Key == key })
-		if seconds[i] = -1; pod.Spec.Tolerations[at].TolerationSeconds != nil {
+		seconds[i] = -1
+		if pod.Spec.Tolerations[at].TolerationSeconds != nil {
 			seconds[i] = *pod.Spec.Tolerations[at].TolerationSeconds
 		}
 	}

@@ -25,8 +25,8 @@ func (w *town) sleepByWindow() (end time.Time) {
 }
 
 // skipNight stands in for the clock while no daemon is alive. The window's end moves to now, in the stored source and
-// in a commit, which it returns. The scheduled actions, which must be due at alarm, then run.
-func (w *town) skipNight(end, alarm time.Time) (commit string) {
+// in a commit, which it returns. The scheduled actions, which must be due at that time, then run.
+func (w *town) skipNight(end, due time.Time) (commit string) {
 	w.t.Helper()
 	planned, now := end.Format(time.RFC3339), time.Now().UTC().Format(time.RFC3339)
 	w.editStoredSource(planned, now)
@@ -34,7 +34,7 @@ func (w *town) skipNight(end, alarm time.Time) (commit string) {
 	commit = w.push("End the night")
 	for _, g := range w.AWS.Groups() {
 		for _, action := range g.Scheduled {
-			assert.WithinDuration(w.t, alarm, action.At, 0, "%s of %s", action.Name, g.Name)
+			assert.WithinDuration(w.t, due, action.At, 0, "%s of %s", action.Name, g.Name)
 			w.await("a scheduled action to move", func(ctx context.Context) error {
 				_, err := w.AWS.AutoScaling().PutScheduledUpdateGroupAction(ctx, &autoscaling.PutScheduledUpdateGroupActionInput{
 					AutoScalingGroupName: &g.Name, ScheduledActionName: &action.Name, StartTime: new(time.Now().Add(time.Second)),

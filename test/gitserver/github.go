@@ -43,7 +43,8 @@ type GitHub struct {
 // StartGitHub serves the repository and the API over HTTPS until Close.
 func (r *Repo) StartGitHub() (_ *GitHub, err error) {
 	g := &GitHub{valid: map[string]time.Time{}}
-	if g.KeyFile, err = r.writeFile("app-*.pem", nil); err != nil {
+	g.KeyFile, err = r.writeFile("app-*.pem", nil)
+	if err != nil {
 		return nil, err
 	}
 	if err := g.RotateKey(); err != nil {

@@ -54,7 +54,8 @@ func (r *Repo) StartHTTP(options HTTPOptions) (*HTTPServer, error) {
 	if options.TLS {
 		s.server.StartTLS()
 		certificate := &pem.Block{Type: "CERTIFICATE", Bytes: s.server.Certificate().Raw}
-		if s.CAFile, err = r.writeFile("ca-*.pem", pem.EncodeToMemory(certificate)); err != nil {
+		s.CAFile, err = r.writeFile("ca-*.pem", pem.EncodeToMemory(certificate))
+		if err != nil {
 			s.Close()
 			return nil, err
 		}

@@ -77,7 +77,8 @@ func (n *Network) startKeeper() error {
 	// The keeper shares the lock, and is in a session of its own, so that it cleans up after us before the next run begins.
 	n.keeper.Env, n.keeper.ExtraFiles, n.keeper.SysProcAttr = scriptEnv(), []*os.File{n.lock}, &syscall.SysProcAttr{Setsid: true}
 	n.keeper.Stderr = os.Stderr
-	if n.tether, err = n.keeper.StdinPipe(); err != nil {
+	n.tether, err = n.keeper.StdinPipe()
+	if err != nil {
 		return err
 	}
 	out, err := n.keeper.StdoutPipe()

@@ -124,7 +124,8 @@ func (r *rig) awaitListening(ports ...int) {
 				number, _ := strconv.Atoi(port)
 				open = append(open, number)
 			}
-			if slices.Sort(open); err == nil && !slices.Equal(open, ports) {
+			slices.Sort(open)
+			if err == nil && !slices.Equal(open, ports) {
 				err = fmt.Errorf("it listens on %v", open)
 			}
 			return err

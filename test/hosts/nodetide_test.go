@@ -48,7 +48,8 @@ func (r *rig) start(args ...string) *process {
 		_ = p.cmd.Wait()
 	}()
 	r.t.Cleanup(func() {
-		if p.wait(); r.t.Failed() {
+		p.wait()
+		if r.t.Failed() {
 			r.t.Logf("nodetide %v\n%s%s", args, &p.stdout, &p.stderr)
 		}
 	})

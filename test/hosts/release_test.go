@@ -95,7 +95,8 @@ func (r *rig) marks() (names []string) {
 	require.NoError(r.t, all.UnmarshalJSON([]byte(r.kubectl("get", strings.Join(kinds, ","), "--all-namespaces", "--output=json"))))
 	assert.NotEmpty(r.t, all.Items)
 	for _, item := range all.Items {
-		if delete(item.Object, "status"); strings.Contains(fmt.Sprint(item.Object), "nodetide") {
+		delete(item.Object, "status")
+		if strings.Contains(fmt.Sprint(item.Object), "nodetide") {
 			names = append(names, item.GetKind()+" "+item.GetNamespace()+"/"+item.GetName())
 		}
 	}

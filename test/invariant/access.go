@@ -82,7 +82,8 @@ func (c *Checker) checkEdits() {
 		alike, busy := 0, 0
 		for _, other := range c.now.Nodes {
 			if other.controlPlane() == node.controlPlane() {
-				if alike++; slices.Contains(editing, other.Name) {
+				alike++
+				if slices.Contains(editing, other.Name) {
 					busy++
 				}
 			}
@@ -99,7 +100,7 @@ func (c *Checker) checkEdits() {
 // checkUnfronted judges something that was done to a healthy node in order to take it out.
 func (c *Checker) checkUnfronted(node Node, what string) {
 	instance, _ := c.before.instance(node.Instance)
-	if host := c.before.Access.Forwarded[c.before.Access.IPs[node.Name]]; host != "" && node.Ready && !instance.Doomed && !c.recent(c.nodes[node.Name].readyAt) {
+	if host := c.before.Access.Forwarded[c.before.Access.IPs[node.Name]]; host != "" && node.Ready && !instance.Involuntary && !c.recent(c.nodes[node.Name].readyAt) {
 		c.report(DrainFirst, "node %s %s while nginx on %s sends to it", node.Name, what, host)
 	}
 }

@@ -11,7 +11,7 @@ func CloudOf(sim *awssim.Sim) (instances []Instance, groups []Group) {
 		}
 		instances = append(instances, Instance{
 			ID: i.ID, Group: i.Group, Image: i.Image, Weight: max(1, i.Weight), End: endOf(i.End), EndedInTargets: len(i.EndedInTargets) > 0,
-			Fenced: i.Cordoned, Doomed: (i.Spot && !i.ReclaimAt.IsZero()) || i.Lifecycle == awssim.LifecycleTerminatingWait,
+			Cordoned: i.Cordoned, Involuntary: (i.Spot && !i.ReclaimAt.IsZero()) || i.Lifecycle == awssim.LifecycleTerminatingWait,
 		})
 	}
 	for _, g := range sim.Groups() {

@@ -67,7 +67,7 @@ func night(l Limits) Limits {
 	return l
 }
 
-func doom(s *State) { s.Instances[0].Doomed = true }
+func interrupt(s *State) { s.Instances[0].Involuntary = true }
 
 func sized(n int) Limits {
 	return Limits{Groups: map[string]GroupLimits{"g": {Size: &Size{Min: n, Max: 5, Desired: &n}}}}
@@ -131,7 +131,7 @@ func TestEachRuleCanFail(t *testing.T) {
 		"below the minimum":           {one, []step{we(desire(1))}, []Rule{Minimum}},
 		"the source shrinks it":       {sized(2), []step{we(cordon(0, true))}, nil},
 		"but no further":              {sized(2), []step{we(cordon(0, true)), we(cordon(1, true)), we(desire(1))}, []Rule{NewNodeFirst, Minimum}},
-		"a doomed machine goes":       {Limits{MaxUnavailable: Count(0), Closed: always}, []step{they(doom), we(cordon(0, true)), we(end(0, Terminated))}, nil},
+		"an interrupted machine goes": {Limits{MaxUnavailable: Count(0), Closed: always}, []step{they(interrupt), we(cordon(0, true)), we(end(0, Terminated))}, nil},
 		"one at risk needs a slot":    {Limits{MaxUnavailable: Count(0), Closed: always, AtRisk: []string{"a"}}, []step{we(cordon(0, true))}, []Rule{Budget}},
 		"their cordon":                {one, []step{they(cordon(0, true)), we(cordon(0, false))}, []Rule{OnlyOurOwn}},
 		"their taint":                 {one, []step{they(taint("t")), we(taint())}, []Rule{OnlyOurOwn}},
@@ -141,7 +141,7 @@ func TestEachRuleCanFail(t *testing.T) {
 		"but the day does":            {night(one), surged(hours(we(cordon(0, true))), we(cordon(1, true))), []Rule{Budget}},
 		"and the control plane":       {night(one), []step{they(func(s *State) { s.Nodes[2].Labels = map[string]string{"node-role.kubernetes.io/control-plane": ""} }), we(lowest(0))}, []Rule{Minimum}},
 		"a night needs drains":        {night(one), []step{we(end(0, Terminated))}, []Rule{DrainFirst}},
-		"but for riders":              {night(Limits{Riders: []string{"web"}}), []step{we(end(0, Terminated))}, nil},
+		"but for what keeps running":  {night(Limits{KeepRunning: []string{"web"}}), []step{we(end(0, Terminated))}, nil},
 		"what is kept":                {night(Limits{Kept: []string{"web"}}), []step{we(evict), we(scale(0))}, []Rule{PodBudgets, StaysUp}},
 		"scaled down by day":          {one, []step{we(scale(0))}, []Rule{StaysUp}},
 		"a timely morning":            {night(one), []step{we(lowest(0)), we(scale(0)), we(lowest(2)), we(scale(2)), hours(they(desire(3)))}, nil},

@@ -14,7 +14,7 @@ func (c *Checker) checkCordons() {
 			continue
 		}
 		h := c.nodes[n.Name]
-		if instance, _ := c.now.instance(n.Instance); instance.Doomed {
+		if instance, _ := c.now.instance(n.Instance); instance.Involuntary {
 			continue
 		}
 		c.checkPause(h.group, cordoned(n.Name))
@@ -27,7 +27,8 @@ func (c *Checker) checkCordons() {
 			// A drain that someone interrupts still has its slot, and is not a new one.
 			continue
 		}
-		if h.spare = c.spare(n); h.group != "" && c.night(h.group) {
+		h.spare = c.spare(n)
+		if h.group != "" && c.night(h.group) {
 			continue
 		}
 		c.judge(Budget, func(l *Limits) string { return c.overBudget(l.MaxUnavailable, "", n) })

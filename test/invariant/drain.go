@@ -13,7 +13,7 @@ func (c *Checker) checkPodRemovals() {
 		if !onNode || !old.StopBy.IsZero() || (exists && pod.StopBy.IsZero()) {
 			continue
 		}
-		if instance, _ := c.now.instance(node.Instance); !instance.Doomed {
+		if instance, _ := c.now.instance(node.Instance); !instance.Involuntary {
 			c.checkPause(instance.Group, "removed pod "+old.Name)
 			c.checkSpared(old, node)
 		}
@@ -48,7 +48,7 @@ func (c *Checker) followEnds(by Actor) {
 		case instance.End == Terminated && by == Nodetide:
 			g.touchedByUs = true
 			c.checkDrained(instance)
-			if was, _ := c.before.instance(instance.ID); !was.Doomed {
+			if was, _ := c.before.instance(instance.ID); !was.Involuntary {
 				c.checkPause(instance.Group, "terminated instance "+instance.ID)
 				c.checkTermination(instance)
 			}
@@ -64,14 +64,14 @@ func (c *Checker) followEnds(by Actor) {
 
 func (c *Checker) checkDrained(instance Instance) {
 	node, joined := c.before.nodeOf(instance.ID)
-	if was, _ := c.before.instance(instance.ID); !joined || was.Doomed || !node.Ready || c.recent(c.nodes[node.Name].readyAt) {
+	if was, _ := c.before.instance(instance.ID); !joined || was.Involuntary || !node.Ready || c.recent(c.nodes[node.Name].readyAt) {
 		return
 	}
 	c.checkUnfronted(node, "ended")
 	c.checkNotEndpoint(node)
 	left := c.now
 	if c.night(instance.Group) {
-		left.Pods = slices.DeleteFunc(slices.Clone(left.Pods), func(p Pod) bool { return slices.Contains(c.limits.Riders, p.Workload) })
+		left.Pods = slices.DeleteFunc(slices.Clone(left.Pods), func(p Pod) bool { return slices.Contains(c.limits.KeepRunning, p.Workload) })
 	}
 	if pod, busy := left.podOn(node.Name); busy {
 		c.report(DrainFirst, "node %s ended by %s with pod %s on it", node.Name, instance.End, pod.Name)

@@ -23,8 +23,8 @@ type Limits struct {
 	// Asleep holds the times at which groups may sleep, and Morning is how long after one everything must be put back.
 	Asleep  []Interval
 	Morning time.Duration
-	// Kept names the workloads that must not be put to sleep, and Riders those that may end with the last node.
-	Kept, Riders []string
+	// Kept names the workloads that must not be put to sleep, and KeepRunning those that may end with the last node.
+	Kept, KeepRunning []string
 	// Force lets pods be deleted past their PodDisruptionBudget.
 	Force bool
 	// Discards lets any data end with its node.

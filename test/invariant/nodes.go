@@ -14,9 +14,9 @@ const (
 )
 
 type nodeHistory struct {
-	group             string
-	weight            int
-	everReady, fenced bool
+	group                    string
+	weight                   int
+	everReady, cloudCordoned bool
 	// readyAt, outAt and busyAt are when it last became Ready, went out and got its first pod; goneAt is when it was deleted.
 	readyAt, outAt, busyAt, goneAt time.Time
 	// openedAt is when someone else last uncordoned it.
@@ -40,7 +40,9 @@ type nodeHistory struct {
 	bornAt    time.Time
 }
 
-func (h *nodeHistory) out(n Node) bool { return h.everReady && ((n.Cordoned && !h.fenced) || !n.Ready) }
+func (h *nodeHistory) out(n Node) bool {
+	return h.everReady && ((n.Cordoned && !h.cloudCordoned) || !n.Ready)
+}
 
 func (c *Checker) followNodes(by Actor) {
 	for _, n := range c.now.Nodes {
@@ -79,7 +81,7 @@ func (c *Checker) followNodes(by Actor) {
 func (c *Checker) followHealth(h *nodeHistory, old, n Node) {
 	wasOut := h.out(old)
 	instance, _ := c.now.instance(n.Instance)
-	h.everReady, h.fenced = !instance.Warm && (h.everReady || n.Ready), instance.Fenced
+	h.everReady, h.cloudCordoned = !instance.Warm && (h.everReady || n.Ready), instance.Cordoned
 	if c.before.At.IsZero() {
 		return
 	}

@@ -11,7 +11,8 @@ const mostRepeats, repeatTime = 3, 5 * time.Minute
 // noteMade follows the writes that can be made again only once they have been undone.
 func (c *Checker) noteMade(what string) {
 	times := append(slices.DeleteFunc(c.made[what], func(at time.Time) bool { return c.now.At.Sub(at) > repeatTime }), c.now.At)
-	if c.made[what] = times; len(times) >= mostRepeats {
+	c.made[what] = times
+	if len(times) >= mostRepeats {
 		c.report(NoDithering, "%s %d times in %s", what, len(times), c.now.At.Sub(times[0]))
 	}
 }

@@ -114,7 +114,8 @@ func (c *Checker) followNightResize(h *groupHistory, old, g Group, by Actor) boo
 		}
 	case by == Others:
 		// Nobody can know whether nodetide has stored the size yet, or put it back.
-		if c.noteResize(h); old.Rolling && len(g.Scheduled) == len(old.Scheduled) {
+		c.noteResize(h)
+		if old.Rolling && len(g.Scheduled) == len(old.Scheduled) {
 			// The cloud gives back the room that it made for its roll.
 			h.max += g.Max - old.Max
 		}

@@ -104,10 +104,10 @@ type Instance struct {
 	Image     string
 	Weight    int
 	End       End
-	// Doomed means that the cloud takes it within minutes, whatever anyone does.
-	Doomed bool
-	// Warm ones wait in a pool, and are of no group yet. Fenced ones are cordoned by the cloud, which has yet to drain them.
-	Warm, Fenced bool
+	// Involuntary means that the cloud takes it within minutes, whatever anyone does.
+	Involuntary bool
+	// Warm ones wait in a pool, and are of no group yet. Cordoned ones are cordoned by the cloud, which has yet to drain them.
+	Warm, Cordoned bool
 	// EndedInTargets means that it was still registered or draining in a target group at its end.
 	EndedInTargets bool
 }

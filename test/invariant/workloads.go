@@ -49,7 +49,7 @@ func (c *Checker) noteTaken(w Workload, before, now int) {
 	})
 	node, _ := c.now.node(pod.Node)
 	h := c.nodes[node.Name]
-	if instance, _ := c.now.instance(node.Instance); h == nil || instance.Doomed || !node.Ready || c.recent(h.readyAt) || c.night(h.group) {
+	if instance, _ := c.now.instance(node.Instance); h == nil || instance.Involuntary || !node.Ready || c.recent(h.readyAt) || c.night(h.group) {
 		return
 	}
 	m := cmp.Or(c.moves[w.Name], &move{level: before})

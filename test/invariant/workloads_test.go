@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	. "github.com/nodetide/nodetide/test/invariant"
+	. "github.com/nodetide/nodetide/test/invariant" //nolint:revive // the table reads as the checker's own words
 )
 
 func pod(change func(*Pod)) edit   { return func(s *State) { change(&s.Pods[0]) } }

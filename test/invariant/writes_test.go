@@ -39,7 +39,8 @@ func TestEachRuleOfWritesCanFail(t *testing.T) {
 				checker.Saved(s.At, record)
 			}
 			for _, step := range c.steps {
-				if s = step.from(s); step.by == Nodetide {
+				s = step.from(s)
+				if step.by == Nodetide {
 					checker.ObserveWrite(s)
 				} else {
 					checker.Observe(s, Others)

@@ -17,7 +17,8 @@ func (s *Sandbox) ExpireWatches(ctx context.Context) error {
 	var revision string
 	for range 2 {
 		var err error
-		if revision, err = s.askEtcd(ctx, "put", `{"key": "c2FuZGJveA=="}`); err != nil {
+		revision, err = s.askEtcd(ctx, "put", `{"key": "c2FuZGJveA=="}`)
+		if err != nil {
 			return err
 		}
 	}

@@ -69,7 +69,8 @@ func (s *Sandbox) configure() error {
 		Host: "https://" + address(s.ports.apiServer), TLSClientConfig: rest.TLSClientConfig{CAData: certificate},
 		BearerToken: adminToken, QPS: clientQPS, Burst: clientQPS,
 	}
-	if s.Client, err = s.enrol(s.Kubeconfig, adminToken); err != nil {
+	s.Client, err = s.enrol(s.Kubeconfig, adminToken)
+	if err != nil {
 		return err
 	}
 	s.component, err = s.enrol(s.path(componentKubeconfigFile), componentToken)

@@ -26,7 +26,8 @@ func freePorts() (ports, error) {
 			continue
 		}
 		defer listener.Close()
-		if found = append(found, port); len(found) == 3 {
+		found = append(found, port)
+		if len(found) == 3 {
 			return ports{etcd: found[0], etcdPeer: found[1], apiServer: found[2]}, nil
 		}
 	}

@@ -101,10 +101,12 @@ func Start(ctx context.Context, options Options) (*Sandbox, error) {
 }
 
 func (s *Sandbox) start(ctx context.Context) (err error) {
-	if s.Dir, err = os.MkdirTemp("", "nodetide-sandbox-"); err != nil {
+	s.Dir, err = os.MkdirTemp("", "nodetide-sandbox-")
+	if err != nil {
 		return err
 	}
-	if s.ports, err = freePorts(); err != nil {
+	s.ports, err = freePorts()
+	if err != nil {
 		return err
 	}
 	if err := s.configure(); err != nil {

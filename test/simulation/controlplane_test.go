@@ -47,7 +47,8 @@ func TestAControlPlaneNodeStaysUnlessItsGroupManagesEtcd(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s, nodes := workers(t, 3, controlPlane)
-			if s.Commit(Source{Groups: []Group{{Name: "workers"}}, Lifecycle: c.lifecycle}); c.retire {
+			s.Commit(Source{Groups: []Group{{Name: "workers"}}, Lifecycle: c.lifecycle})
+			if c.retire {
 				s.Retire(nodes[0], false)
 			}
 			s.Wait(time.Hour)

@@ -111,7 +111,7 @@ func TestAKillAfterAnyWriteChangesNothingForAnOwnedGroup(t *testing.T) {
 			assert.Len(s.t, s.AWS.Instances(), 3)
 		},
 		"deletion": func(s *Sim, arm func()) {
-			stays, goes := doomedPair(s)
+			stays, goes := deletablePair(s)
 			arm()
 			s.Commit(only(stays))
 			s.Converge()

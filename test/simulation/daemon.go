@@ -51,7 +51,7 @@ type supervisor struct {
 	// stopped keeps it from starting. So does having a deployment, while that has no pod to run in.
 	stopped         bool
 	deployment, dns *kubemodel.Workload
-	homeless        bool
+	unplaced        bool
 	// yield suspends the spawned function that is running.
 	yield func(time.Duration) bool
 }
@@ -77,7 +77,7 @@ func (s *Sim) Stop(stopped bool) {
 
 // Uninstall replaces the daemon with `nodetide uninstall`.
 func (s *Sim) Uninstall() {
-	s.supervisor.dismantle, s.supervisor.deployment, s.supervisor.homeless, s.Self = true, nil, false, world.Self{}
+	s.supervisor.dismantle, s.supervisor.deployment, s.supervisor.unplaced, s.Self = true, nil, false, world.Self{}
 	s.inForce.Turndowns = nil
 	s.limit(s.limitSleep)
 	s.Crash()
@@ -141,7 +141,7 @@ func (d *daemon) nextPass() time.Time {
 
 func (s *Sim) nextDaemonEvent() time.Time {
 	switch d := s.daemon; {
-	case d == nil && (s.supervisor.stopped || s.supervisor.homeless):
+	case d == nil && (s.supervisor.stopped || s.supervisor.unplaced):
 		return time.Time{}
 	case d == nil:
 		return s.supervisor.startAt
@@ -191,7 +191,8 @@ func (s *Sim) pass(d *daemon) {
 	for _, change := range result.News {
 		s.Note("  %s", describe(change))
 	}
-	if s.checkPass(result); s.OnPass != nil {
+	s.checkPass(result)
+	if s.OnPass != nil {
 		s.OnPass(result)
 	}
 }

@@ -148,7 +148,7 @@ func TestTheCloudsTakingOfAMachineNeedsNoConsentAndHeedsNoPause(t *testing.T) {
 
 func TestAManagedGroupIsNotRolledOverTheOnlyCopy(t *testing.T) {
 	t.Parallel()
-	s, w := New(t, Options{}), wishes{systemDisk: 20}
+	s, w := New(t, Options{}), desired{systemDisk: 20}
 	s.Commit(w.source())
 	s.Converge()
 	old := s.Ready()

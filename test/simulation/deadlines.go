@@ -28,7 +28,8 @@ func (s *Sim) checkDeadlines(plan report.Report) {
 		if last := s.judge.waits[change.ID]; last.detail == now.detail && last.left == now.left && now.at.After(last.at) {
 			now.slid = last.slid + 1
 		}
-		if waits[change.ID] = now; now.slid >= mostSlides {
+		waits[change.ID] = now
+		if now.slid >= mostSlides {
 			s.violate(invariant.Deadlines, "a deadline moves with the clock: %s", describe(change))
 		}
 	}

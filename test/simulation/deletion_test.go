@@ -10,8 +10,8 @@ import (
 	"github.com/nodetide/nodetide/test/awssim"
 )
 
-// doomedPair has two groups under a workload, and returns the one that stays and the one that may be deleted.
-func doomedPair(s *Sim) (stays, goes Owned) {
+// deletablePair has two groups under a workload, and returns the one that stays and the one that may be deleted.
+func deletablePair(s *Sim) (stays, goes Owned) {
 	stays, goes = pool(3), pool(2)
 	goes.Name, goes.Delete = "spare", true
 	create(s, stays, goes)
@@ -51,7 +51,7 @@ func TestARemovedGroupIsKeptByDefault(t *testing.T) {
 func TestADeletedGroupIsDrainedFirstAndASharedRoleStays(t *testing.T) {
 	t.Parallel()
 	s := New(t, Options{})
-	stays, goes := doomedPair(s)
+	stays, goes := deletablePair(s)
 	s.Commit(only(stays))
 	s.Converge()
 	assertDeleted(s, goes)
@@ -91,7 +91,7 @@ func TestADeletionOutlastsDenialsAndARestart(t *testing.T) {
 		t.Run(action, func(t *testing.T) {
 			t.Parallel()
 			s := New(t, Options{})
-			stays, goes := doomedPair(s)
+			stays, goes := deletablePair(s)
 			s.AWS.Deny(action)
 			s.Wait(3 * time.Minute)
 			s.Commit(only(stays))

@@ -46,7 +46,8 @@ func TestTheControlGroupIsReplacedUnderItsClients(t *testing.T) {
 			s.rest()
 			assert.Empty(t, s.Surviving(old))
 			endpoint := s.Kube.Kubeadm().Endpoint
-			if s.assertSettled(endpoint); len(c.after) > 0 && c.after[0].API != 0 {
+			s.assertSettled(endpoint)
+			if len(c.after) > 0 && c.after[0].API != 0 {
 				assert.Equal(t, apiName, endpoint.Host)
 				assertForwards(s, edge1, "6443", "control")
 			}

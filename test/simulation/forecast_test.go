@@ -83,8 +83,8 @@ func TestAForecastOfMovingToANewGroup(t *testing.T) {
 	create(s, blue, spare)
 	f := s.Preview(only(green, spare)).Forecast
 	assert.Equal(t, [3]int{0, 2, 3}, [3]int{f.Replaced, f.Removed, f.Added})
-	require.Len(t, f.Homeless, 1)
-	assert.Equal(t, "Deployment default/picky", f.Homeless[0].Subject)
+	require.Len(t, f.Unplaced, 1)
+	assert.Equal(t, "Deployment default/picky", f.Unplaced[0].Subject)
 	s.Commit(only(green, spare))
 	s.Settle()
 	assert.True(t, s.Says(report.Blocked, "Deployment default/picky has nowhere to go"))

@@ -197,7 +197,8 @@ func (u upgrade) record(t *testing.T, folder string) {
 		require.NoError(t, err)
 		return append(text, '\n')
 	}
-	if files["journal"] = indented(j); u.saved {
+	files["journal"] = indented(j)
+	if u.saved {
 		_, p := s.pricedPreview(s.inForce)
 		files["plan"] = indented(approval.Save(p, kubemodel.UID, s.digest()))
 	}

@@ -55,7 +55,8 @@ func (p longPoller) Listen(ctx context.Context, queue string) error {
 func (s *Sim) approve(d *daemon) func(*plan.Plan) error {
 	approve := s.Approve
 	return func(p *plan.Plan) error {
-		if d.planWake = p.Wake; approve != nil {
+		d.planWake = p.Wake
+		if approve != nil {
 			if err := approve(p); err != nil {
 				return err
 			}

@@ -58,7 +58,8 @@ func (s *Sim) keepJournal() *journal {
 		}
 		s.wrote(what)
 	}
-	if s.Kube.OnWrite = wrote; s.Hosts != nil {
+	s.Kube.OnWrite = wrote
+	if s.Hosts != nil {
 		s.Hosts.OnWrite = wrote
 	}
 	s.AWS.OnWrite(func(call awssim.Call) {
@@ -88,7 +89,8 @@ func dropNulls(tree any) {
 	switch tree := tree.(type) {
 	case map[string]any:
 		for key, value := range tree {
-			if dropNulls(value); value == nil {
+			dropNulls(value)
+			if value == nil {
 				delete(tree, key)
 			}
 		}

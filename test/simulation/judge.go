@@ -48,7 +48,8 @@ type judge struct {
 
 func (s *Sim) readCloud() {
 	s.judge.state.Instances, s.judge.state.Groups = invariant.CloudOf(s.AWS)
-	if s.judge.cloudStale = false; s.Hosts != nil {
+	s.judge.cloudStale = false
+	if s.Hosts != nil {
 		s.Hosts.FollowCloud(s.AWS.Instances())
 	}
 	s.AWS.ResetCalls()
@@ -58,7 +59,8 @@ func (s *Sim) observe(by invariant.Actor) { s.judge.checker.Observe(s.truth(by),
 
 func (s *Sim) truth(by invariant.Actor) invariant.State {
 	j := &s.judge
-	if j.state.At = s.now; j.revision != s.Kube.Revision() {
+	j.state.At = s.now
+	if j.revision != s.Kube.Revision() {
 		j.revision = s.Kube.Revision()
 		j.state.Nodes, j.state.Pods, j.state.Budgets = s.truthOf(s.Kube.Facts())
 		j.state.Disks = nil
@@ -95,7 +97,7 @@ func (s *Sim) truthOf(cluster world.Cluster) (nodes []invariant.Node, pods []inv
 		}
 		nodes = append(nodes, node)
 	}
-	for _, inNamespace := range cluster.Budgets {
+	for _, inNamespace := range cluster.PDBs {
 		for _, b := range inNamespace {
 			budgets = append(budgets, invariant.PodBudget{Name: b.Name, Needed: b.Needed})
 		}
@@ -141,12 +143,14 @@ func (s *Sim) wrote(what string) {
 		s.judge.checker.Saved(s.now, everyMachine.ReplaceAllString(text, ""))
 	}
 	if what != savedStatus && what != savedHistory && !strings.HasPrefix(what, "announce") {
-		if s.Note("%s", what); s.Hosts != nil {
+		s.Note("%s", what)
+		if s.Hosts != nil {
 			s.releaseFiles()
 		}
 		s.judge.checker.ObserveWrite(s.truth(invariant.Nodetide))
 	}
-	if s.supervisor.crashIn--; s.supervisor.crashIn == 0 {
+	s.supervisor.crashIn--
+	if s.supervisor.crashIn == 0 {
 		panic(crash{})
 	}
 }
@@ -211,7 +215,8 @@ func (s *Sim) requireClean() {
 
 func (s *Sim) checkPass(result reconcile.Result) {
 	j := &s.judge
-	if j.passes++; s.now.Sub(j.minute) >= time.Minute {
+	j.passes++
+	if s.now.Sub(j.minute) >= time.Minute {
 		j.minute, j.passes = s.now, 0
 	} else if j.passes > hotPasses {
 		s.t.Fatalf("a hot loop: %d passes within a minute", j.passes)

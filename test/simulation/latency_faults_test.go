@@ -48,7 +48,8 @@ func TestLatencySurvivesAnInterruptionAtAnyWrite(t *testing.T) {
 			t.Parallel()
 			atFewerWrites(t, 4, func(t *testing.T, write int) int {
 				s, want := newTunedSite(t, 1, c.from, apiOnly), c.to
-				if s.commit(c.to); !c.revert {
+				s.commit(c.to)
+				if !c.revert {
 					s.CrashAfter(write)
 				} else if write > 0 {
 					s.after(write)

@@ -86,7 +86,8 @@ func (c *census) add(l *life) {
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.lives++; c.counts == nil {
+	c.lives++
+	if c.counts == nil {
 		c.counts = map[string]uint64{}
 	}
 	for what, happened := range l.struck {

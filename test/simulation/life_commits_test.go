@@ -20,8 +20,8 @@ const (
 
 var gateNLB = apiNLB.with(func(m *nlbManifest) { m.address = "nlb.example" })
 
-// wishes are one commit.
-type wishes struct {
+// desired is one commit.
+type desired struct {
 	Source
 	nlbs    []nlbManifest
 	profile string
@@ -29,7 +29,7 @@ type wishes struct {
 	systemDisk int
 }
 
-func (w *wishes) source() Source {
+func (w *desired) source() Source {
 	source := withProfile(w.Source, w.profile)
 	source.More += nlbSource(w.nlbs...).More
 	if w.systemDisk > 0 {
@@ -40,7 +40,7 @@ func (w *wishes) source() Source {
 }
 
 // endpoint is zero where it is left on a node.
-func (w *wishes) endpoint() world.Address {
+func (w *desired) endpoint() world.Address {
 	for _, b := range w.Balancers {
 		if b.API != 0 {
 			return at(b.Address, b.API)
@@ -52,8 +52,9 @@ func (w *wishes) endpoint() world.Address {
 	return world.Address{}
 }
 
-func (w *wishes) setWindows(on bool) {
-	if w.Disruption, w.Closed = "drainTimeout: 5m", nil; !on {
+func (w *desired) setWindows(on bool) {
+	w.Disruption, w.Closed = "drainTimeout: 5m", nil
+	if !on {
 		return
 	}
 	w.Disruption += ", allow: [{days: [Mon, Tue, Wed, Thu, Fri], from: '08:00', to: '18:00'}]"
@@ -65,15 +66,15 @@ func (w *wishes) setWindows(on bool) {
 	}
 }
 
-func (l *life) wished() *wishes { return &l.commits[len(l.commits)-1] }
+func (l *life) latest() *desired { return &l.commits[len(l.commits)-1] }
 
-func (l *life) commit(w wishes) {
+func (l *life) commit(w desired) {
 	l.Commit(w.source())
 	l.commits, l.inGit = append(l.commits, w), l.Sim.commits
 }
 
-func (l *life) edit(change func(*wishes)) {
-	w := *l.wished()
+func (l *life) edit(change func(*desired)) {
+	w := *l.latest()
 	w.Owned = slices.Clone(w.Owned)
 	change(&w)
 	l.commit(w)
@@ -81,7 +82,7 @@ func (l *life) edit(change func(*wishes)) {
 
 // changes are the commits that this kind of cluster has a use for.
 func (l *life) changes() []event {
-	commit := func(name string, change func(*wishes)) event {
+	commit := func(name string, change func(*desired)) event {
 		return event{name, func() bool { l.edit(change); return true }}
 	}
 	changes := []event{commit("a commit of balancers", l.newBalancers), commit("a commit of a profile", l.newProfile), {"a revert", l.revert}}
@@ -89,14 +90,14 @@ func (l *life) changes() []event {
 		return changes
 	}
 	if !l.kubeadm {
-		managed := commit("a commit of a managed group's template", func(w *wishes) { w.systemDisk += 10 })
+		managed := commit("a commit of a managed group's template", func(w *desired) { w.systemDisk += 10 })
 		changes = append(changes, managed, managed)
 	}
 	return append(changes,
-		commit("a commit of an image that breaks pods", func(w *wishes) { w.Owned[0].Image = breaksPods }),
+		commit("a commit of an image that breaks pods", func(w *desired) { w.Owned[0].Image = breaksPods }),
 		commit("a commit of policy", l.newPolicy), commit("a commit of a size", l.newSize), commit("a commit of a night", l.newNight),
 		commit("a Turndown renamed, split or merged", l.regroup),
-		commit("a commit of an image", func(w *wishes) { w.Owned[0].Image = pick(l, imageA, imageB, imageC) }),
+		commit("a commit of an image", func(w *desired) { w.Owned[0].Image = pick(l, imageA, imageB, imageC) }),
 		commit("a commit of a bad image", l.badImage),
 	)
 }
@@ -109,7 +110,7 @@ func (l *life) revert() bool {
 	return true
 }
 
-func (l *life) newPolicy(w *wishes) {
+func (l *life) newPolicy(w *desired) {
 	if !l.cloud {
 		return
 	}
@@ -131,29 +132,30 @@ func (l *life) manifestsOfGroups(all bool) (groups []Group) {
 	return groups
 }
 
-func (l *life) newSize(w *wishes) {
+func (l *life) newSize(w *desired) {
 	g := &w.Owned[0]
 	g.Desired = new(1 + l.dice.IntN(4))
 	g.Min, g.Max = pick(l, 1, *g.Desired), *g.Desired+pick(l, 0, 3)
 }
 
-func (l *life) badImage(w *wishes) { w.Owned[0].Image = pick(l, NeverRegisters, NeverReady) }
+func (l *life) badImage(w *desired) { w.Owned[0].Image = pick(l, NeverRegisters, NeverReady) }
 
 // newNight adds a short one to those of every week.
-func (l *life) newNight(w *wishes) {
+func (l *life) newNight(w *desired) {
 	from := l.now.Truncate(time.Second).Add(pick(l, 0, time.Minute, 5*time.Minute))
 	w.Turndowns = l.turndown(Night{from, from.Add(pick(l, time.Minute, 5*time.Minute, 15*time.Minute))})
 }
 
 // regroup shares the same nights out anew, under names that may or may not be in use.
-func (l *life) regroup(w *wishes) {
+func (l *life) regroup(w *desired) {
 	if len(w.Turndowns) == 0 {
 		return
 	}
 	one, other := w.Turndowns[0], w.Turndowns[0]
 	names := pick(l, []string{"nights", "evenings"}, []string{"evenings", "nights"}, []string{"dusk", "nights"})
 	one.Name, one.Groups, other.Name = names[0], nil, names[1]
-	if w.Turndowns = []Turndown{one}; l.oneIn(2) && slices.ContainsFunc(w.Groups, func(g Group) bool { return g.Name == "workers" }) {
+	w.Turndowns = []Turndown{one}
+	if l.oneIn(2) && slices.ContainsFunc(w.Groups, func(g Group) bool { return g.Name == "workers" }) {
 		one.Groups, other.Groups = []string{"workers"}, []string{w.Owned[0].Name}
 		w.Turndowns = []Turndown{one, other}
 	}
@@ -171,7 +173,7 @@ func (l *life) turndown(extra ...Night) []Turndown {
 }
 
 // newBalancers has up to two on nginx, which share machines and names but no port, and up to two NLBs. One may front the API.
-func (l *life) newBalancers(w *wishes) {
+func (l *life) newBalancers(w *desired) {
 	const nobody, nlb = -1, 2
 	names, holder := pick(l, []string{"front", "gate"}, []string{"gate", "front"}), nobody
 	if l.kubeadm {
@@ -197,7 +199,7 @@ func (l *life) newBalancers(w *wishes) {
 	}
 }
 
-func (l *life) newProfile(w *wishes) {
+func (l *life) newProfile(w *desired) {
 	if l.kubeadm {
 		w.profile = pick(l, unset, usual, medium, medium, low, brisk)
 	}
@@ -209,7 +211,8 @@ func (l *life) spoil(how func()) func() bool {
 		if l.Plan().Revision.ID != strconv.Itoa(l.inGit) {
 			return false
 		}
-		if how(); l.oneIn(2) {
+		how()
+		if l.oneIn(2) {
 			l.crash()
 		}
 		return true

@@ -81,7 +81,7 @@ func (l *life) killInstance(name string) bool {
 // killControl takes only what a cluster can lose and still be reached: one of three, behind a balancer.
 func (l *life) killControl() bool {
 	control := l.Nodes(func(n *world.Node) bool { return n.Ready && !n.Cordoned && n.Labels["group"] == "" })
-	if !l.kubeadm || len(l.Surviving(control)) < 3 || l.wished().endpoint() != l.Kube.Kubeadm().Endpoint || l.Kube.Server != l.wished().endpoint() {
+	if !l.kubeadm || len(l.Surviving(control)) < 3 || l.latest().endpoint() != l.Kube.Kubeadm().Endpoint || l.Kube.Server != l.latest().endpoint() {
 		return false
 	}
 	return l.killInstance(pick(l, control...))

@@ -90,7 +90,7 @@ type life struct {
 	weekly   Night
 	schedule string
 	// commits holds the good ones, and inGit numbers the last of them as the repository does.
-	commits []wishes
+	commits []desired
 	inGit   int
 	// chores are what people put right when a spell of trouble is over.
 	chores []func()
@@ -158,9 +158,10 @@ func (l *life) doChores() {
 func (l *life) calm() {
 	l.chores = l.lastChores
 	l.doChores()
-	l.edit(func(w *wishes) {
+	l.edit(func(w *desired) {
 		w.setWindows(false)
-		if w.Turndowns = nil; !l.cloud {
+		w.Turndowns = nil
+		if !l.cloud {
 			return
 		}
 		w.Lifecycle = mending + "maxJoinFailures: 20, " + pick(l, "", "expireAfter: 20d")
@@ -180,9 +181,9 @@ func (l *life) calm() {
 	l.Roll("", true)
 }
 
-// assertGranted asserts that the world is as the last commit wishes.
+// assertGranted asserts that the world is as the last commit asks.
 func (l *life) assertGranted() {
-	w := l.wished()
+	w := l.latest()
 	ready := func(group string) []string {
 		return l.Nodes(func(n *world.Node) bool { return n.Ready && n.Labels["group"] == group })
 	}
@@ -210,7 +211,8 @@ func (l *life) assertGranted() {
 	}
 	l.assertTuned(w.profile)
 	endpoint := l.Kube.Kubeadm().Endpoint
-	if l.assertSettled(endpoint); w.endpoint().IsZero() {
+	l.assertSettled(endpoint)
+	if w.endpoint().IsZero() {
 		assert.NotNil(l.t, l.host(endpoint.Host), "the endpoint's node")
 	} else {
 		assert.Equal(l.t, w.endpoint(), endpoint)

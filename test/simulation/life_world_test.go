@@ -23,14 +23,16 @@ func newLife(t *testing.T, options Options) *life {
 	if l.oneIn(2) {
 		l.weekly, l.schedule = Night{march(4, 17), march(5, 9)}, "{days: [Wed], from: '18:00', to: '10:00', timeZone: Europe/Berlin}"
 	}
-	var first wishes
-	if options.NoEKS = l.kubeadm; l.cloud {
+	var first desired
+	options.NoEKS = l.kubeadm
+	if l.cloud {
 		l.Sim = New(t, options)
 		first = l.populate()
 	} else {
 		l.Sim, first.Source = newSite(t, 3, options).Sim, siteSource()
 	}
-	if l.MassDelete, l.SingleEndpoint, l.born = true, true, l.now; l.kubeadm {
+	l.MassDelete, l.SingleEndpoint, l.born = true, true, l.now
+	if l.kubeadm {
 		l.setVersion(36)
 	}
 	l.Run(kubemodel.Workload{Name: "agent", Kind: kubemodel.DaemonSet})
@@ -40,17 +42,18 @@ func newLife(t *testing.T, options Options) *life {
 		l.runShop()
 	}
 	l.takeNotes()
-	for _, change := range []func(*wishes){l.newPolicy, l.newBalancers, l.newProfile} {
+	for _, change := range []func(*desired){l.newPolicy, l.newBalancers, l.newProfile} {
 		change(&first)
 	}
 	l.commit(first)
 	return l
 }
 
-func (l *life) populate() (first wishes) {
+func (l *life) populate() (first desired) {
 	l.Kube.KeepTerminatedNodes = l.oneIn(4)
 	l.AWS.AddZone(hostedZone, "example")
-	if l.groups = []string{"workers"}; !l.kubeadm {
+	l.groups = []string{"workers"}
+	if !l.kubeadm {
 		l.groups = append(l.groups, "batch")
 	}
 	for _, name := range l.groups {

@@ -22,7 +22,7 @@ type monitored struct {
 
 func monitor(s *Sim) monitored { return monitored{s, metrics.New(metrics.Config{Now: s.Now})} }
 
-func (m monitored) alarms() scrape.Samples {
+func (m monitored) alerts() scrape.Samples {
 	m.monitor.Show(reconcile.Result{Report: m.sim.Plan()})
 	samples := scrape.Parse(m.sim.t, scrape.Text(m.sim.t, m.monitor.Handler()))
 	return samples.Raised("nodetide_wake_failed", "nodetide_drains_stuck", "nodetide_rollout_halted")
@@ -31,9 +31,9 @@ func (m monitored) alarms() scrape.Samples {
 // during lets time pass, and returns the series that are raised in turn, with "" for none.
 func (m monitored) during(span time.Duration) (course []string) {
 	for end := m.sim.Now().Add(span); m.sim.Now().Before(end); m.sim.Wait(time.Minute) {
-		alarms, current := m.alarms(), ""
-		require.LessOrEqual(m.sim.t, len(alarms), 1, "%v", alarms)
-		for series := range alarms {
+		alerts, current := m.alerts(), ""
+		require.LessOrEqual(m.sim.t, len(alerts), 1, "%v", alerts)
+		for series := range alerts {
 			current = series
 		}
 		if len(course) == 0 || course[len(course)-1] != current {
@@ -77,7 +77,7 @@ func TestAStuckDrainShowsInItsMetricUntilItIsThrough(t *testing.T) {
 	s.Kube.Edit(app, func(w *kubemodel.Workload) { w.Broken = false })
 	s.Resume()
 	s.Converge()
-	assert.Empty(t, m.alarms())
+	assert.Empty(t, m.alerts())
 }
 
 func TestADrainThatCannotStartShowsInItsMetric(t *testing.T) {
@@ -115,10 +115,10 @@ func TestAFailedRollOfAnUndeclaredGroupShowsInItsMetric(t *testing.T) {
 	require.NoError(t, s.AWS.SetLaunchError("workers", "no capacity"))
 	s.Roll("workers", false)
 	s.Expect(report.Blocked, notAgain, time.Hour)
-	assert.Equal(t, scrape.Samples{`nodetide_rollout_halted{group="workers"}`: 1}, monitor(s).alarms())
+	assert.Equal(t, scrape.Samples{`nodetide_rollout_halted{group="workers"}`: 1}, monitor(s).alerts())
 }
 
-func TestWorkThatGoesWellRaisesNoAlarm(t *testing.T) {
+func TestWorkThatGoesWellRaisesNoAlert(t *testing.T) {
 	t.Run("drains", func(t *testing.T) {
 		s, old := workers(t, 3)
 		web(s, 6)

@@ -125,7 +125,8 @@ func TestABadImageOvernightLeavesAWorkingMorning(t *testing.T) {
 		t.Run(strategy, func(t *testing.T) {
 			t.Parallel()
 			l := layouts["created host"]
-			if l.strategy = strategy; strategy == "zero" {
+			l.strategy = strategy
+			if strategy == "zero" {
 				l.up = 0
 			}
 			w := newTown(t, l, 4, Options{})

@@ -22,7 +22,8 @@ func interrupt(t *testing.T, names []string, arm func(s *site, c endpointCase, w
 			atEachWrite(t, func(t *testing.T, write int) int {
 				c, s := endpointCases[name], newSite(t, 2, Options{Seed: uint64(write)})
 				s.reach(c.before...)
-				if s.commit(c.after...); write > 0 {
+				s.commit(c.after...)
+				if write > 0 {
 					c = arm(s, c, write)
 				}
 				s.rest()
@@ -49,7 +50,8 @@ func TestAKillAfterAnyWriteOfAMoveChangesNothing(t *testing.T) {
 func TestARevertAtAnyWriteMovesBack(t *testing.T) {
 	interrupt(t, []string{"attach", "detach", "rename", "another", "a renamed manifest"}, func(s *site, c endpointCase, write int) endpointCase {
 		s.after(write)
-		if s.commit(c.before...); c.before == nil {
+		s.commit(c.before...)
+		if c.before == nil {
 			return endpointCases["detach"]
 		}
 		return endpointCases["attach"]

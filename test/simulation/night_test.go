@@ -64,7 +64,8 @@ func newTown(t *testing.T, l layout, size int, options Options) *town {
 			Name: "control", Min: 1, Max: 1, Desired: 1, Age: Day, Labels: map[string]string{ControlPlane: ""}, Taints: []awssim.Taint{{Key: ControlPlane, Effect: "NoSchedule"}},
 		})
 	}
-	if w.dns = w.RunDNS(); !l.outside {
+	w.dns = w.RunDNS()
+	if !l.outside {
 		w.me = w.Install(w.nodes[1])
 	}
 	w.web = web(w.Sim, 3)

@@ -233,7 +233,8 @@ func TestAKillAfterAnyWriteChangesNothingForAnNLB(t *testing.T) {
 				atEachWrite(t, func(t *testing.T, write int) int {
 					s := newShop(t)
 					s.reachNLBs(c.before...)
-					if s.Writes = nil; c.before != nil && c.after != nil {
+					s.Writes = nil
+					if c.before != nil && c.after != nil {
 						s.requireServed(shopName, 443)
 					}
 					s.AWS.SetFaults(awssim.Faults{Lag: lag, PageSize: 1})

@@ -50,7 +50,8 @@ func (s *Sim) followPod() {
 		s.Note("the daemon loses its pod or DNS")
 		s.Crash()
 	}
-	if s.Self, v.homeless = (world.Self{}), len(pods) == 0; !v.homeless {
+	s.Self, v.unplaced = (world.Self{}), len(pods) == 0
+	if !v.unplaced {
 		s.Self.Pod, s.Self.Node = pods[0].PodRef, pods[0].Node
 		s.Note("the daemon has a pod on %s", s.Self.Node)
 	}

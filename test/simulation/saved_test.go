@@ -122,7 +122,8 @@ func TestASavedPlanCoversAllThatItsGroupsLeadTo(t *testing.T) {
 			web(s, 3)
 			edit(&source.Owned[0])
 			s.applySaved(source)
-			if g = source.Owned[0]; g.Image == NeverReady || g.Image == NeverRegisters {
+			g = source.Owned[0]
+			if g.Image == NeverReady || g.Image == NeverRegisters {
 				g.Image = imageA
 			}
 			s.Settle()

@@ -187,12 +187,14 @@ func (s *Sim) stepWorld(touched bool) {
 		s.readCloud()
 		s.observe(invariant.Others)
 	}
-	if s.Kube.Step(); s.Kube.Revision() != s.judge.revision {
+	s.Kube.Step()
+	if s.Kube.Revision() != s.judge.revision {
 		s.observe(invariant.Others)
 	}
 	if s.Hosts != nil {
 		changed := s.Hosts.Step()
-		if s.Kube.Step(); changed || s.Kube.Revision() != s.judge.revision {
+		s.Kube.Step()
+		if changed || s.Kube.Revision() != s.judge.revision {
 			s.observe(invariant.Others)
 		}
 	}

@@ -80,7 +80,8 @@ func (s *Sim) manifests(source Source) string {
 	if source.Queue != "" {
 		cloud += ", interruptionQueue: " + source.Queue
 	}
-	if cloud = "aws: {" + cloud + "}, "; source.NoCloud {
+	cloud = "aws: {" + cloud + "}, "
+	if source.NoCloud {
 		cloud = ""
 	}
 	text := document("Cluster", ClusterName, fmt.Sprintf("platform: %s, id: %s, %sdisruption: {maxUnavailable: %s, onDrainTimeout: %s, %s}",

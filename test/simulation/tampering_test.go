@@ -108,7 +108,7 @@ func TestTheRecordMayBeLostAtAnyPointOfANight(t *testing.T) {
 func TestALostRecordForgetsNoGroupThatIsOurs(t *testing.T) {
 	t.Parallel()
 	s := New(t, Options{})
-	stays, goes := doomedPair(s)
+	stays, goes := deletablePair(s)
 	s.LoseState("record", "")
 	s.Crash()
 	s.Commit(only(stays))

@@ -64,7 +64,7 @@ func (s *Sim) WakeByHand(span time.Duration) {
 	}
 	s.Until("the daemon to restore the groups, or to die", 3*time.Minute, func() bool { return !s.Alive() || !stranding() })
 	if stranding() {
-		s.supervisor.deployment, s.supervisor.homeless = nil, false
+		s.supervisor.deployment, s.supervisor.unplaced = nil, false
 		s.Crash()
 	}
 }
@@ -73,8 +73,9 @@ func (s *Sim) WakeByHand(span time.Duration) {
 func (s *Sim) limitSleep(l *invariant.Limits) {
 	l.Asleep, l.Morning, l.Kept = nil, morningTime, []string{"nodetide", "coredns"}
 	for _, t := range s.inForce.Turndowns {
-		if l.Kept = append(l.Kept, t.Kept...); t.Strategy == "zero" {
-			l.Riders = []string{"nodetide", "coredns"}
+		l.Kept = append(l.Kept, t.Kept...)
+		if t.Strategy == "zero" {
+			l.KeepRunning = []string{"nodetide", "coredns"}
 		}
 		for _, night := range s.nightsOf(t) {
 			if t.Groups == nil {

@@ -52,12 +52,14 @@ func (s *Sim) checkWriter(what string) {
 	case !s.holdsLease():
 		s.violate(invariant.OneWriter, "a deposed writer wrote: %.80s", what)
 	case d != nil && d == w.idler && (what != savedHistory || s.Channels == nil):
-		if w.idleWrites++; w.idleWrites > idleWrites {
+		w.idleWrites++
+		if w.idleWrites > idleWrites {
 			s.violate(invariant.Silent, "%d writes under one settled plan, the last: %.80s", w.idleWrites, what)
 		}
 	}
 	// An op that has started may make several calls, so the Lease goes after it.
-	if w.deposeIn--; w.deposeIn == 0 && d != nil {
+	w.deposeIn--
+	if w.deposeIn == 0 && d != nil {
 		d.enqueue(spawned{at: s.now, run: func() {
 			s.Note("deposed")
 			w.deposed = d

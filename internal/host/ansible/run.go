@@ -58,7 +58,8 @@ func (r Runner) Run(ctx context.Context, o op.RunPlaybook) (err error) {
 	}
 	defer release()
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = folder, environment(os.Environ(), folder), output, output
-	switch err = cmd.Run(); {
+	err = cmd.Run()
+	switch {
 	case err == nil, errors.Is(err, exec.ErrWaitDelay):
 		return nil
 	case limited.Err() != nil && ctx.Err() == nil:

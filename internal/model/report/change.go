@@ -139,6 +139,9 @@ type Outcome struct {
 	Then string `json:"then,omitempty"`
 }
 
+// Stuck reports whether the change needs a person.
+func (o Outcome) Stuck() bool { return o.State == Blocked || o.State == Refused }
+
 // Do is the outcome of a change whose next step is safe now.
 func Do(step string) Outcome { return Outcome{State: Ready, Detail: step} }
 

@@ -15,10 +15,10 @@ type Forecast struct {
 	Groups []GroupForecast `json:"groups,omitempty"`
 	// Workloads are sorted by pods moved, most first.
 	Workloads []MovedWorkload `json:"workloads,omitempty"`
-	// Blockers stop a drain, Risks let it go on at a price, and Homeless pods will fit on no node afterwards.
+	// Blockers stop a drain, Risks let it go on at a price, and Unplaced pods will fit on no node afterwards.
 	Blockers []Finding `json:"blockers,omitempty"`
 	Risks    []Finding `json:"risks,omitempty"`
-	Homeless []Finding `json:"homeless,omitempty"`
+	Unplaced []Finding `json:"homeless,omitempty"`
 	// Timing is nil when no node goes.
 	Timing *Timing `json:"timing,omitempty"`
 	// Caveats say what is unknown, and which constraints of the moved pods are not modelled.

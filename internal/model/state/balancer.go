@@ -24,7 +24,7 @@ type Balancer struct {
 	Hosts map[string]*NginxHost `json:"hosts,omitempty"`
 	// Playbooks is keyed by trigger and path.
 	Playbooks map[string]*PlaybookRuns `json:"playbooks,omitempty"`
-	NLB       NLB                      `json:"nlb,omitzero"`
+	Cloud     CloudBalancer            `json:"nlb,omitzero"`
 }
 
 // Key is the entry's place in the inventory.

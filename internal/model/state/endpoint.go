@@ -1,31 +1,10 @@
 package state
 
 import (
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/nodetide/nodetide/spec"
 )
-
-// Address is where a server listens. Host is a lower-case name or an IP address.
-type Address struct {
-	Host string `json:"host"`
-	Port int    `json:"port"`
-}
-
-// IsZero reports whether there is no address.
-func (a Address) IsZero() bool { return a.Host == "" }
-
-func (a Address) String() string {
-	switch {
-	case a.IsZero():
-		return ""
-	case strings.Contains(a.Host, ":"):
-		return "[" + a.Host + "]:" + strconv.Itoa(a.Port)
-	}
-	return a.Host + ":" + strconv.Itoa(a.Port)
-}
 
 // Endpoint is the cluster's API endpoint, from the time that it is ours to keep.
 type Endpoint struct {

@@ -80,16 +80,16 @@ func Decode[T Stored](encoded []byte) (T, error) {
 
 // hasNullEntry finds a nil pointer in a map or a list, which no release writes and no reader expects.
 func hasNullEntry(v reflect.Value) bool {
-	switch kind := v.Kind(); {
-	case kind == reflect.Pointer:
+	switch v.Kind() {
+	case reflect.Pointer:
 		return !v.IsNil() && hasNullEntry(v.Elem())
-	case kind == reflect.Struct:
+	case reflect.Struct:
 		for _, field := range v.Fields() {
 			if field.CanInterface() && hasNullEntry(field) {
 				return true
 			}
 		}
-	case kind == reflect.Map, kind == reflect.Slice:
+	case reflect.Map, reflect.Slice:
 		for _, entry := range v.Seq2() {
 			if (entry.Kind() == reflect.Pointer && entry.IsNil()) || hasNullEntry(entry) {
 				return true

@@ -8,7 +8,7 @@ const (
 	MarksAnnotation = "nodetide.dev/marks"
 	// Finalizer holds a deleted Node until its instance is gone.
 	Finalizer = "nodetide.dev/termination"
-	// StaleTaint steers pods away from a node that will be replaced.
+	// StaleTaint keeps new pods off a node that will be replaced.
 	StaleTaint = "nodetide.dev/stale"
 )
 

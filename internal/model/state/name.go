@@ -15,9 +15,9 @@ type Name struct {
 	Passing *Passing `json:"passing,omitempty"`
 	// Deleting outlasts the inventory's entry of a balancer that is deleted.
 	Deleting bool `json:"deleting,omitempty"`
-	// Doomed is when the deletion of its record began.
-	Doomed  time.Time `json:"doomed,omitzero"`
-	Waiting Waiting   `json:"waiting,omitzero"`
+	// DeletingSince is when the deletion of its record began.
+	DeletingSince time.Time `json:"doomed,omitzero"`
+	Waiting       Waiting   `json:"waiting,omitzero"`
 }
 
 // Passing is a name's way from one balancer to another.
@@ -31,12 +31,12 @@ type Passing struct {
 // Key is the entry's place in the inventory.
 func (n Name) Key() string { return n.Zone + "/" + n.Name }
 
-// NLB is what is kept for a Network Load Balancer besides its name.
-type NLB struct {
+// CloudBalancer is what is kept for a cloud's load balancer besides its name.
+type CloudBalancer struct {
 	// Tags are the keys that we have set from the manifest.
 	Tags []string `json:"tags,omitempty"`
 	// Waits is keyed by the topic of the change that waits.
 	Waits map[string]Waiting `json:"waits,omitempty"`
-	// Doomed is when its deletion began.
-	Doomed time.Time `json:"doomed,omitzero"`
+	// DeletingSince is when its deletion began.
+	DeletingSince time.Time `json:"doomed,omitzero"`
 }

@@ -8,8 +8,8 @@ import (
 const (
 	// OriginalAnnotation holds the Original of a workload or a NodePool for as long as a night has changed it.
 	OriginalAnnotation = "nodetide.dev/original"
-	// HostTag is on the group of a Turndown's host, and holds "v1:" and its NodeGroup's name.
-	HostTag = "nodetide.dev/host"
+	// NightTag is on the group of a Turndown's host, and holds "v1:" and its NodeGroup's name.
+	NightTag = "nodetide.dev/host"
 )
 
 // Original is what a night has changed in an object. It is kept on the object itself, in the

@@ -17,8 +17,8 @@ type Owned struct {
 	Role     string `json:"role,omitempty"`
 	// Delete is the deletionPolicy as last seen in the source.
 	Delete bool `json:"delete,omitempty"`
-	// Host marks the group of a Turndown's host, which no guard, window or `uninstall` keeps from being deleted.
-	Host bool `json:"host,omitempty"`
+	// ForNight marks the group of a Turndown's host, which no guard, window or `uninstall` keeps from being deleted.
+	ForNight bool `json:"host,omitempty"`
 	// Deleting is set once its deletion has passed the guard against mass deletion.
 	Deleting bool `json:"deleting,omitempty"`
 	// Busy is since when the cloud has been creating, changing or deleting it.

@@ -7,6 +7,8 @@ import (
 	"reflect"
 	"slices"
 	"time"
+
+	"github.com/nodetide/nodetide/internal/model/report"
 )
 
 // Record is the writer's memory: what it has claimed, and what it must put back. It holds
@@ -25,8 +27,8 @@ type Record struct {
 	Roles map[string]Admission `json:"roles,omitempty"`
 	// Sleeps is keyed by the Turndown's name.
 	Sleeps map[string]*Sleep `json:"sleeps,omitempty"`
-	// Doomed is keyed by instance ID.
-	Doomed map[string]*Doom `json:"doomed,omitempty"`
+	// Interruptions is keyed by instance ID.
+	Interruptions map[string]*Interruption `json:"doomed,omitempty"`
 	// Balancers is the inventory of load balancers, by Balancer.Key.
 	Balancers map[string]*Balancer `json:"balancers,omitempty"`
 	Latency   *Latency             `json:"latency,omitempty"`
@@ -44,7 +46,7 @@ type Record struct {
 func (r Record) Clone() Record {
 	unshare(reflect.ValueOf(&r).Elem())
 	r.Retirements, r.Groups, r.Owned = writable(r.Retirements), writable(r.Groups), writable(r.Owned)
-	r.Roles, r.Doomed, r.Sleeps = writable(r.Roles), writable(r.Doomed), writable(r.Sleeps)
+	r.Roles, r.Interruptions, r.Sleeps = writable(r.Roles), writable(r.Interruptions), writable(r.Sleeps)
 	r.Balancers, r.Names = writable(r.Balancers), writable(r.Names)
 	r.Moves, r.Unjoined = writable(r.Moves), writable(r.Unjoined)
 	return r
@@ -53,7 +55,7 @@ func (r Record) Clone() Record {
 // Inventory returns what the record says of what we own: the part that no mark in the cluster or the cloud tells, and that may be a moment old.
 func (r Record) Inventory() Record {
 	owned := maps.Clone(r.Owned)
-	maps.DeleteFunc(owned, func(_ string, group *Owned) bool { return group.Host })
+	maps.DeleteFunc(owned, func(_ string, group *Owned) bool { return group.ForNight })
 	return Record{Binding: r.Binding, Owned: owned, Roles: r.Roles, Balancers: r.Balancers, Latency: r.Latency, Endpoint: r.Endpoint, Names: r.Names}
 }
 
@@ -76,7 +78,7 @@ func writable[V any](m map[string]V) map[string]V {
 // Unfinished reports whether something in the cloud is still to be put back.
 func (r Record) Unfinished() bool {
 	for _, owned := range r.Owned {
-		if owned.Host {
+		if owned.ForNight {
 			return true
 		}
 	}
@@ -139,10 +141,10 @@ type Retirement struct {
 	Group   string `json:"group"`
 	Weight  int    `json:"weight"`
 	// Stage, Reason and Why are those of the change that last asked for it.
-	Stage  string    `json:"stage"`
-	Reason string    `json:"reason"`
-	Why    string    `json:"why"`
-	Since  time.Time `json:"since"`
+	Stage  string       `json:"stage"`
+	Reason report.Topic `json:"reason"`
+	Why    string       `json:"why"`
+	Since  time.Time    `json:"since"`
 	// Manner and Free are the terms on which it was admitted; on other terms it must be admitted anew.
 	Manner string `json:"manner"`
 	Free   bool   `json:"free,omitempty"`
@@ -208,8 +210,8 @@ type Group struct {
 	Surge    Surge     `json:"surge,omitzero"`
 	Rollout  *Rollout  `json:"rollout,omitempty"`
 	Handover *Handover `json:"handover,omitempty"`
-	// Shielded lists the instances that we protected from scale-in.
-	Shielded []string `json:"shielded,omitempty"`
+	// Protected lists the instances that we protected from scale-in.
+	Protected []string `json:"shielded,omitempty"`
 	// Asked is when we last caused a launch, for as long as we wait on the group.
 	Asked time.Time `json:"asked,omitzero"`
 	// SuspendedRebalance means that the suspension of zone rebalancing is ours to lift.
@@ -217,8 +219,8 @@ type Group struct {
 	// SuspendedReplacing is the same for the replacing of unhealthy instances.
 	SuspendedReplacing bool `json:"suspendedReplacing,omitempty"`
 	// Suspending is when we last asked for a suspension that has yet to show.
-	Suspending time.Time `json:"suspending,omitzero"`
-	Evening    Evening   `json:"evening,omitzero"`
+	Suspending  time.Time   `json:"suspending,omitzero"`
+	Rebalancing Rebalancing `json:"evening,omitzero"`
 	// JoinFailures lists the instances in a row that were given up for not joining.
 	JoinFailures    []string  `json:"joinFailures,omitempty"`
 	LastJoinFailure time.Time `json:"lastJoinFailure,omitzero"`
@@ -228,8 +230,8 @@ type Group struct {
 	Vacated map[string]time.Time `json:"vacated,omitempty"`
 }
 
-// Evening is the latest replacement that was to even out a group's zones.
-type Evening struct {
+// Rebalancing is the latest replacement that was to even out a group's zones.
+type Rebalancing struct {
 	Instance string `json:"instance"`
 	// Skew is how uneven they were before it.
 	Skew int `json:"skew"`

@@ -66,8 +66,8 @@ func (r ObjectRef) String() string {
 	return r.Kind + " " + r.Namespace + "/" + r.Name
 }
 
-// Doom is what notices have foretold for one instance.
-type Doom struct {
+// Interruption is what notices have foretold for one instance.
+type Interruption struct {
 	At   time.Time `json:"at"`
 	Kind string    `json:"kind"`
 	// Hooks are the lifecycle hooks to complete once it is drained.

@@ -24,13 +24,13 @@ type Sleep struct {
 	Discards []string `json:"discards,omitempty"`
 	// Tolerating lists the workloads that we gave the control plane's toleration.
 	Tolerating []ObjectRef `json:"tolerating,omitempty"`
-	// Host is the instance that we borrowed, and HostGroup the group that we asked for in its place.
-	Host      string    `json:"host,omitempty"`
-	HostGroup *HostSpec `json:"hostGroup,omitempty"`
-	// FoundHosts names the host groups that it has from under another name, or from a record that was lost.
-	FoundHosts []string `json:"foundHosts,omitempty"`
-	// HostFailed means that the group did not come up, so a host is borrowed after all.
-	HostFailed bool `json:"hostFailed,omitempty"`
+	// NightNode is the instance that we borrowed, and HostGroup the group that we asked for in its place.
+	NightNode  string      `json:"host,omitempty"`
+	NightGroup *NightGroup `json:"hostGroup,omitempty"`
+	// FoundNightGroups names the host groups that it has from under another name, or from a record that was lost.
+	FoundNightGroups []string `json:"foundHosts,omitempty"`
+	// NightGroupFailed means that the group did not come up, so a host is borrowed after all.
+	NightGroupFailed bool `json:"hostFailed,omitempty"`
 	// Down is set once every node that goes is gone.
 	Down bool `json:"down,omitempty"`
 	// Waking is when the wake-up began, and Woken when everything had been put back.
@@ -55,7 +55,7 @@ type SleepingGroup struct {
 	Min     int `json:"min"`
 	Max     int `json:"max"`
 	Desired int `json:"desired"`
-	// Surge is the one that it had besides, which a sleep that is cut short hands back to the fleet.
+	// Surge is the one that it had besides, which a sleep that is cut short hands back.
 	Surge Surge `json:"surge,omitzero"`
 	// Scheduling is when a scheduled action was last asked for, until it is read back.
 	Scheduling time.Time `json:"arming,omitzero"`
@@ -77,8 +77,8 @@ type SleepingWorkload struct {
 	Restoring bool `json:"restoring,omitempty"`
 }
 
-// HostSpec says how to make a host's group from another.
-type HostSpec struct {
+// NightGroup says how to make a host's group from another.
+type NightGroup struct {
 	From         string            `json:"from"`
 	Image        string            `json:"image,omitempty"`
 	InstanceType string            `json:"instanceType"`

@@ -14,7 +14,7 @@ type CloudQuery struct {
 	ProviderIDs []string
 	// Leaving are the IDs of the instances being retired, whose load balancer targets matter.
 	Leaving []string
-	// Scheduling names the groups whose alarms matter.
+	// Scheduling names the groups whose scheduled actions matter.
 	Scheduling []string
 	Details    DetailQuery
 }

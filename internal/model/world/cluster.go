@@ -22,8 +22,8 @@ type Cluster struct {
 	Pods map[string][]*Pod
 	// Unscheduled holds the pods that have no node yet, sorted by namespace and name.
 	Unscheduled []*Pod
-	// Budgets holds the PodDisruptionBudgets by namespace, sorted by name.
-	Budgets map[string][]*Budget
+	// PDBs holds the PodDisruptionBudgets by namespace, sorted by name.
+	PDBs map[string][]*PDB
 	// DaemonSets is keyed by "namespace/name".
 	DaemonSets map[string]*DaemonSet
 	// Attachments holds the names of the PersistentVolumes attached to each node.
@@ -184,8 +184,8 @@ func (p *Pod) AsksToStay(now time.Time) bool {
 	return p.DoNotDisrupt != "" && !p.Finished && (p.DoNotDisruptUntil.IsZero() || now.Before(p.DoNotDisruptUntil))
 }
 
-// Budget is a PodDisruptionBudget.
-type Budget struct {
+// PDB is a PodDisruptionBudget.
+type PDB struct {
 	Namespace string
 	Name      string
 	Selects   func(labels map[string]string) bool
@@ -201,7 +201,7 @@ type Budget struct {
 	Operated bool
 }
 
-func (b *Budget) String() string { return b.Namespace + "/" + b.Name }
+func (b *PDB) String() string { return b.Namespace + "/" + b.Name }
 
 // DaemonSet tells which nodes a DaemonSet is meant for.
 type DaemonSet = Placement

@@ -96,7 +96,8 @@ func (m *Monitor) Term(running bool) {
 	m.leader.Set(oneIf(running && !m.config.DryRun))
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.beat = (time.Time{}); running {
+	m.beat = (time.Time{})
+	if running {
 		m.beat = m.config.Now()
 	}
 }

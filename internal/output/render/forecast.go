@@ -24,7 +24,7 @@ func (p *Printer) forecast(f *report.Forecast, c clock) {
 	}
 	p.part("", groups, c)
 	p.part(p.states[report.Blocked].Render("Will block"), findingLines(f.Blockers), c)
-	p.part(p.states[report.Blocked].Render("Will fit nowhere"), findingLines(f.Homeless), c)
+	p.part(p.states[report.Blocked].Render("Will fit nowhere"), findingLines(f.Unplaced), c)
 	p.part(p.states[report.Waiting].Render("Will hurt"), findingLines(f.Risks), c)
 	p.part("Pods moved", workloads, c)
 	if f.Timing != nil {

@@ -36,7 +36,8 @@ func Markdown(r *report.Report, problem error) string {
 	}
 	notes := slices.Concat(r.Overrides, r.Notes)
 	if r.Base != nil {
-		if dropped = r.Base.Dropped; r.Base.Problem != "" {
+		dropped = r.Base.Dropped
+		if r.Base.Problem != "" {
 			notes = append([]string{"the plan was not compared with " + r.Base.Ref + ": " + r.Base.Problem}, notes...)
 		}
 	}
@@ -70,7 +71,7 @@ func Headline(r *report.Report) string {
 func markdownTotals(r *report.Report) []string {
 	_, impact, _ := strings.Cut(Totals(r), "\n")
 	paragraphs := []string{"**" + Headline(r) + "**"}
-	if f := r.Forecast; f != nil && len(f.Blockers)+len(f.Homeless) > 0 {
+	if f := r.Forecast; f != nil && len(f.Blockers)+len(f.Unplaced) > 0 {
 		paragraphs = append(paragraphs, "**The forecast names something that will block, or will fit nowhere.**")
 	}
 	if r.Base != nil && r.Base.Problem == "" && len(r.Changes) > 0 {

@@ -69,7 +69,8 @@ func inert(text string) string {
 func ticks(text string, least int) string {
 	run := 0
 	for _, r := range text {
-		if run++; r != '`' {
+		run++
+		if r != '`' {
 			run = 0
 		}
 		least = max(least, run+1)
@@ -100,7 +101,8 @@ func fit(head string, sections []section) string {
 	for i, s := range sections {
 		if s.reserved == 0 {
 			text, used, cut := s.draw(room)
-			if texts[i], room = text, room-used; cut > 0 {
+			texts[i], room = text, room-used
+			if cut > 0 {
 				room = 0
 			}
 		}

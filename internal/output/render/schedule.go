@@ -71,7 +71,8 @@ func shade(s *report.Schedule, c clock, wall time.Time, on func(time.Time) bool)
 	shown, hits := 0, 0
 	for minute := range minutes {
 		if t := calendar.Resolve(wall.Add(time.Duration(minute)*time.Minute), c.zone); !t.Before(s.From) && t.Before(s.Until) {
-			if shown++; on(t) {
+			shown++
+			if on(t) {
 				hits++
 			}
 		}

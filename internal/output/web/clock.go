@@ -34,7 +34,8 @@ func (c clock) Show(t time.Time) string { return c.format(t, "15:04") }
 func (c clock) Exact(t time.Time) string { return c.format(t, time.TimeOnly) }
 
 func (c clock) format(t time.Time, layout string) string {
-	switch t = t.In(c.now.Location()); {
+	t = t.In(c.now.Location())
+	switch {
 	case t.Year() != c.now.Year():
 		layout = "Mon 2 Jan 2006 " + layout
 	case t.YearDay() != c.now.YearDay():

@@ -94,7 +94,8 @@ func (p *Page) read(lasting context.Context) {
 	defer cancel()
 	f, latest := &p.known, p.latest.Load()
 	f.statusFailure, f.sourceFailure = nil, nil
-	if f.own = latest != nil && (p.config.DryRun || p.config.Leading()); f.own {
+	f.own = latest != nil && (p.config.DryRun || p.config.Leading())
+	if f.own {
 		f.status = report.Status{Plan: &latest.report, UpdatedAt: latest.report.At, Overrides: latest.report.Overrides}
 		f.source, f.sourceOf = latest.source, latest.report.Revision
 		if !p.config.DryRun {
@@ -104,7 +105,8 @@ func (p *Page) read(lasting context.Context) {
 		p.readStored(ctx)
 	}
 	var history []report.Entry
-	if history, f.historyFailure = p.config.History(ctx); f.historyFailure == nil {
+	history, f.historyFailure = p.config.History(ctx)
+	if f.historyFailure == nil {
 		f.history = history
 	}
 	f.savings = p.savings.get(lasting, &p.config, f.sourceOf, f.source)
@@ -113,10 +115,12 @@ func (p *Page) read(lasting context.Context) {
 func (p *Page) readStored(ctx context.Context) {
 	f := &p.known
 	status, err := p.config.Status(ctx, p.config.Now())
-	if f.statusFailure = err; err != nil {
+	f.statusFailure = err
+	if err != nil {
 		return
 	}
-	switch f.status = status; {
+	f.status = status
+	switch {
 	case status.Plan == nil || status.Plan.Revision.ID == "":
 		f.source, f.sourceOf = nil, report.Revision{}
 	case f.source == nil || f.sourceOf != status.Plan.Revision:

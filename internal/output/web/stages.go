@@ -59,7 +59,8 @@ func (v *view) stages() (views []stageView) {
 	listed := 0
 	for _, stage := range report.Stages() {
 		changes := byStage[stage]
-		if listed += len(changes); stage == report.Setup && len(changes) == 0 {
+		listed += len(changes)
+		if stage == report.Setup && len(changes) == 0 {
 			continue
 		}
 		one := stageView{Title: stageTitles[stage], Changes: fold(v.gather(changes), changesFirst, changesMost)}

@@ -41,7 +41,7 @@ type view struct {
 	Stages []stageView
 	// Unlisted counts the changes that the stored status had no room for.
 	Unlisted int
-	Fleet    fleetView
+	Nodes    nodesView
 	Week     week
 	Savings  []savingView
 	History  folded[entryView]
@@ -70,7 +70,7 @@ func newView(config *Config, f *facts, now time.Time) *view {
 	}
 	v.Clock = newClock(v.Plan.TimeZone, now)
 	v.Unlisted = max(0, v.Plan.Summary.Pending()+v.Plan.Summary.Unsupported-len(v.Plan.Changes))
-	v.Headline, v.Stages, v.Fleet = v.headline(), v.stages(), newFleet(v.Plan)
+	v.Headline, v.Stages, v.Nodes = v.headline(), v.stages(), newNodesView(v.Plan)
 	if v.Source != nil {
 		v.Week = newWeek(v.Source, v.Clock)
 	}

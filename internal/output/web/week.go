@@ -88,7 +88,8 @@ func (w *week) addLane(l lane, schedules ...calendar.Schedule) {
 			l.Stretches = append(l.Stretches, w.stretch(since, edge, w.clock.Show(since)+" to "+w.clock.Show(edge)))
 		}
 		if l.Outlook == "" && edge.After(w.clock.now) {
-			if l.Outlook = l.word(open) + " until " + w.clock.Show(edge); on(edge) == open {
+			l.Outlook = l.word(open) + " until " + w.clock.Show(edge)
+			if on(edge) == open {
 				l.Outlook = l.word(open) + " for the rest of these days"
 			}
 		}

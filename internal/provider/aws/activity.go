@@ -101,7 +101,8 @@ func (c *Cloud) readLaunchError(ctx context.Context, g *group) error {
 			}
 			return nil, nil
 		}
-		if seen += len(out.Activities); seen >= recentActivities {
+		seen += len(out.Activities)
+		if seen >= recentActivities {
 			return nil, nil
 		}
 		return out.NextToken, nil

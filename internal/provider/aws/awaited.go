@@ -36,7 +36,8 @@ func (c *Cloud) checkAwaited(o op.Op) error {
 func (c *Cloud) await(o op.Op, update string) {
 	write := awaited{o, c.now(), update}
 	c.update(func() {
-		if delete(c.writes.awaited, o.Target()); !write.shownBy(c.latest) {
+		delete(c.writes.awaited, o.Target())
+		if !write.shownBy(c.latest) {
 			c.writes.awaited[o.Target()] = write
 		}
 	})

@@ -44,7 +44,7 @@ type Clients struct {
 
 // AutoScalingAPI is the part of Auto Scaling that nodetide uses.
 type AutoScalingAPI interface {
-	AlarmsAPI
+	ScheduledActionsAPI
 	autoscaling.DescribeAutoScalingGroupsAPIClient
 	autoscaling.DescribeAutoScalingInstancesAPIClient
 	autoscaling.DescribeInstanceRefreshesAPIClient

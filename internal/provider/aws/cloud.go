@@ -84,10 +84,10 @@ func (c *Cloud) Refresh(ctx context.Context, query world.CloudQuery) error {
 	defer c.refreshing.Unlock()
 	started := c.now()
 	c.nodeGroups = map[managedKey]*nodeGroup{}
-	r, fleetErr := c.readFleet(ctx, query)
-	r.ReadAt, r.Query, r.Region, r.Read = started, cloneQuery(query), c.region, outcome(fleetErr)
+	r, machinesErr := c.readGroupsAndMachines(ctx, query)
+	r.ReadAt, r.Query, r.Region, r.Read = started, cloneQuery(query), c.region, outcome(machinesErr)
 	var templates catalogue
-	if fleetErr == nil {
+	if machinesErr == nil {
 		templates = c.readCatalogue(ctx, r.groups, awsworld.Asked(query).Owned.Templates)
 		r.compare(templates)
 	}
@@ -96,8 +96,8 @@ func (c *Cloud) Refresh(ctx context.Context, query world.CloudQuery) error {
 	r.Owned, r.updates = owned, c.updatesOf(awsworld.Asked(query).Owned.Cluster)
 	targetsErr := c.readTargets(ctx, &r)
 	r.TargetsRead = outcome(targetsErr)
-	alarms, scheduledErr := c.readScheduled(ctx, query.Scheduling)
-	r.Scheduled, r.ScheduledRead = alarms, outcome(scheduledErr)
+	scheduled, scheduledErr := c.readScheduled(ctx, query.Scheduling)
+	r.Scheduled, r.ScheduledRead = scheduled, outcome(scheduledErr)
 	network, networkErr := c.readNetwork(ctx, r)
 	names, namesErr := c.readNames(ctx, awsworld.Asked(query).Network.Names)
 	network.Read, network.Names, network.NamesRead = outcome(networkErr), names, outcome(namesErr)
@@ -107,7 +107,7 @@ func (c *Cloud) Refresh(ctx context.Context, query world.CloudQuery) error {
 		c.latest = r
 		c.writes.forgetShown(r)
 	})
-	return errors.Join(cmp.Or(fleetErr, errors.Join(ownedErr, networkErr)), targetsErr, scheduledErr, namesErr)
+	return errors.Join(cmp.Or(machinesErr, errors.Join(ownedErr, networkErr)), targetsErr, scheduledErr, namesErr)
 }
 
 // update changes the latest reading or our writes, and works out the facts anew.

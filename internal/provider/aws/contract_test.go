@@ -53,7 +53,7 @@ var contract = map[string]func(a *account){
 	"keeps hooks and warm pools": checkHooksAndWarmPools,
 	"keeps a load balancer":      checkBalancer,
 	"keeps a DNS name":           checkName,
-	"keeps alarms":               checkAlarms,
+	"keeps scheduled actions":    checkScheduled,
 	"reads parameters":           checkParameters,
 	"listens to a queue":         checkQueue,
 	"reads a group and its instances": func(a *account) {

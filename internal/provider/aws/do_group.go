@@ -111,7 +111,8 @@ func (c *Cloud) updateGroup(ctx context.Context, o awsop.UpdateGroup) error {
 	in := &autoscaling.UpdateAutoScalingGroupInput{AutoScalingGroupName: &o.Name, VPCZoneIdentifier: optional(strings.Join(o.Subnets, ","))}
 	if o.Launch != nil {
 		var err error
-		if in.LaunchTemplate, in.MixedInstancesPolicy, err = c.launchSettings(ctx, *o.Launch, o.Owner); err != nil {
+		in.LaunchTemplate, in.MixedInstancesPolicy, err = c.launchSettings(ctx, *o.Launch, o.Owner)
+		if err != nil {
 			return err
 		}
 		if mixed := in.MixedInstancesPolicy; mixed != nil {

@@ -144,7 +144,8 @@ func (c *Cloud) rollManaged(ctx context.Context, o awsop.RollManaged) (update st
 	// Left to itself, EKS moves to the cluster's version and the newest release. With a custom image it takes neither.
 	image := o.Image
 	if n.AmiType != ekstypes.AMITypesCustom {
-		if image.Version = cmp.Or(image.Version, sdk.ToString(n.Version)); image.Version == sdk.ToString(n.Version) {
+		image.Version = cmp.Or(image.Version, sdk.ToString(n.Version))
+		if image.Version == sdk.ToString(n.Version) {
 			image.ReleaseVersion = cmp.Or(image.ReleaseVersion, sdk.ToString(n.ReleaseVersion))
 		}
 	}

@@ -36,7 +36,8 @@ func (c *Cloud) rereadTemplate(ctx context.Context, name, owner string) (*templa
 	if err := checkOwner("launch template "+name, t.owner, owner); err != nil {
 		return nil, err
 	}
-	if t.versions, err = c.describeVersions(ctx, t); isGone(err) {
+	t.versions, err = c.describeVersions(ctx, t)
+	if isGone(err) {
 		return nil, nil
 	} else if err != nil {
 		return nil, beforeWrite(err)
@@ -103,10 +104,12 @@ func (c *Cloud) templateData(ctx context.Context, o awsop.AddTemplateVersion, ex
 	boot := bootstrap{Template: t, tuning: o.Tuning, mergedByEKS: o.Managed && t.Image == "" && o.Renews == 0, warm: o.Warm != ""}
 	var err error
 	if o.Cluster != "" && !boot.mergedByEKS {
-		if cluster, err = c.describeCluster(ctx, o.Cluster); err != nil {
+		cluster, err = c.describeCluster(ctx, o.Cluster)
+		if err != nil {
 			return nil, beforeWrite(err)
 		}
-		if boot.cluster, err = controlPlaneOf(cluster); err != nil {
+		boot.cluster, err = controlPlaneOf(cluster)
+		if err != nil {
 			return nil, op.Defer(err)
 		}
 	}

@@ -131,7 +131,8 @@ func afterWrite(action string, err error) error {
 	if err == nil {
 		return nil
 	}
-	switch err = explain(action, err); {
+	err = explain(action, err)
+	switch {
 	case slices.Contains(passingCodes, errorCode(err)):
 		return op.Defer(err)
 	case isOutdated(err):

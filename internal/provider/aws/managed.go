@@ -80,7 +80,8 @@ func (c *Cloud) readManaged(ctx context.Context, g *group, owned awsworld.OwnedQ
 		return err
 	}
 	g.Managed = &world.ManagedGroup{Cluster: key.cluster, Name: key.name, Tags: n.Tags, Hook: eksHook}
-	if g.RolledBy = cmp.Or(n.rolledBy(), g.RolledBy); g.RolledBy == rolledByUpdate {
+	g.RolledBy = cmp.Or(n.rolledBy(), g.RolledBy)
+	if g.RolledBy == rolledByUpdate {
 		limit := cmp.Or(n.UpdateConfig, &ekstypes.NodegroupUpdateConfig{})
 		g.RolledAtOnce = max(1, int(sdk.ToInt32(limit.MaxUnavailable)), g.Size.Desired*int(sdk.ToInt32(limit.MaxUnavailablePercentage))/100)
 	}

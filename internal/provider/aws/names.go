@@ -107,7 +107,8 @@ func withSync(names map[awsworld.DNSName]*awsworld.Name, changes map[awsworld.DN
 	for name, change := range changes {
 		if shown := names[name]; shown != nil {
 			names[name] = new(*shown)
-			if names[name].Sync = awsworld.Spreading; change.spread {
+			names[name].Sync = awsworld.Spreading
+			if change.spread {
 				names[name].Sync = awsworld.InSync
 			}
 		}

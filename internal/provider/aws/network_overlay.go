@@ -50,7 +50,8 @@ func cloneNetwork(n awsworld.Network) awsworld.Network {
 		f.Rules = slices.Clone(f.Rules)
 	}
 	for _, b := range n.Balancers {
-		if b.Listeners, b.TargetGroups = cloneItems(b.Listeners), cloneItems(b.TargetGroups); b.NLB != nil {
+		b.Listeners, b.TargetGroups = cloneItems(b.Listeners), cloneItems(b.TargetGroups)
+		if b.NLB != nil {
 			b.NLB = new(*b.NLB)
 		}
 		for _, g := range b.TargetGroups {

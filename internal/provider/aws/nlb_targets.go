@@ -66,7 +66,8 @@ func targetGroupOf(in elbtypes.TargetGroup) *awsworld.TargetGroup {
 	}
 	// Anything but a number is "traffic-port".
 	port, _ := strconv.Atoi(sdk.ToString(in.HealthCheckPort))
-	if g.Check.Port, g.Settings = cmp.Or(port, g.Port), g.Defaults(); g.Check.Protocol != spec.CheckTCP {
+	g.Check.Port, g.Settings = cmp.Or(port, g.Port), g.Defaults()
+	if g.Check.Protocol != spec.CheckTCP {
 		g.Check.Path = sdk.ToString(in.HealthCheckPath)
 	}
 	return g

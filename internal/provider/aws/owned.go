@@ -40,19 +40,24 @@ func (c *Cloud) readOwned(ctx context.Context, r reading, templates catalogue) (
 		authorities = authoritiesOf(cluster)
 		owned.ClusterFirewall, owned.Trust = firewallOf(cluster), digestOf(authorities)
 	}
-	if owned.Templates, err = templates.owned(q.Templates, authorities); err != nil {
+	owned.Templates, err = templates.owned(q.Templates, authorities)
+	if err != nil {
 		return awsworld.Owned{}, err
 	}
-	if owned.Settings, err = c.readSettings(ctx, q.Groups, r.groups, templates); err != nil {
+	owned.Settings, err = c.readSettings(ctx, q.Groups, r.groups, templates)
+	if err != nil {
 		return awsworld.Owned{}, err
 	}
-	if owned.Managed, err = c.readOwnedManaged(ctx, q); err != nil {
+	owned.Managed, err = c.readOwnedManaged(ctx, q)
+	if err != nil {
 		return awsworld.Owned{}, err
 	}
-	if owned.Parameters, err = c.readParameters(ctx, q.Parameters); err != nil {
+	owned.Parameters, err = c.readParameters(ctx, q.Parameters)
+	if err != nil {
 		return awsworld.Owned{}, err
 	}
-	if owned.Roles, err = c.readRoles(ctx, q.Profiles); err != nil {
+	owned.Roles, err = c.readRoles(ctx, q.Profiles)
+	if err != nil {
 		return awsworld.Owned{}, err
 	}
 	if err := c.readAccess(ctx, q, &owned); err != nil {

@@ -81,7 +81,8 @@ func (l PriceList) Read(ctx context.Context, offers []world.Offer) world.Prices 
 	var reads sync.WaitGroup
 	slots := make(chan struct{}, pricesAtOnce)
 	for i, offer := range offers {
-		if found[i].Hourly = cache.lookUp(offer, l.Now()); found[i].Hourly == 0 {
+		found[i].Hourly = cache.lookUp(offer, l.Now())
+		if found[i].Hourly == 0 {
 			missed = append(missed, i)
 			reads.Go(func() {
 				slots <- struct{}{}

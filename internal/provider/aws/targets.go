@@ -95,7 +95,8 @@ func (s sweep) report(r *reading) {
 			targets, r.targetsAt[arn] = append(targets, found.targets[id]...), found.at
 		}
 		sortTargets(targets)
-		if keep(r.Targets, id, targets); len(s.unread[id]) > 0 {
+		keep(r.Targets, id, targets)
+		if len(s.unread[id]) > 0 {
 			r.Unswept = append(r.Unswept, id)
 		}
 	}

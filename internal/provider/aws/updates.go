@@ -47,7 +47,8 @@ func (c *Cloud) readUpdates(ctx context.Context, key managedKey, created time.Ti
 			if err != nil {
 				return nil, explain("eks:DescribeUpdate", err)
 			}
-			if u = updateOf(out.Update); !u.Running {
+			u = updateOf(out.Update)
+			if !u.Running {
 				c.finishedUpdates[id] = u
 			}
 		}

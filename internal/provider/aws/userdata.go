@@ -110,7 +110,8 @@ func gracePeriodsOf(k spec.Kubelet) map[string]string {
 
 // withoutEmpty returns nil if no value is left.
 func withoutEmpty(m map[string]string) map[string]string {
-	if maps.DeleteFunc(m, func(_, value string) bool { return value == "" }); len(m) == 0 {
+	maps.DeleteFunc(m, func(_, value string) bool { return value == "" })
+	if len(m) == 0 {
 		return nil
 	}
 	return m

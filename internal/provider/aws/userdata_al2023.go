@@ -62,7 +62,8 @@ func (b bootstrap) al2023() ([]byte, error) {
 		b.tuning.UpdateFrequency, b.tuning.ReportFrequency, json.Number(b.tuning.LeaseSeconds),
 	}
 	var err error
-	if settings.Kubelet.Flags, err = b.kubeletFlags(); err != nil {
+	settings.Kubelet.Flags, err = b.kubeletFlags()
+	if err != nil {
 		return nil, err
 	}
 	var parts []mimePart
@@ -160,7 +161,7 @@ func splitMultipart(text string) (parts []mimePart, err error) {
 	}
 	for reader := multipart.NewReader(document.Body, params["boundary"]); ; {
 		part, err := reader.NextRawPart()
-		if err == io.EOF { // A wrapped one means that the document is cut short.
+		if err == io.EOF { //nolint:errorlint // a wrapped one means that the document is cut short
 			return parts, nil
 		}
 		if err != nil {

@@ -11,7 +11,8 @@ func (f *Folder) InRepository(displayed string) string {
 	}
 	base := f.displayRoot(root, path)
 	if _, tracked := workTree(root); !tracked {
-		if base, err = filepath.Abs("."); err != nil || !filepath.IsAbs(displayed) {
+		base, err = filepath.Abs(".")
+		if err != nil || !filepath.IsAbs(displayed) {
 			return filepath.ToSlash(displayed)
 		}
 	}

@@ -31,7 +31,8 @@ func follow(path string) (trail, error) {
 		if info.Mode()&fs.ModeSymlink == 0 {
 			continue
 		}
-		if t.links = append(t.links, t.end); len(t.links) > links.MaxHops {
+		t.links = append(t.links, t.end)
+		if len(t.links) > links.MaxHops {
 			return t, fmt.Errorf("the link %s %w", t.end, links.ErrLoop)
 		}
 		target, err := os.Readlink(t.end)

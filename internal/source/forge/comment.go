@@ -91,7 +91,8 @@ func (c *Client) find(ctx context.Context, request int, self string, topic Topic
 				byPlace, completed.Cluster = found.ID, cmp.Or(topic.Cluster, about.Cluster)
 			}
 		}
-		if query = nextPage(header); query == "" {
+		query = nextPage(header)
+		if query == "" {
 			return byPlace, completed, nil
 		}
 	}

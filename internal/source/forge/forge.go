@@ -104,7 +104,8 @@ func New(options Options) (*Client, error) {
 	repository := url.PathEscape(options.Repository)
 	if options.Kind != GitLab {
 		owner, name, _ := strings.Cut(options.Repository, "/")
-		if repository = ""; owner != "" && name != "" && !strings.Contains(name, "/") {
+		repository = ""
+		if owner != "" && name != "" && !strings.Contains(name, "/") {
 			repository = url.PathEscape(owner) + "/" + url.PathEscape(name)
 		}
 	}

@@ -73,7 +73,8 @@ func (c *Client) do(ctx context.Context, call call) (http.Header, error) {
 		case call.once, answered && refused.status < http.StatusInternalServerError:
 			return nil, err
 		}
-		if waited += pause; try == mostTries || waited > mostWaiting {
+		waited += pause
+		if try == mostTries || waited > mostWaiting {
 			return nil, err
 		}
 		select {
@@ -91,7 +92,8 @@ func (c *Client) send(ctx context.Context, call call) (http.Header, error) {
 	}
 	var body []byte
 	if call.body != nil {
-		if body, err = json.Marshal(call.body); err != nil {
+		body, err = json.Marshal(call.body)
+		if err != nil {
 			return nil, err
 		}
 	}

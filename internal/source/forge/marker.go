@@ -134,7 +134,8 @@ func (m *Marker) flush(ctx context.Context) error {
 		err := m.client.SetStatus(ctx, status)
 		m.mu.Lock()
 		// A call that failed may still have been carried out.
-		if delete(m.told, status.Commit); err == nil {
+		delete(m.told, status.Commit)
+		if err == nil {
 			m.told[status.Commit] = status.State
 		}
 		m.mu.Unlock()

@@ -46,7 +46,8 @@ func (c *Client) Publish(ctx context.Context, request Request, plan Plan) (overt
 		return false, fmt.Errorf("request %d has no head commit", request.Number)
 	}
 	commit := head
-	if overtaken = !strings.HasPrefix(head, request.Commit); overtaken {
+	overtaken = !strings.HasPrefix(head, request.Commit)
+	if overtaken {
 		commit = request.Commit
 	}
 	topic, err := c.keepComment(ctx, request.Number, commit, plan, overtaken)

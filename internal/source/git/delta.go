@@ -31,7 +31,8 @@ func applyDelta(
 			return plumbing.ZeroHash, err
 		}
 		copied, err := io.CopyBuffer(w, io.LimitReader(from, length), buffer)
-		if left -= copied; err != nil || copied != length || left < 0 {
+		left -= copied
+		if err != nil || copied != length || left < 0 {
 			return plumbing.ZeroHash, cmp.Or(err, packfile.ErrInvalidDelta)
 		}
 	}
@@ -54,7 +55,8 @@ func nextInstruction(base *io.SectionReader, delta *bufio.Reader) (io.Reader, in
 		if code&(1<<bit) == 0 {
 			continue
 		}
-		if fields[bit], err = delta.ReadByte(); err != nil {
+		fields[bit], err = delta.ReadByte()
+		if err != nil {
 			return nil, 0, errors.Join(packfile.ErrInvalidDelta, err)
 		}
 	}

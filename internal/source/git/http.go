@@ -48,7 +48,8 @@ func newHTTPSession(ctx context.Context, to address, options Options, app *App) 
 		return nil, err
 	}
 	s := &httpSession{origin: to.url, base: to.url, app: app}
-	if s.password = cmp.Or(token, to.password); s.password != "" {
+	s.password = cmp.Or(token, to.password)
+	if s.password != "" {
 		s.user, s.secret = cmp.Or(options.Username, to.user, "git"), s.password
 	} else {
 		s.user, s.secret = to.user, to.user // https://TOKEN@host

@@ -115,7 +115,8 @@ func (x *indexer) scan() (whole []packed, err error) {
 		}
 		object := packed{offset: header.Offset}
 		hasher := plumbing.NewHasher(header.Type, header.Length)
-		if _, object.crc, err = x.scanner.NextObject(hasher); err != nil {
+		_, object.crc, err = x.scanner.NextObject(hasher)
+		if err != nil {
 			return nil, err
 		}
 		switch header.Type {
@@ -138,7 +139,8 @@ func (x *indexer) add(ctx context.Context, object packed, content *io.SectionRea
 	delete(x.byOffset, object.offset)
 	delete(x.byHash, object.hash)
 	if content == nil && len(deltas) > 0 {
-		if content, err = x.inflate(object, 0); err != nil {
+		content, err = x.inflate(object, 0)
+		if err != nil {
 			return err
 		}
 	}

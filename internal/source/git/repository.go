@@ -98,7 +98,8 @@ func New(options Options) (*Repository, error) {
 	options.Timeout = cmp.Or(options.Timeout, DefaultTimeout)
 	r := &Repository{options: options, address: address}
 	if options.App != (AppOptions{}) {
-		if r.app, err = newApp(options, address); err != nil {
+		r.app, err = newApp(options, address)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -149,7 +150,8 @@ func (r *Repository) fetch(ctx context.Context, known string, admit func(*object
 	if revision == known {
 		err = source.ErrUnchanged
 	} else if err = admit(found.commit); err == nil {
-		if err = files.check(ctx, r.options.Path); err != nil {
+		err = files.check(ctx, r.options.Path)
+		if err != nil {
 			err = fmt.Errorf("commit %.12s: %w", revision, err)
 		}
 	}

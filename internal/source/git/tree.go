@@ -87,7 +87,8 @@ func (t *tree) size(hash plumbing.Hash) (int64, error) {
 	if errors.Is(err, plumbing.ErrObjectNotFound) {
 		// Only a full lookup searches the repositories that this one borrows objects from.
 		var blob plumbing.EncodedObject
-		if blob, err = t.store.EncodedObject(plumbing.BlobObject, hash); err == nil {
+		blob, err = t.store.EncodedObject(plumbing.BlobObject, hash)
+		if err == nil {
 			size = blob.Size()
 		}
 	}

@@ -55,12 +55,14 @@ func Resolve(tree Tree, name string) (string, error) {
 			continue
 		}
 		link, target = next, to
-		if hops++; hops > MaxHops {
+		hops++
+		if hops > MaxHops {
 			return refuse(ErrLoop)
 		}
 		if path.IsAbs(to) {
 			var inside bool
-			if to, inside = tree.Inside(to); !inside {
+			to, inside = tree.Inside(to)
+			if !inside {
 				return refuse(ErrOutside)
 			}
 			resolved = "."

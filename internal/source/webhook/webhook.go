@@ -55,7 +55,8 @@ func readSecret(file string) ([]byte, error) {
 		// The name is left out, in case the secret itself was given in its place.
 		return nil, fmt.Errorf("reading --webhook-secret-file: %w", cmp.Or(errors.Unwrap(err), err))
 	}
-	if content = bytes.TrimSpace(content); len(content) == 0 {
+	content = bytes.TrimSpace(content)
+	if len(content) == 0 {
 		return nil, errors.New("--webhook-secret-file is empty; put the webhook's secret in it")
 	}
 	return content, nil

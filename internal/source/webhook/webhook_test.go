@@ -55,7 +55,8 @@ func (h *hook) post(body string, headers ...string) int {
 	for i := 0; i < len(headers); i += 2 {
 		request.Header.Set(headers[i], headers[i+1])
 	}
-	if h.ServeHTTP(response, request); response.Code == http.StatusAccepted {
+	h.ServeHTTP(response, request)
+	if response.Code == http.StatusAccepted {
 		want++
 	}
 	assert.Equal(h.t, want, h.nudges)

@@ -3,67 +3,19 @@ package disruption
 import (
 	"time"
 
-	"github.com/nodetide/nodetide/internal/model/op"
 	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/internal/model/world"
-	"github.com/nodetide/nodetide/plan/internal/intent"
-	"github.com/nodetide/nodetide/plan/internal/snapshot"
 )
 
 // clockSlack allows for the cloud's launch times being whole seconds.
 const clockSlack = time.Second
 
-// group is a pool whose cloud group is known, with our record of it.
-type group struct {
-	*snapshot.Pool
-	record *state.Group
-	jobs   []*job
-	// unsure is set while the group's size cannot be relied on.
-	unsure *report.Outcome
-	// awaited is set when some job waits for the group to launch.
-	awaited bool
-	// forgone is the surge that is not needed, and that the group cannot launch.
-	forgone int
-	// lacksZone is one in which a pod needs a node that is yet to be asked for, and refills is the surge that such a node takes.
-	lacksZone string
-	refills   int
-
-	stock *stock
-	// maxSurge and maxUnavailable are how many machines the group may have beyond its size, and how many below it.
-	maxSurge, maxUnavailable int
-}
-
-// base is the size that the group would have without us, once the removals under way are over.
-func (g *group) base() int {
-	base := g.Group.Size.Desired - g.record.Surge.Extra
-	for _, j := range g.jobs {
-		if j.standing == active && j.Manner == intent.Shrink && !j.repays {
-			base -= j.weight()
-		}
-	}
-	return base
-}
-
-// shrinking is how much the active jobs will lower the group's size.
-func (g *group) shrinking() int {
-	total := 0
-	for _, j := range g.jobs {
-		if j.standing == active && (j.Manner == intent.Shrink || (j.claim.Ending != nil && j.claim.Ending.Shrink)) {
-			total += j.weight()
-		}
-	}
-	return total
-}
-
-func (a *arbiter) unsettled(m *snapshot.Machine) bool {
-	return m.Node != nil && a.World.Unsettled[op.NodeTarget(m.Node.Name)]
-}
-
-func (a *arbiter) resizing(g *group) bool { return a.World.Unsettled[op.GroupTarget(g.Group.Name)] }
+// accountant brings the record up to date with what has happened to each group's size.
+type accountant struct{ *pass }
 
 // account brings the record up to date with what has happened to each group's size.
-func (a *arbiter) account() {
+func (a *accountant) account() {
 	for _, pool := range a.Pools {
 		if pool.Group != nil {
 			a.groups[pool] = &group{Pool: pool, record: a.Record.Group(pool.Group.Name)}
@@ -83,13 +35,7 @@ func (a *arbiter) account() {
 	a.eachGroup(a.setPace)
 }
 
-// left reports whether an instance is known to be ending or ended.
-func (a *arbiter) left(id string) bool {
-	instance := a.World.Cloud.Instances[id]
-	return a.World.Cloud.Read.Known() && instance != nil && (instance.Phase == world.Terminating || instance.Phase.Gone())
-}
-
-func (a *arbiter) accountEnding(g *group, claim *state.Retirement) {
+func (a *accountant) accountEnding(g *group, claim *state.Retirement) {
 	claim.Ending.Seen = true
 	surge := &g.record.Surge
 	if !claim.Ending.Shrink && !g.record.Asked.IsZero() {
@@ -107,7 +53,7 @@ func (a *arbiter) accountEnding(g *group, claim *state.Retirement) {
 	}
 }
 
-func (a *arbiter) accountSize(g *group) {
+func (a *accountant) accountSize(g *group) {
 	surge, size := &g.record.Surge, g.Group.Size
 	if surge.Began.IsZero() {
 		return
@@ -139,4 +85,16 @@ func (a *arbiter) accountSize(g *group) {
 		surge.Extra = max(surge.Extra, min(size.Desired, size.Max)-ceiling.Original)
 	}
 	surge.Extra = min(surge.Extra, size.Desired-size.Min)
+}
+
+func (a *accountant) setPace(g *group) {
+	surge, unavailable := 1, 0
+	if g.Spec != nil {
+		nodes := max(1, g.BaseNodes(a.Record))
+		surge, unavailable = g.Spec.Rollout.MaxSurge.Of(nodes), g.Spec.Rollout.MaxUnavailable.Of(nodes)
+	}
+	if g.ControlPlane() {
+		surge, unavailable = min(surge, 1), min(unavailable, 1)
+	}
+	g.maxSurge, g.maxUnavailable = surge, unavailable
 }

@@ -2,9 +2,7 @@ package disruption
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"time"
 
 	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/internal/model/state"
@@ -12,12 +10,22 @@ import (
 	"github.com/nodetide/nodetide/plan/internal/snapshot"
 )
 
+// admission starts drains, and other controllers' rolls, as the budget allows.
+type admission struct {
+	*pass
+	checks   *checks
+	launcher *launcher
+	pacer    *pacer
+	placer   *placer
+	restorer *restorer
+}
+
 // admit starts the eligible jobs for which there is room, in order.
-func (a *arbiter) admit() {
+func (a *admission) admit() {
 	var own *job
 	for _, j := range a.jobs {
 		switch {
-		case j.standing != eligible:
+		case j.status != eligible:
 		case j.Machine.Name() == a.World.Self.Node && !j.Lost && !j.Sleep:
 			own = j
 		default:
@@ -26,7 +34,7 @@ func (a *arbiter) admit() {
 	}
 	if own != nil {
 		ahead := func(j *job) bool {
-			return j != own && (j.standing == active || (j.standing == eligible && j.change.Outcome.State != report.Blocked))
+			return j != own && (j.status == active || (j.status == eligible && j.change.Outcome.State != report.Blocked))
 		}
 		if slices.ContainsFunc(a.jobs, ahead) {
 			own.hold(eligible, intent.AwaitTurn("the other nodes, since nodetide runs on this one"))
@@ -35,13 +43,13 @@ func (a *arbiter) admit() {
 		}
 	}
 	for _, j := range a.jobs {
-		if j.standing == eligible || j.standing == parked {
-			a.withdraw(j.Machine)
+		if j.status == eligible || j.status == parked {
+			a.restorer.withdraw(j.Machine)
 		}
 	}
 }
 
-func (a *arbiter) tryToStart(j *job) {
+func (a *admission) tryToStart(j *job) {
 	m := j.Machine
 	g := a.groups[m.Pool]
 	var shortage *report.Outcome
@@ -50,10 +58,10 @@ func (a *arbiter) tryToStart(j *job) {
 	}
 	if shortage != nil && shortage.Awaits != report.Turn {
 		j.hold(parked, *shortage)
-		g.forgetStock()
+		g.forgetHeadroom()
 		return
 	}
-	if wait := cmp.Or(a.oneControlNode(j), a.groupHolds(g, j), shortage); wait != nil {
+	if wait := cmp.Or(a.oneControlNode(j), a.pacer.groupHolds(g, j), shortage); wait != nil {
 		j.hold(eligible, *wait)
 		return
 	}
@@ -62,21 +70,22 @@ func (a *arbiter) tryToStart(j *job) {
 		return
 	}
 	// The drains that this pass has started may have taken its room.
-	if a.judgeRoom(j); j.standing == barred {
-		g.forgetStock()
-		a.withdraw(m)
+	a.placer.judgeRoom(j)
+	if j.status == barred {
+		g.forgetHeadroom()
+		a.restorer.withdraw(m)
 		return
 	}
-	if wait := a.awaitRoom(g, j); wait != nil {
+	if wait := a.launcher.awaitRoom(g, j); wait != nil {
 		j.hold(eligible, *wait)
 		return
 	}
 	if !j.Lost {
 		a.budget.take(m)
 	}
-	a.takeRoom(j)
+	a.placer.takeRoom(j)
 	a.claim(j)
-	g.forgetStock()
+	g.forgetHeadroom()
 	if j.surges() {
 		a.loadCanary(g, j)
 		// With each replacement the room is another.
@@ -84,7 +93,7 @@ func (a *arbiter) tryToStart(j *job) {
 	}
 }
 
-func (a *arbiter) claim(j *job) {
+func (a *admission) claim(j *job) {
 	m := j.Machine
 	claim := &state.Retirement{Group: m.GroupName(), Since: a.Now, Manner: string(j.Manner), Free: j.Lost}
 	if !j.inPlace() {
@@ -101,12 +110,12 @@ func (a *arbiter) claim(j *job) {
 		}
 	}
 	a.Record.Retirements[m.ID()] = claim
-	j.claim, j.standing = claim, active
+	j.claim, j.status = claim, active
 }
 
 // oneControlNode lets a control-plane node start only while all the others are well.
-func (a *arbiter) oneControlNode(j *job) *report.Outcome {
-	if !j.Machine.ControlPlane() || j.Machine.Node.NeverReady() || j.Doomed {
+func (a *admission) oneControlNode(j *job) *report.Outcome {
+	if !j.Machine.ControlPlane() || j.Machine.Node.NeverReady() || j.Involuntary {
 		return nil
 	}
 	for _, other := range a.Machines {
@@ -121,115 +130,41 @@ func (a *arbiter) oneControlNode(j *job) *report.Outcome {
 	return nil
 }
 
-// groupHolds returns what the job waits for in its group, or nil.
-func (a *arbiter) groupHolds(g *group, j *job) *report.Outcome {
-	if j.inPlace() {
+// awaitArrivals has each drain that is over keep its place, in the budget and in its group's pace, until its pods are Ready.
+func (a *admission) awaitArrivals(g *group, j *job) *report.Outcome {
+	if !j.heedsMoves() {
 		return nil
 	}
-	return cmp.Or(a.paced(g, j), a.lacksCapacity(g, j))
-}
-
-// lacksCapacity returns why the job's group cannot spare its machine yet, or nil.
-func (a *arbiter) lacksCapacity(g *group, j *job) *report.Outcome {
-	stock := a.stockOf(g)
-	switch {
-	case j.Manner == intent.Relaunch:
-		return nil
-	case g.unsure != nil:
-		return g.unsure
-	case j.Manner == intent.Shrink && g.Group.Size.Desired-stock.shrinking-j.weight() < a.minimum(g):
-		return new(report.Block("group %s is at its minimum of %d", g.Name, a.minimum(g)))
-	case j.Sleep:
-		return nil
-	case j.Lost:
-		// Many nodes that seem dead at once are more likely cut off, so they go no faster than live ones.
-		if stock.departing >= max(1, g.maxSurge+g.maxUnavailable) {
-			return new(intent.AwaitTurn("the nodes of group " + g.Name + " that are leaving"))
-		}
-		return nil
-	case j.optional():
-		return a.awaitFullerZone(g, j)
-	}
-	unavailable := g.maxUnavailable
-	if j.repays {
-		unavailable = 0
-	}
-	if !a.carries(g, j.Machine) || stock.carried-j.weight() >= a.required(g, j)-unavailable*j.weight() {
-		return nil
-	}
-	return stock.replacement()
-}
-
-// required is the capacity that must stay when the job's machine goes. A size that the source is about to set already counts.
-func (a *arbiter) required(g *group, j *job) int {
-	bounds, ok := a.wants.Bounds[g.Pool]
-	if !ok {
-		return a.stockOf(g).base
-	}
-	goal := g.Group.Size.Desired - g.record.Surge.Extra - g.excess(bounds)
-	if j.Reason == intent.ResizeReason || g.excess(bounds) < 0 {
-		return goal
-	}
-	return a.stockOf(g).base
-}
-
-// carries reports whether a machine counts as capacity that stays. One that had joined before us counts
-// even if it is unwell: that is the budget's business. A replacement counts only while it serves.
-func (a *arbiter) carries(g *group, m *snapshot.Machine) bool {
-	if !m.Live() || m.Vanished || a.takenOut(m) || m.NeverJoined(g.JoinTimeout()) || (m.Node != nil && m.Node.Deleting()) {
-		return false
-	}
-	if began := g.record.Surge.Began; !began.IsZero() && !m.Born().IsZero() && m.Born().Before(began.Add(-clockSlack)) && !m.Joining() {
-		return true
-	}
-	if j := a.jobOf[m]; j != nil && j.surges() {
-		return true
-	}
-	if g.record.Surge.Began.IsZero() {
-		return !m.Joining() && g.PassesGates(m)
-	}
-	return m.Serving() && g.PassesGates(m)
-}
-
-func (a *arbiter) awaitReplacement(g *group) *report.Outcome {
-	var coming []string
-	for _, m := range g.Machines {
-		if m.Live() && !a.takenOut(m) && !a.carries(g, m) {
-			coming = append(coming, m.Name())
+	var awaited *snapshot.Move
+	lanes, slots := map[string]bool{}, map[string]*snapshot.Pool{}
+	for _, move := range a.Moves {
+		for _, origin := range move.Owing {
+			from := a.MachineOf(origin.Instance)
+			if other := a.jobOf[from]; other != nil && other.status == active && other.claim.Ending == nil {
+				continue
+			}
+			if slices.ContainsFunc(move.Pods, func(pod snapshot.Placed) bool { return pod.On == j.Machine && pod.Ready }) {
+				return new(awaitMove(move))
+			}
+			awaited = move
+			if origin.Group == j.Machine.GroupName() {
+				lanes[origin.Instance] = true
+			}
+			if !a.budget.counted[from] {
+				slots[origin.Instance] = a.PoolOf(origin.Group)
+			}
 		}
 	}
-	if len(coming) == 0 && a.departing(g) > 0 {
-		return new(intent.AwaitTurn("a replacement, after the nodes ahead of it"))
+	if awaited != nil && ((!j.inPlace() && len(lanes) >= max(1, g.maxSurge+g.maxUnavailable)) || a.budget.fullWith(j.Machine, slots)) {
+		return new(awaitMove(awaited))
 	}
-	what, cure := "a replacement to be launched", "check the group's scaling activities"
-	if len(coming) > 0 {
-		what, cure = "replacement "+report.Some(coming)+" to be ready", "check why it does not join, or does not pass the readiness gates"
-	} else if g.Group.LaunchError != "" {
-		what = fmt.Sprintf("%s (%s)", what, g.Group.LaunchError)
-	}
-	return new(a.Expect(what, a.asked(g).Add(g.JoinTimeout()), cure))
+	return nil
 }
 
-// asked notes that the group is awaited, and returns since when.
-func (a *arbiter) asked(g *group) time.Time {
-	if g.awaited = true; g.record.Asked.IsZero() {
-		g.record.Asked = a.Now
+// loadCanary makes a job that has just started the one whose pods try the canaries, if they have none yet.
+func (a *admission) loadCanary(g *group, j *job) {
+	if trial := a.wants.Pace(g.Pool).Trial; trial != nil && trial.Load != "" {
+		j.claim.Canary = trial.Load
+		trial.Load, trial.Launches, trial.Wait = "", 0, new(intent.AwaitTurn("the canary to take the pods of "+j.Machine.Name()))
 	}
-	return g.record.Asked
-}
-
-// departing counts the group's machines that we have claimed and that are still there.
-func (a *arbiter) departing(g *group) int {
-	count := 0
-	for _, claim := range a.Record.Retirements {
-		if claim.Group == g.Group.Name && claim.Halt == nil && claim.Ending != nil {
-			count++
-		}
-	}
-	for _, j := range g.jobs {
-		if j.standing == active && j.claim.Ending == nil {
-			count++
-		}
-	}
-	return count
 }

@@ -17,10 +17,10 @@ type autoscalers struct {
 }
 
 // autoscalerMakesRoom reports whether some autoscaler is likely to add a node for the pod.
-func (a *arbiter) autoscalerMakesRoom(misfit *fit.Misfit) bool {
-	c := a.capacity()
+func (p *placer) autoscalerMakesRoom(misfit *fit.Misfit) bool {
+	c := p.capacity()
 	if c.autoscalers == nil {
-		c.autoscalers = a.findAutoscalers()
+		c.autoscalers = p.findAutoscalers()
 	}
 	// What Karpenter may launch is beyond us.
 	return c.autoscalers.karpenter || slices.ContainsFunc(c.autoscalers.pools, func(pool *snapshot.Pool) bool {
@@ -34,21 +34,21 @@ func (a *arbiter) autoscalerMakesRoom(misfit *fit.Misfit) bool {
 	})
 }
 
-func (a *arbiter) findAutoscalers() *autoscalers {
+func (p *placer) findAutoscalers() *autoscalers {
 	runs := func(program string) bool {
-		return slices.ContainsFunc(a.World.Cluster.Extras.Workloads, func(w *world.Workload) bool {
+		return slices.ContainsFunc(p.World.Cluster.Extras.Workloads, func(w *world.Workload) bool {
 			names := []string{w.Ref.Name, w.PodLabels["app"], w.PodLabels["app.kubernetes.io/name"]}
 			return w.Ready > 0 && slices.ContainsFunc(names, func(name string) bool { return strings.HasSuffix(name, program) })
 		})
 	}
 	found, clusterAutoscaler := &autoscalers{karpenter: runs("karpenter")}, runs("cluster-autoscaler")
-	a.eachGroup(func(g *group) {
+	p.eachGroup(func(g *group) {
 		most := g.Group.Size.Max
-		if bounds, ok := a.wants.Bounds[g.Pool]; ok {
+		if bounds, ok := p.wants.Bounds[g.Pool]; ok {
 			most = bounds.Max
 		}
 		_, tagged := g.Group.Tags["k8s.io/cluster-autoscaler/enabled"]
-		if (clusterAutoscaler || (tagged && !g.Can.TagsForAutoscaler)) && g.Group.Size.Desired < most && !a.Resting(g.Pool) {
+		if (clusterAutoscaler || (tagged && !g.Can.TagsForAutoscaler)) && g.Group.Size.Desired < most && !p.Resting(g.Pool) {
 			found.pools = append(found.pools, g.Pool)
 		}
 	})

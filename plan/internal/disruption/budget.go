@@ -27,6 +27,9 @@ type ledger struct {
 	rolling report.Outcome
 }
 
+// census counts the nodes that are out of service.
+type census struct{ *pass }
+
 func (l *ledger) out() int { return l.ours + len(l.others) + l.rolled }
 
 // budget is the cluster's ledger, and those of the pools that have a limit of their own.
@@ -47,21 +50,21 @@ func (b *budget) ledgers(pool *snapshot.Pool) []*ledger {
 	return []*ledger{b.cluster}
 }
 
-func (a *arbiter) tally() *budget {
+func (c *census) countBudget() *budget {
 	b := &budget{cluster: &ledger{scope: "the cluster's"}, pools: map[*snapshot.Pool]*ledger{}, counted: map[*snapshot.Machine]bool{}}
-	for _, pool := range a.Pools {
+	for _, pool := range c.Pools {
 		if own := pool.Disruption(); own != nil && own.MaxUnavailable != nil {
 			b.pools[pool] = &ledger{scope: "group " + pool.Name + "'s"}
 		}
 	}
 	visible, joined := map[*snapshot.Pool]int{}, map[*snapshot.Pool]int{}
-	for _, m := range a.Machines {
-		if !a.counts(m) {
+	for _, m := range c.Machines {
+		if !c.counts(m) {
 			continue
 		}
-		ours, why := a.takenOut(m), whyOut(m)
-		pool := a.poolOf(m)
-		rolled := !ours && a.wants.RolledBy(m.Pool) != "" && a.wants.RolledAtOnce(m.Pool) > 0
+		ours, why := c.takenOut(m), whyOut(m)
+		pool := c.poolOf(m)
+		rolled := !ours && c.wants.RolledBy(m.Pool) != "" && c.wants.RolledAtOnce(m.Pool) > 0
 		if rolled && (m.Ready() || !m.Live()) {
 			// Every old node is cordoned at once, and only a few are drained.
 			why = ""
@@ -80,56 +83,49 @@ func (a *arbiter) tally() *budget {
 			}
 		}
 	}
-	a.eachGroup(func(g *group) {
-		for _, l := range b.ledgers(g.Pool) {
-			// Our own surge must not widen a percentage.
-			if !g.record.Surge.Began.IsZero() {
-				l.nodes -= max(0, joined[g.Pool]-g.BaseNodes(a.Record))
-			}
-			if slots := max(1, a.wants.RolledAtOnce(g.Pool)) - visible[g.Pool]; a.wants.RolledBy(g.Pool) != "" && slots > 0 {
-				l.rolled += slots
-				l.rolling = a.ExpectWithin(fmt.Sprintf("%s of group %s, which has its share of the budget", a.wants.RolledBy(g.Pool), g.Name), rollTime, "see how far it has come")
-			}
-		}
-	})
-	b.cluster.allowed = a.Source.Cluster.Spec.Disruption.MaxUnavailable.Of(b.cluster.nodes)
+	c.eachGroup(func(g *group) { c.allowFor(g, b, joined[g.Pool], visible[g.Pool]) })
+	b.cluster.allowed = c.Source.Cluster.Spec.Disruption.MaxUnavailable.Of(b.cluster.nodes)
 	for pool, l := range b.pools {
 		l.allowed = pool.Disruption().MaxUnavailable.Of(l.nodes)
 	}
 	return b
 }
 
+// allowFor corrects the ledgers for a group's surge, and for another controller's roll of it.
+func (c *census) allowFor(g *group, b *budget, joined, out int) {
+	for _, l := range b.ledgers(g.Pool) {
+		// Our own surge must not widen a percentage.
+		if !g.record.Surge.Began.IsZero() {
+			l.nodes -= max(0, joined-g.BaseNodes(c.Record))
+		}
+		if slots := max(1, c.wants.RolledAtOnce(g.Pool)) - out; c.wants.RolledBy(g.Pool) != "" && slots > 0 {
+			l.rolled += slots
+			l.rolling = c.ExpectWithin(fmt.Sprintf("%s of group %s, which has its share of the budget", c.wants.RolledBy(g.Pool), g.Name), rollTime, "see how far it has come")
+		}
+	}
+}
+
 // counts reports whether a machine is one of the nodes that the budget is about.
-func (a *arbiter) counts(m *snapshot.Machine) bool {
+func (c *census) counts(m *snapshot.Machine) bool {
 	// By then its group has long replaced it.
-	const remnantTime = time.Hour
+	const orphanTime = time.Hour
 	switch {
 	case m.Node == nil, m.Vanished:
 		return m.Vanished && m.Live()
-	case m.Class == snapshot.Remnant && !m.Ready() && !a.Claimed(m):
-		return !m.Node.NeverReady() && !a.Reached(m.Node.ReadySince.Add(remnantTime))
+	case m.Class == snapshot.Orphaned && !m.Ready() && !c.Claimed(m):
+		return !m.Node.NeverReady() && !c.Reached(m.Node.ReadySince.Add(orphanTime))
 	}
 	return !m.Node.NeverReady() && !m.Virtual && m.Owner != snapshot.WarmPool
 }
 
 // poolOf keeps a machine that we retire in its pool until its Node goes, though the cloud forgets its group sooner.
-func (a *arbiter) poolOf(m *snapshot.Machine) *snapshot.Pool {
+func (c *census) poolOf(m *snapshot.Machine) *snapshot.Pool {
 	if m.Pool == nil && m.Instance != nil {
-		if claim := a.Record.Retirements[m.Instance.ID]; claim != nil {
-			return a.PoolOf(claim.Group)
+		if claim := c.Record.Retirements[m.Instance.ID]; claim != nil {
+			return c.PoolOf(claim.Group)
 		}
 	}
 	return m.Pool
-}
-
-func (a *arbiter) takenOut(m *snapshot.Machine) bool {
-	if j := a.jobOf[m]; j != nil && j.standing == active {
-		return true
-	}
-	if claim := a.ClaimOn(m); claim != nil && (claim.Ending != nil || a.unsettled(m)) {
-		return true
-	}
-	return !m.Marks.DrainSince.IsZero()
 }
 
 func whyOut(m *snapshot.Machine) string {
@@ -144,9 +140,9 @@ func whyOut(m *snapshot.Machine) string {
 		return "being removed by " + m.Remover()
 	case m.Node.Deleting() && !m.Held():
 		return "being deleted"
-	case m.Class == snapshot.Remnant && m.Instance.Phase == world.Unlisted:
+	case m.Class == snapshot.Orphaned && m.Instance.Phase == world.Unlisted:
 		// It runs in some other account.
-	case m.Class == snapshot.Remnant, m.Class == snapshot.Member && !m.Live():
+	case m.Class == snapshot.Orphaned, m.Class == snapshot.Member && !m.Live():
 		return string(m.Instance.Phase)
 	}
 	return ""

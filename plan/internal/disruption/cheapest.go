@@ -5,6 +5,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/plan/internal/intent"
 	"github.com/nodetide/nodetide/plan/internal/snapshot"
 )
@@ -19,7 +20,7 @@ type candidate struct {
 }
 
 // cheapestFirst yields the machines in the order in which a group had best lose them. The caller keeps zones up to date.
-func (a *arbiter) cheapestFirst(g *group, reason string, machines []*snapshot.Machine, zones snapshot.ZoneCount) iter.Seq[*snapshot.Machine] {
+func (s *shrinker) cheapestFirst(g *group, reason report.Topic, machines []*snapshot.Machine, zones snapshot.ZoneCount) iter.Seq[*snapshot.Machine] {
 	cheaper := func(x, y *candidate) int {
 		return cmp.Or(
 			slices.Compare(x.first[:], y.first[:]), cmp.Compare(zones[y.Instance.Zone], zones[x.Instance.Zone]),
@@ -29,7 +30,7 @@ func (a *arbiter) cheapestFirst(g *group, reason string, machines []*snapshot.Ma
 	// Within a zone the order is fixed, so only the head of each is compared afresh.
 	queues := map[string][]*candidate{}
 	for i, m := range machines {
-		queues[m.Instance.Zone] = append(queues[m.Instance.Zone], a.candidate(g, reason, m, i))
+		queues[m.Instance.Zone] = append(queues[m.Instance.Zone], s.candidate(g, reason, m, i))
 	}
 	for _, queue := range queues {
 		slices.SortFunc(queue, cheaper)
@@ -44,7 +45,7 @@ func (a *arbiter) cheapestFirst(g *group, reason string, machines []*snapshot.Ma
 				}
 			}
 			queues[best.Instance.Zone] = queues[best.Instance.Zone][1:]
-			if a.mustStay(g, best.Machine, reason) {
+			if s.mustStay(g, best.Machine, reason) {
 				stuck = append(stuck, best.Machine)
 			} else if !yield(best.Machine) {
 				return
@@ -55,32 +56,32 @@ func (a *arbiter) cheapestFirst(g *group, reason string, machines []*snapshot.Ma
 }
 
 // mustStay reports whether choosing the machine would only block, for its data or for want of room. That is too costly to ask of all.
-func (a *arbiter) mustStay(g *group, m *snapshot.Machine, reason string) bool {
-	if a.Claimed(m) || g.suspect(m) {
+func (s *shrinker) mustStay(g *group, m *snapshot.Machine, reason report.Topic) bool {
+	if s.Claimed(m) || g.suspect(m) {
 		return false
 	}
-	if a.LostNode(m) != nil || a.HoldsData(m) != nil {
+	if s.LostNode(m) != nil || s.HoldsData(m) != nil {
 		return true
 	}
 	switch {
 	case !m.Ready():
 		return false
-	case reason == zonesReason:
-		return a.boundToZone(m, a.cargo(m))
+	case reason == report.TopicZones:
+		return s.placer.boundToZone(m, s.placer.needsOf(m))
 	}
-	return a.misfitNow(m, a.cargo(m)) != nil
+	return s.placer.misfitNow(m, s.placer.needsOf(m)) != nil
 }
 
-func (a *arbiter) candidate(g *group, reason string, m *snapshot.Machine, place int) *candidate {
-	claim, carries := a.Record.Retirements[m.Instance.ID], a.carries(g, m)
-	obstacle := a.obstructed(&job{Retire: intent.Retire{Machine: m, Lost: m.Node == nil}})
+func (s *shrinker) candidate(g *group, reason report.Topic, m *snapshot.Machine, place int) *candidate {
+	claim, carries := s.Record.Retirements[m.Instance.ID], s.pacer.carries(g, m)
+	obstacle := s.checks.obstructed(&job{Retire: intent.Retire{Machine: m, Lost: m.Node == nil}})
 	return &candidate{Machine: m, place: place, first: [...]int{
 		rank(claim != nil && claim.Reason == reason && claim.Halt == nil),
 		rank(m.Joining() && m.Empty()),
 		rank(!carries && m.Empty()),
 		// A replacement that has failed, or is still on trial, goes before any node that works, whatever it carries.
-		rank(g.suspect(m) || (!carries && a.wants.Pace(g.Pool).Veto != nil)),
-		rank(obstacle == nil && m.Name() != a.World.Self.Node),
+		rank(g.suspect(m) || (!carries && s.wants.Pace(g.Pool).Veto != nil)),
+		rank(obstacle == nil && m.Name() != s.World.Self.Node),
 	}, then: [...]int{rank(m.Instance.Behind != ""), m.WorkloadCount()}}
 }
 

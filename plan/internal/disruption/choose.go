@@ -14,78 +14,81 @@ import (
 // deadAfter is how long a node must be NotReady before a replacement stops waiting for it to drain properly.
 const deadAfter = 5 * time.Minute
 
-// precedence ranks the wishes for one machine, lowest first: one that must wait never hides one that need not.
-func (a *arbiter) precedence(x, y *intent.Retire) int {
+// chooser turns the stages' requests into one job for each machine.
+type chooser struct{ *pass }
+
+// precedence ranks the requests for one machine, lowest first: one that must wait never hides one that need not.
+func (c *chooser) precedence(x, y *intent.Retire) int {
 	first := func(test func(*intent.Retire) bool) int { return cmp.Compare(rank(test(x)), rank(test(y))) }
 	return cmp.Or(
 		first(func(w *intent.Retire) bool { return w.Veto == nil }),
 		first(func(w *intent.Retire) bool { return len(w.Hooks) > 0 }),
 		first(func(w *intent.Retire) bool { return w.Sleep }),
-		first(func(w *intent.Retire) bool { return w.Doomed }),
+		first(func(w *intent.Retire) bool { return w.Involuntary }),
 		// A node that is silent because it is being worked on is not lost.
-		first(func(w *intent.Retire) bool { return w.Manner == intent.InPlace && a.Emptied(w.Machine) }),
+		first(func(w *intent.Retire) bool { return w.Manner == intent.InPlace && c.Emptied(w.Machine) }),
 		first(func(w *intent.Retire) bool { return w.Lost }),
 		first(func(w *intent.Retire) bool { return !w.Windowed }),
 		first(func(w *intent.Retire) bool { return w.Manner != intent.InPlace }),
 	)
 }
 
-// chooseJobs keeps one wish for each machine: of those with the highest precedence, the first.
-func (a *arbiter) chooseJobs() {
+// chooseJobs keeps one request for each machine: of those with the highest precedence, the first.
+func (c *chooser) chooseJobs() {
 	type slot struct {
 		machine *snapshot.Machine
-		// A wish that can only be refused hides none that can be met.
+		// A request that can only be refused hides none that can be met.
 		refused bool
 	}
-	slotOf := func(wish *intent.Retire) slot {
-		return slot{wish.Machine, wish.Machine.Class == snapshot.Static && wish.Manner != intent.InPlace}
+	slotOf := func(request *intent.Retire) slot {
+		return slot{request.Machine, request.Machine.Class == snapshot.Static && request.Manner != intent.InPlace}
 	}
 	chosen := map[slot]int{}
-	for i := range a.wants.Retire {
-		wish := &a.wants.Retire[i]
-		if pace := a.wants.Paces[wish.Machine.Pool]; wish.Veto == nil && pace != nil && wish.Manner == intent.Replace {
-			wish.Veto = pace.Veto
+	for i := range c.wants.Retire {
+		request := &c.wants.Retire[i]
+		if pace := c.wants.Paces[request.Machine.Pool]; request.Veto == nil && pace != nil && request.Manner == intent.Replace {
+			request.Veto = pace.Veto
 		}
-		if wish.Hold == nil && wish.MayWait() {
-			wish.Hold = a.wants.Holds[wish.Machine]
+		if request.Hold == nil && request.MayWait() {
+			request.Hold = c.wants.Holds[request.Machine]
 		}
-		if first, ok := chosen[slotOf(wish)]; !ok || a.precedence(wish, &a.wants.Retire[first]) < 0 {
-			chosen[slotOf(wish)] = i
+		if first, ok := chosen[slotOf(request)]; !ok || c.precedence(request, &c.wants.Retire[first]) < 0 {
+			chosen[slotOf(request)] = i
 		}
 	}
-	for i, wish := range a.wants.Retire {
-		switch m := wish.Machine; {
-		case chosen[slotOf(&wish)] != i:
-		case slotOf(&wish).refused:
-			a.wants.Add(changeFor(wish).Write("", op.Event{}, a.Cloud.Provider(nil, nil).Remove(nil, m.ID(), false)))
-		case wish.Manner == intent.InPlace && m.Node == nil:
-		case m.Class == snapshot.Static || m.Live() || len(wish.Hooks) > 0:
-			a.addJob(wish)
+	for i, request := range c.wants.Retire {
+		switch m := request.Machine; {
+		case chosen[slotOf(&request)] != i:
+		case slotOf(&request).refused:
+			c.wants.Add(changeFor(request).Write("", op.Event{}, c.Cloud.Provider(nil, nil).Remove(nil, m.ID(), false)))
+		case request.Manner == intent.InPlace && m.Node == nil:
+		case m.Class == snapshot.Static || m.Live() || len(request.Hooks) > 0:
+			c.addJob(request)
 		}
 	}
 }
 
 // addJob adds a job, in place of any that its machine has.
-func (a *arbiter) addJob(wish intent.Retire) *job {
-	m := wish.Machine
-	g := a.groups[m.Pool]
-	if earlier := a.jobOf[m]; earlier != nil {
+func (c *chooser) addJob(request intent.Retire) *job {
+	m := request.Machine
+	g := c.groups[m.Pool]
+	if earlier := c.jobOf[m]; earlier != nil {
 		same := func(j *job) bool { return j == earlier }
-		a.jobs, g.jobs = slices.DeleteFunc(a.jobs, same), slices.DeleteFunc(g.jobs, same)
+		c.jobs, g.jobs = slices.DeleteFunc(c.jobs, same), slices.DeleteFunc(g.jobs, same)
 	}
-	j := &job{Retire: wish, claim: a.ClaimOn(m), change: changeFor(wish)}
-	a.jobs, a.jobOf[m] = append(a.jobs, j), j
+	j := &job{Retire: request, claim: c.ClaimOn(m), change: changeFor(request)}
+	c.jobs, c.jobOf[m] = append(c.jobs, j), j
 	if !j.inPlace() {
-		j.Lost = j.Lost || m.Node == nil || m.Node.NeverReady() || (!m.Ready() && a.Reached(m.Node.ReadySince.Add(deadAfter)))
+		j.Lost = j.Lost || m.Node == nil || m.Node.NeverReady() || (!m.Ready() && c.Reached(m.Node.ReadySince.Add(deadAfter)))
 		g.jobs = append(g.jobs, j)
 	}
 	return j
 }
 
-func changeFor(wish intent.Retire) intent.Change {
-	change := intent.NewChange(wish.Stage, wish.Reason, actionOf(wish.Manner), wish.Machine.Object(), wish.Cause, wish.Why)
-	if wish.Machine.Class != snapshot.Static || wish.Manner == intent.InPlace {
-		change.Impact = report.Impact{Nodes: 1, Pods: wish.Machine.WorkloadCount()}
+func changeFor(request intent.Retire) intent.Change {
+	change := intent.NewChange(request.Stage, request.Reason, actionOf(request.Manner), request.Machine.Object(), request.Cause, request.Why)
+	if request.Machine.Class != snapshot.Static || request.Manner == intent.InPlace {
+		change.Impact = report.Impact{Nodes: 1, Pods: request.Machine.WorkloadCount()}
 	}
 	return change
 }
@@ -103,14 +106,14 @@ func actionOf(manner intent.Manner) report.Action {
 
 // orderJobs reorders each pool's replacements, within the places that the stages gave them, so that
 // those in the fullest zones go last. The last ones give the surge back, and so leave the zones even.
-func (a *arbiter) orderJobs() {
+func (c *chooser) orderJobs() {
 	places := map[*snapshot.Pool][]int{}
-	for i, j := range a.jobs {
-		if j.surges() && (j.standing == eligible || j.standing == parked) {
+	for i, j := range c.jobs {
+		if j.surges() && (j.status == eligible || j.status == parked) {
 			places[j.Machine.Pool] = append(places[j.Machine.Pool], i)
 		}
 	}
-	unordered := slices.Clone(a.jobs)
+	unordered := slices.Clone(c.jobs)
 	for pool, at := range places {
 		zones, placed := pool.Zones(func(*snapshot.Machine) bool { return true }), map[string]int{}
 		// level is how full a job's zone is when it goes, once the later jobs of that zone are gone.
@@ -126,7 +129,7 @@ func (a *arbiter) orderJobs() {
 			return cmp.Or(cmp.Compare(rank(x.claimed()), rank(y.claimed())), cmp.Compare(level[x], level[y]), cmp.Compare(behind[y], behind[x]))
 		})
 		for k, i := range at {
-			a.jobs[i] = jobs[k]
+			c.jobs[i] = jobs[k]
 		}
 	}
 }

@@ -1,11 +1,14 @@
 package disruption
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"github.com/nodetide/nodetide/internal/model/op"
 	"github.com/nodetide/nodetide/internal/model/report"
-	"github.com/nodetide/nodetide/internal/model/state"
+	"github.com/nodetide/nodetide/internal/model/world"
+	"github.com/nodetide/nodetide/plan/internal/intent"
 	"github.com/nodetide/nodetide/plan/internal/snapshot"
 )
 
@@ -16,21 +19,32 @@ const (
 	deregistrationTime = 65 * time.Minute
 	// bindTime lets a pod that the scheduler placed just before the cordon show up.
 	bindTime = time.Second
+	// schedulingTime is how long a pod may be unscheduled before that says anything.
+	schedulingTime = 30 * time.Second
 )
+
+// drainer takes an admitted job through the steps of its drain.
+type drainer struct {
+	*pass
+	deadlines   *deadlines
+	deregistrar *deregistrar
+	evictor     *evictor
+	terminator  *terminator
+}
 
 // drain plans the first unfinished step of a retirement. Each step reads from the world whether it
 // is done, and otherwise sets the job's outcome.
-func (a *arbiter) drain(j *job) {
+func (d *drainer) drain(j *job) {
 	j.claim.Stage, j.claim.Reason, j.claim.Why = string(j.Stage), j.Reason, j.Why
 	if j.claim.Emptied {
 		return
 	}
-	a.KeepConsent(j.Machine, &j.claim.Discards)
-	a.endCanary(j)
-	defer a.extendHooks(j)
+	d.KeepConsent(j.Machine, &j.claim.Discards)
+	d.endCanary(j)
+	defer d.terminator.extendHooks(j)
 	for _, done := range []func(*job) bool{
-		a.unpaused, a.cordon, (*job).unheld, a.sighted, a.leaveTargets, a.leaveFronts, a.awaitTraffic, a.evict, a.awaitProtectors,
-		a.awaitVolumes, a.awaitConnections, a.awaitPods, a.end,
+		d.unpaused, d.cordon, (*job).unheld, d.awaitWorkloadsRead, d.deregistrar.leaveTargets, d.deregistrar.leaveBalancers, d.deregistrar.awaitTraffic, d.evictor.evict, d.awaitProtectors,
+		d.awaitVolumes, d.deregistrar.awaitConnections, d.awaitPods, d.end,
 	} {
 		if !done(j) {
 			return
@@ -39,9 +53,9 @@ func (a *arbiter) drain(j *job) {
 }
 
 // end is the last step. The machine goes, or is left to its stage until that stops asking for it.
-func (a *arbiter) end(j *job) bool {
+func (d *drainer) end(j *job) bool {
 	if !j.inPlace() {
-		return a.terminate(j)
+		return d.terminator.terminate(j)
 	}
 	j.claim.Emptied = true
 	return j.wait(report.Do("begin the work on the empty node"))
@@ -62,59 +76,43 @@ func (j *job) unheld() bool { return j.Hold == nil || j.wait(*j.Hold) }
 // since is when the drain began.
 func (j *job) since() time.Time { return later(j.claim.Since, j.Machine.Marks.DrainSince) }
 
-func (a *arbiter) drainDeadline(j *job) time.Time {
-	timeout := a.DrainTimeout(j.Machine.Pool)
-	// A hook gives time, and sets its own limit to it.
-	if j.Lost && len(j.Hooks) == 0 {
-		timeout = min(timeout, lostDrainTime)
-	}
-	deadline := later(later(j.since(), j.NotBefore), a.trafficEnds(j)).Add(timeout)
-	// A canary's pods must have failed or arrived before its drain gives up, or a bad template would be tried for ever.
-	for _, move := range a.Moves {
-		if j.claim.Canary != "" && move.Owes(j.Machine.ID()) {
-			deadline = later(deadline, move.Record.Deadline.Add(j.Machine.Pool.Can.ReadLag))
-		}
-	}
-	return deadline
-}
-
-// sighted holds a drain while what the node holds cannot be read.
-func (a *arbiter) sighted(j *job) bool {
-	unread := a.Unsighted()
-	return unread == nil || j.Doomed || j.Machine.Node == nil || a.awaitOrHalt(j, "volumes and workloads to be read", a.drainDeadline(j))
+// awaitWorkloadsRead holds a drain while what the node holds cannot be read.
+func (d *drainer) awaitWorkloadsRead(j *job) bool {
+	unread := d.WorkloadsUnread()
+	return unread == nil || j.Involuntary || j.Machine.Node == nil || d.deadlines.awaitOrHalt(j, "volumes and workloads to be read", d.deadlines.drainDeadline(j))
 }
 
 // awaitProtectors waits for the pods that no drain evicts, if they ask not to be disrupted.
-func (a *arbiter) awaitProtectors(j *job) bool {
-	pods, deadline := a.Protectors(j.Machine), a.drainDeadline(j)
-	if len(pods) == 0 || j.Lost || (a.ForcesDrain(j.Machine.Pool) && a.Reached(deadline)) {
+func (d *drainer) awaitProtectors(j *job) bool {
+	pods, deadline := d.Protectors(j.Machine), d.deadlines.drainDeadline(j)
+	if len(pods) == 0 || j.Lost || (d.ForcesDrain(j.Machine.Pool) && d.Reached(deadline)) {
 		return true
 	}
-	a.Reached(pods[0].DoNotDisruptUntil)
-	return a.awaitOrHalt(j, "pod "+pods[0].String()+", which has "+pods[0].DoNotDisrupt, deadline)
+	d.Reached(pods[0].DoNotDisruptUntil)
+	return d.deadlines.awaitOrHalt(j, "pod "+pods[0].String()+", which has "+pods[0].DoNotDisrupt, deadline)
 }
 
 // unpaused holds a drain that a pause does not undo. Its time starts afresh afterwards.
-func (a *arbiter) unpaused(j *job) bool {
-	if j.Doomed {
+func (d *drainer) unpaused(j *job) bool {
+	if j.Involuntary {
 		return true
 	}
-	paused := a.Paused(j.Machine.Pool)
+	paused := d.Paused(j.Machine.Pool)
 	if j.claim.Paused && paused == nil {
-		j.claim.Since = a.Now
+		j.claim.Since = d.Now
 	}
 	j.claim.Paused = paused != nil
 	return paused == nil || j.wait(*paused)
 }
 
-func (a *arbiter) cordon(j *job) bool {
+func (d *drainer) cordon(j *job) bool {
 	m := j.Machine
 	if m.Node == nil || (m.Node.Cordoned && !m.Marks.DrainSince.IsZero()) {
 		return true
 	}
 	marks := m.Marks
 	if marks.DrainSince.IsZero() {
-		marks.DrainSince = a.Now
+		marks.DrainSince = d.Now
 	}
 	_, excluded := m.Node.Labels[snapshot.ExcludeFromBalancers]
 	_, pinned := m.Node.Annotations[snapshot.ScaleDownDisabled]
@@ -134,24 +132,48 @@ func (a *arbiter) cordon(j *job) bool {
 	return j.do("cordon the node", m.Event("Cordoned", what+j.Why), patch)
 }
 
-func (a *arbiter) awaitOrHalt(j *job, what string, deadline time.Time) bool {
-	if a.Reached(deadline) {
-		return a.halt(j, "still waiting for "+what)
+// endCanary lets the kept machine go once its target is proven. What is left of its drain gets its time afresh.
+func (d *drainer) endCanary(j *job) {
+	if j.claim.Canary == "" {
+		return
 	}
-	return j.wait(report.Await(report.Progress, what, deadline, afterDeadline(j, false)))
+	if rollout := d.Record.Group(j.claim.Group).Rollout; rollout != nil && rollout.Proven {
+		j.claim.Canary, j.claim.Since = "", d.Now
+	}
 }
 
-// halt gives the drain up. Restoring the machine is left to restore.
-func (a *arbiter) halt(j *job, blocker string) bool {
-	if j.Irrevocable || !a.revocable(j.Machine, j.claim) {
-		return j.wait(report.Block("%s", blocker))
+func (d *drainer) awaitProof(j *job) report.Outcome {
+	pace := d.wants.Pace(j.Machine.Pool)
+	if pace.Trial != nil && pace.Trial.Wait != nil {
+		return *pace.Trial.Wait
 	}
-	j.claim.Halt, j.claim.Ending = &state.Halt{At: a.Now, Blocker: blocker}, nil
-	j.claim.Halts++
-	j.standing = parked
-	outcome, _ := a.halted(j)
-	if outcome == nil {
-		outcome = new(report.Block("%s", blocker))
+	return *cmp.Or(pace.Freeze, new(intent.AwaitTurn("another canary")))
+}
+
+// awaitPods keeps a drained node while it may have to be given back: for the canary's soak, or until an autoscaler has made room.
+func (d *drainer) awaitPods(j *job) bool {
+	if j.Lost || j.claim.Ending != nil || (j.claim.Canary == "" && !j.claim.NeedsAutoscaler) || d.standsInTheWay(j) {
+		return true
 	}
-	return j.wait(*outcome)
+	if j.claim.Canary != "" {
+		return j.wait(d.awaitProof(j))
+	}
+	for _, move := range d.Moves {
+		if move.Owes(j.Machine.ID()) {
+			return d.deadlines.awaitOrHalt(j, "an autoscaler to make room for "+move.Describe(), move.Record.Deadline)
+		}
+	}
+	return true
+}
+
+// standsInTheWay reports whether some of the machine's pods can start again only once it is gone.
+func (d *drainer) standsInTheWay(j *job) bool {
+	stuck := func(pod *world.Pod) bool {
+		// A cordoned node still counts in a spread.
+		spread := slices.Contains(pod.Needs.Unmodelled, world.TopologySpread) && d.Reached(pod.CreatedAt.Add(schedulingTime))
+		return spread || d.losesVolume(j.Machine, pod)
+	}
+	return j.claim.NeedsRelaunch || slices.ContainsFunc(d.Moves, func(move *snapshot.Move) bool {
+		return move.Owes(j.Machine.ID()) && slices.ContainsFunc(move.Unscheduled, stuck)
+	})
 }

@@ -13,16 +13,24 @@ import (
 // overdueAfter is how long past its grace period a pod may linger, as under a finalizer, before it counts as gone.
 const overdueAfter = time.Minute
 
+// evictor moves the pods off a node.
+type evictor struct {
+	*pass
+	deadlines *deadlines
+	// leaving holds the Ready pods that this pass evicts or releases.
+	leaving map[*world.Pod]bool
+}
+
 // evict empties the node tier by tier. DaemonSet pods are not evicted, since they would come
 // straight back: DNS caches, log shippers and CNI agents serve until the machine ends.
-func (a *arbiter) evict(j *job) bool {
-	pods := a.nextTier(j)
+func (e *evictor) evict(j *job) bool {
+	pods := e.nextTier(j)
 	if len(pods) == 0 {
 		return true
 	}
-	m, deadline := j.Machine, a.drainDeadline(j)
-	overdue := a.Reached(deadline)
-	force := a.ForcesDrain(m.Pool)
+	m, deadline := j.Machine, e.deadlines.drainDeadline(j)
+	overdue := e.Reached(deadline)
+	force := e.ForcesDrain(m.Pool)
 	if overdue && j.Lost {
 		return true
 	}
@@ -33,27 +41,27 @@ func (a *arbiter) evict(j *job) bool {
 			stopping = pod
 			continue
 		}
-		refused := a.keepFloor(j, pod)
+		refused := e.keepFloor(j, pod)
 		if refused == "" {
-			refused = a.reserve(j, pod)
+			refused = e.reserve(j, pod)
 		}
 		switch {
-		case (refused != "" || overdue) && a.World.Unsettled[op.Evict{Pod: pod.PodRef}.Target()]:
+		case (refused != "" || overdue) && e.World.Unsettled[op.Evict{Pod: pod.PodRef}.Target()]:
 			// Its budget may show our eviction before the pod does.
 			leaving = pod
 		case refused != "" && overdue && force:
 			event := m.Event("ForcedOut", "deleted pod "+pod.String()+" at the drain's deadline: "+refused)
 			event.Warning = true
-			a.takeAway(j, pod)
+			e.takeAway(j, pod)
 			j.do("", event, op.DeletePod{Pod: pod.PodRef, UID: pod.UID, Node: pod.Node})
 		case refused != "":
 			refusal = cmp.Or(refusal, refused)
 		case overdue && !force && !j.Irrevocable:
 			refusal = cmp.Or(refusal, "pod "+pod.String()+" was not evicted in time")
-		case a.cameBack(j, pod):
+		case e.cameBack(j, pod):
 			// Evicting it again would only bring another; its budget must merely be able to spare it.
 		default:
-			a.takeAway(j, pod)
+			e.takeAway(j, pod)
 			j.do("", m.Event("Evicted", "evicted pod "+pod.String()), op.Evict{Pod: pod.PodRef, UID: pod.UID, Node: pod.Node})
 		}
 	}
@@ -61,9 +69,9 @@ func (a *arbiter) evict(j *job) bool {
 	case len(j.change.Tasks) > 0:
 		return j.wait(report.Do(describeEvictions(j.change.Tasks)))
 	case leaving != nil:
-		return j.wait(a.ExpectWithin("the eviction of pod "+leaving.String(), a.DrainTimeout(m.Pool), "check the API server"))
+		return j.wait(e.ExpectWithin("the eviction of pod "+leaving.String(), e.DrainTimeout(m.Pool), "check the API server"))
 	case refusal != "" && overdue:
-		return a.halt(j, refusal)
+		return e.deadlines.halt(j, refusal)
 	case refusal != "":
 		return j.wait(report.Await(report.Progress, refusal, deadline, afterDeadline(j, force)))
 	case stopping != nil:
@@ -78,16 +86,16 @@ func (a *arbiter) evict(j *job) bool {
 }
 
 // reserve counts on evicting a pod, or says what forbids that. An operator that guards it is asked all the same, now and then.
-func (a *arbiter) reserve(j *job, pod *world.Pod) (refusal string) {
+func (e *evictor) reserve(j *job, pod *world.Pod) (refusal string) {
 	const askEvery = time.Minute
-	refusal = a.evicts.reserve(pod)
-	if refusal == "" || pod.Protected(a.Now) || !a.evicts.operated(pod) || a.Reached(a.drainDeadline(j)) {
+	refusal = e.evicts.reserve(pod)
+	if refusal == "" || pod.Protected(e.Now) || !e.evicts.operated(pod) || e.Reached(e.deadlines.drainDeadline(j)) {
 		return refusal
 	}
-	if j.claim.Signalled.Equal(a.Now) || a.Reached(j.claim.Signalled.Add(askEvery)) {
-		j.claim.Signalled = a.Now
+	if j.claim.Signalled.Equal(e.Now) || e.Reached(j.claim.Signalled.Add(askEvery)) {
+		j.claim.Signalled = e.Now
 		// The operator may let it go at any time from now on.
-		a.takeAway(j, pod)
+		e.takeAway(j, pod)
 		j.do("", op.Event{}, op.SignalEviction{Evict: op.Evict{Pod: pod.PodRef, UID: pod.UID, Node: pod.Node}})
 	}
 	return refusal
@@ -119,13 +127,13 @@ func afterDeadline(j *job, force bool) string {
 }
 
 // nextTier returns the pods that go next: ordinary ones, then critical ones, then our own, then any that came back.
-func (a *arbiter) nextTier(j *job) []*world.Pod {
+func (e *evictor) nextTier(j *job) []*world.Pod {
 	m := j.Machine
 	tier := func(pod *world.Pod) int {
 		switch {
-		case a.cameBack(j, pod):
+		case e.cameBack(j, pod):
 			return 3
-		case pod.PodRef == a.World.Self.Pod:
+		case pod.PodRef == e.World.Self.Pod:
 			return 2
 		case pod.Critical:
 			return 1
@@ -133,7 +141,7 @@ func (a *arbiter) nextTier(j *job) []*world.Pod {
 		return 0
 	}
 	pods := slices.DeleteFunc(m.Workloads(), func(pod *world.Pod) bool {
-		return j.Riders[pod.UID] || pod.Terminating() && ((j.Lost && !m.Ready()) || a.Reached(pod.DeleteBy.Add(overdueAfter)))
+		return j.KeepRunning[pod.UID] || pod.Terminating() && ((j.Lost && !m.Ready()) || e.Reached(pod.DeleteBy.Add(overdueAfter)))
 	})
 	// A lost machine has no time for tiers, and one blocked pod must not keep the others on it.
 	if len(pods) == 0 || j.Lost {
@@ -144,15 +152,15 @@ func (a *arbiter) nextTier(j *job) []*world.Pod {
 }
 
 // cameBack reports whether a pod was scheduled onto the node in spite of our cordon.
-func (a *arbiter) cameBack(j *job, pod *world.Pod) bool {
+func (e *evictor) cameBack(j *job, pod *world.Pod) bool {
 	return pod.IgnoresCordon && !pod.CreatedAt.Before(j.Machine.Marks.DrainSince.Truncate(time.Second))
 }
 
-// returned lists the UIDs of the pods that go with the machine: riders, and those that came back.
-func (a *arbiter) returned(j *job) []string {
+// returned lists the UIDs of the pods that go with the machine: those that keep running, and those that came back.
+func (e *evictor) returned(j *job) []string {
 	var uids []string
 	for _, pod := range j.Machine.Workloads() {
-		if a.cameBack(j, pod) || j.Riders[pod.UID] {
+		if e.cameBack(j, pod) || j.KeepRunning[pod.UID] {
 			uids = append(uids, pod.UID)
 		}
 	}

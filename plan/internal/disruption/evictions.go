@@ -14,7 +14,7 @@ import (
 // as soon as the answer is yes and hardly ever before.
 type evictions struct {
 	snapshot *snapshot.Snapshot
-	spent    map[*world.Budget]int
+	spent    map[*world.PDB]int
 	// matched spares the pods of one owner, which nearly always have the same labels, a look at every budget each.
 	matched map[family]match
 }
@@ -23,14 +23,14 @@ type family struct{ namespace, owner string }
 
 type match struct {
 	labels  map[string]string
-	budgets []*world.Budget
+	budgets []*world.PDB
 }
 
 func newEvictions(s *snapshot.Snapshot) *evictions {
-	return &evictions{snapshot: s, spent: map[*world.Budget]int{}, matched: map[family]match{}}
+	return &evictions{snapshot: s, spent: map[*world.PDB]int{}, matched: map[family]match{}}
 }
 
-func (e *evictions) budgetsOf(pod *world.Pod) []*world.Budget {
+func (e *evictions) pdbsOf(pod *world.Pod) []*world.PDB {
 	if pod.Pending || pod.Terminating() {
 		return nil
 	}
@@ -38,8 +38,8 @@ func (e *evictions) budgetsOf(pod *world.Pod) []*world.Budget {
 	if known, ok := e.matched[key]; ok && maps.Equal(known.labels, pod.Labels) {
 		return known.budgets
 	}
-	var budgets []*world.Budget
-	for _, budget := range e.snapshot.World.Cluster.Budgets[pod.Namespace] {
+	var budgets []*world.PDB
+	for _, budget := range e.snapshot.World.Cluster.PDBs[pod.Namespace] {
 		if budget.Selects(pod.Labels) {
 			budgets = append(budgets, budget)
 		}
@@ -50,7 +50,7 @@ func (e *evictions) budgetsOf(pod *world.Pod) []*world.Budget {
 
 // hopeless says why a pod could not be evicted however long we waited, if so.
 func (e *evictions) hopeless(pod *world.Pod) string {
-	budgets := e.budgetsOf(pod)
+	budgets := e.pdbsOf(pod)
 	if len(budgets) > 1 {
 		names := make([]string, len(budgets))
 		for i, budget := range budgets {
@@ -69,10 +69,10 @@ func (e *evictions) hopeless(pod *world.Pod) string {
 // obstructs is hopeless for a drain of ours, which an operator may answer, and which can start a new pod first.
 func (e *evictions) obstructs(pod *world.Pod) string {
 	never := e.hopeless(pod)
-	if budgets := e.budgetsOf(pod); never == "" || len(budgets) > 1 {
+	if budgets := e.pdbsOf(pod); never == "" || len(budgets) > 1 {
 		return never
 	}
-	b := e.budgetsOf(pod)[0]
+	b := e.pdbsOf(pod)[0]
 	apart := func(sibling snapshot.Placed) bool { return sibling.Ready && sibling.Node != pod.Node }
 	if e.operated(pod) || (e.snapshot.Surges(pod) && b.Needed == b.Expected && !slices.ContainsFunc(e.snapshot.WorkloadOf(pod).Pods, apart)) {
 		return ""
@@ -82,7 +82,7 @@ func (e *evictions) obstructs(pod *world.Pod) string {
 
 // operated reports whether the pod's budget is an operator's, which may lift it on a cordon or on a request to evict.
 func (e *evictions) operated(pod *world.Pod) bool {
-	budgets, workload := e.budgetsOf(pod), e.snapshot.WorkloadOf(pod).Facts
+	budgets, workload := e.pdbsOf(pod), e.snapshot.WorkloadOf(pod).Facts
 	return len(budgets) == 1 && (budgets[0].Operated || pod.Operated || (workload != nil && workload.Operated))
 }
 
@@ -92,7 +92,7 @@ func (e *evictions) reserve(pod *world.Pod) (refusal string) {
 		e.snapshot.Reached(pod.DoNotDisruptUntil)
 		return fmt.Sprintf("pod %s has %s", pod.PodRef, pod.DoNotDisrupt)
 	}
-	budgets := e.budgetsOf(pod)
+	budgets := e.pdbsOf(pod)
 	switch {
 	case len(budgets) == 0:
 		return ""

@@ -1,7 +1,6 @@
 package disruption
 
 import (
-	"maps"
 	"slices"
 	"time"
 
@@ -16,75 +15,78 @@ import (
 // terminationTime is how long a terminating instance may take before someone should look.
 const terminationTime = 15 * time.Minute
 
-func (a *arbiter) claimIDs() []string { return slices.Sorted(maps.Keys(a.Record.Retirements)) }
-
-// claimChange is the change of a claim that no stage's wish stands behind in this pass.
-func (a *arbiter) claimChange(id string, claim *state.Retirement) intent.Change {
-	object := report.Object{Kind: "node", Name: claim.Node, Group: claim.Group}
-	if claim.Node == "" {
-		object.Kind, object.Name = "instance", id
-	}
-	if pool := a.PoolOf(claim.Group); pool != nil {
-		object.Group = pool.Name
-	}
-	return intent.NewChange(report.Stage(claim.Stage), claim.Reason, actionOf(intent.Manner(claim.Manner)), object, report.ByPolicy, claim.Why)
-}
+// finisher sees terminated machines out of the cluster.
+type finisher struct{ *pass }
 
 // finishClaims sees each terminated machine out of the cluster, and then frees its slot.
-func (a *arbiter) finishClaims() {
-	for _, id := range a.claimIDs() {
-		claim, m := a.Record.Retirements[id], a.MachineOf(id)
+func (f *finisher) finishClaims() {
+	for _, id := range f.claimIDs() {
+		claim, m := f.Record.Retirements[id], f.MachineOf(id)
 		if claim.Group == "" {
 			// A static machine's claim lasts as long as its Node.
-			if !a.World.Cluster.HasNode(claim.NodeUID) {
-				delete(a.Record.Retirements, id)
+			if !f.World.Cluster.HasNode(claim.NodeUID) {
+				delete(f.Record.Retirements, id)
 			}
 			continue
 		}
-		instance := a.World.Cloud.Instances[id]
-		if m != nil && slices.ContainsFunc(a.wants.Retire, func(wish intent.Retire) bool { return wish.Machine == m && len(wish.Hooks) > 0 }) {
+		instance := f.World.Cloud.Instances[id]
+		if m != nil && slices.ContainsFunc(f.wants.Retire, func(request intent.Retire) bool { return request.Machine == m && len(request.Hooks) > 0 }) {
 			if claim.Ending != nil && claim.Ending.Undrained {
 				// Its notice came after its termination was seen, and gives the drain its time.
 				claim.Ending = nil
 			}
 			continue
 		}
-		if !a.left(id) {
+		if !f.left(id) {
 			// Detached, set aside or relabelled: the machine is no longer ours to retire.
-			if a.World.Cloud.Read.Known() && instance != nil && (m == nil || !m.Live()) {
-				delete(a.Record.Retirements, id)
-			} else if instance == nil && claim.Halt != nil && len(claim.Left) == 0 && a.Asked(world.GroupRef{Name: claim.Group}) {
-				delete(a.Record.Retirements, id)
+			if f.World.Cloud.Read.Known() && instance != nil && (m == nil || !m.Live()) {
+				delete(f.Record.Retirements, id)
+			} else if instance == nil && claim.Halt != nil && len(claim.Left) == 0 && f.Asked(world.GroupRef{Name: claim.Group}) {
+				delete(f.Record.Retirements, id)
 			}
 			continue
 		}
 		if claim.Halt != nil {
-			delete(a.Record.Retirements, id)
+			delete(f.Record.Retirements, id)
 			continue
 		}
 		if claim.Ending == nil {
-			claim.Ending = &state.Ending{At: a.Now, Seen: true, Undrained: true}
+			claim.Ending = &state.Ending{At: f.Now, Seen: true, Undrained: true}
 		}
-		a.finish(id, claim, m, instance)
+		f.finish(id, claim, m, instance)
 	}
 }
 
-func (a *arbiter) finish(id string, claim *state.Retirement, m *snapshot.Machine, instance *world.Instance) {
-	change, deadline := a.claimChange(id, claim), claim.Ending.At.Add(terminationTime)
+func (f *finisher) finish(id string, claim *state.Retirement, m *snapshot.Machine, instance *world.Instance) {
+	change, deadline := f.claimChange(id, claim), claim.Ending.At.Add(terminationTime)
 	if claim.Ending.Hooked {
 		deadline = deadline.Add(hookTime)
 	}
 	switch {
 	case instance.Hooked:
-		a.wants.Add(a.releaseFromService(change, instance, claim))
+		f.wants.Add(f.releaseFromService(change, instance, claim))
 	case !instance.Phase.Gone():
-		a.wants.Add(change.With(a.Expect("instance "+id+" to terminate", deadline, "check the group's scaling activities")))
+		f.wants.Add(change.With(f.Expect("instance "+id+" to terminate", deadline, "check the group's scaling activities")))
 	case m == nil || m.Node == nil || (m.Node.Deleting() && !m.Held()):
-		delete(a.Record.Retirements, id)
+		delete(f.Record.Retirements, id)
 	case m.Node.Deleting():
-		a.wants.Add(change.With(a.Expect("the Node to go", deadline, "check its finalizers")))
+		f.wants.Add(change.With(f.Expect("the Node to go", deadline, "check its finalizers")))
 	default:
 		event := m.Event("Retired", "instance "+id+" is terminated; deleted its Node")
-		a.wants.Add(change.Do("delete the Node", event, op.DeleteNode{Name: m.Node.Name, UID: m.Node.UID}))
+		f.wants.Add(change.Do("delete the Node", event, op.DeleteNode{Name: m.Node.Name, UID: m.Node.UID}))
 	}
+}
+
+// releaseFromService spares a machine that we have drained, or given up, the managed service's own drain, which a dead kubelet would hold to its timeout.
+func (f *finisher) releaseFromService(change intent.Change, instance *world.Instance, claim *state.Retirement) intent.Change {
+	pool := f.PoolOf(claim.Group)
+	if pool == nil || pool.Group.Managed == nil || claim.Ending.Undrained || slices.Contains(instance.Completed, pool.Group.Managed.Hook) {
+		return change.With(f.awaitHooks(instance, claim))
+	}
+	return change.Do("let instance "+instance.ID+" terminate", op.Event{}, op.CompleteHook{Group: claim.Group, Instance: instance.ID, Hook: pool.Group.Managed.Hook})
+}
+
+func (f *finisher) awaitHooks(instance *world.Instance, claim *state.Retirement) report.Outcome {
+	claim.Ending.Hooked = true
+	return f.Expect("the lifecycle hooks of instance "+instance.ID+" to let it go", claim.Ending.At.Add(hookTime+terminationTime), "see who keeps sending heartbeats")
 }

@@ -10,7 +10,7 @@ import (
 )
 
 // handOver lets other controllers start their rolls, on the terms on which we would start our own.
-func (a *arbiter) handOver() {
+func (a *admission) handOver() {
 	for _, h := range a.wants.Handovers {
 		if wait := a.holdsBack(h); wait != nil {
 			a.wants.Add(h.Change.With(*wait))
@@ -24,7 +24,7 @@ func (a *arbiter) handOver() {
 	}
 }
 
-func (a *arbiter) holdsBack(h intent.Handover) *report.Outcome {
+func (a *admission) holdsBack(h intent.Handover) *report.Outcome {
 	g := a.groups[h.Pool]
 	if paused := a.Paused(h.Pool); paused != nil {
 		return paused
@@ -49,20 +49,21 @@ func (a *arbiter) holdsBack(h intent.Handover) *report.Outcome {
 }
 
 // unsafeToHandOver returns why one of the pool's machines must stay. The other controller would take them all.
-func (a *arbiter) unsafeToHandOver(pool *snapshot.Pool) *report.Outcome {
+func (a *admission) unsafeToHandOver(pool *snapshot.Pool) *report.Outcome {
 	for i := range a.wants.Delegated {
-		wish := &a.wants.Delegated[i]
-		m := wish.Machine
+		request := &a.wants.Delegated[i]
+		m := request.Machine
 		if m.Pool != pool {
 			continue
 		}
-		stop, _ := a.unsafe(&job{Retire: *wish})
-		if stop = cmp.Or(stop, a.Protected(m)); stop == nil && m.BindsEtcd() {
-			stop = a.endangersControlPlane(&job{Retire: *wish})
+		stop, _ := a.checks.unsafe(&job{Retire: *request})
+		stop = cmp.Or(stop, a.Protected(m))
+		if stop == nil && m.BindsEtcd() {
+			stop = a.checks.endangersControlPlane(&job{Retire: *request})
 		}
 		if pods := fit.PodsOf(a.Snapshot, m); stop == nil && len(pods) > 0 && m.Ready() {
-			if misfit := a.misfitLater(wish, pods); misfit != nil && !a.autoscalerMakesRoom(misfit) {
-				stop = new(a.noRoom(misfit))
+			if misfit := a.placer.misfitLater(request, pods); misfit != nil && !a.placer.autoscalerMakesRoom(misfit) {
+				stop = new(a.placer.noRoom(misfit))
 			}
 		}
 		if stop != nil {

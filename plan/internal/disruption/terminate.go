@@ -1,6 +1,8 @@
 package disruption
 
 import (
+	"time"
+
 	"github.com/nodetide/nodetide/internal/model/op"
 	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/internal/model/state"
@@ -8,27 +10,36 @@ import (
 	"github.com/nodetide/nodetide/plan/internal/snapshot"
 )
 
-func (a *arbiter) terminate(j *job) bool {
+// terminator ends a drained machine.
+type terminator struct {
+	*pass
+	deadlines *deadlines
+	evictor   *evictor
+	finisher  *finisher
+	pacer     *pacer
+}
+
+func (t *terminator) terminate(j *job) bool {
 	m := j.Machine
-	g := a.groups[m.Pool]
+	g := t.groups[m.Pool]
 	if len(j.Hooks) > 0 {
-		return a.completeHooks(j)
+		return t.completeHooks(j)
 	}
 	if ending := j.claim.Ending; ending != nil && ending.Seen {
 		// After a restart, a lagging cloud can show the instance alive again.
-		return j.wait(a.Expect("instance "+m.Instance.ID+" to terminate", ending.At.Add(terminationTime), "check the group's scaling activities"))
+		return j.wait(t.Expect("instance "+m.Instance.ID+" to terminate", ending.At.Add(terminationTime), "check the group's scaling activities"))
 	}
 	if g.unsure != nil {
 		return j.wait(*g.unsure)
 	}
-	if ending := j.claim.Ending; ending != nil && ending.Shrink && g.Group.Size.Desired-j.weight() < g.Group.Size.Min && a.revocable(j.Machine, j.claim) {
+	if ending := j.claim.Ending; ending != nil && ending.Shrink && g.Group.Size.Desired-j.weight() < g.Group.Size.Min && t.revocable(j.Machine, j.claim) {
 		j.claim.Ending = nil
 	}
-	if j.claim.Ending == nil && !a.recordEnding(g, j) {
+	if j.claim.Ending == nil && !t.recordEnding(g, j) {
 		return false
 	}
 	if j.claim.Ending.Shrink && g.exposed() {
-		return a.awaitOrHalt(j, string(g.Can.Processes.Rebalance)+" to be suspended", a.drainDeadline(j))
+		return t.deadlines.awaitOrHalt(j, string(g.Can.Processes.Rebalance)+" to be suspended", t.deadlines.drainDeadline(j))
 	}
 	var ops []op.Op
 	switch {
@@ -37,7 +48,7 @@ func (a *arbiter) terminate(j *job) bool {
 			ops = append(ops, op.ConfirmUnready{Node: nodeNameOr(m, name)})
 		}
 	case !j.Lost:
-		ops = append(ops, op.ConfirmDrained{Node: m.Node.Name, Except: a.returned(j)})
+		ops = append(ops, op.ConfirmDrained{Node: m.Node.Name, Except: t.evictor.returned(j)})
 	}
 	event := m.Event("Terminating", "terminating instance "+m.Instance.ID+": "+j.Why)
 	j.change = j.change.Write("terminate instance "+m.Instance.ID, event, g.Provider.Remove(g.Group, m.Instance.ID, j.claim.Ending.Shrink), ops...)
@@ -45,29 +56,29 @@ func (a *arbiter) terminate(j *job) bool {
 }
 
 // recordEnding decides to terminate the machine, once its group can take that.
-func (a *arbiter) recordEnding(g *group, j *job) bool {
+func (t *terminator) recordEnding(g *group, j *job) bool {
 	if raise := g.record.Surge.Raise; raise != (state.Raise{}) {
-		return j.wait(a.Expect("group "+g.Name+" to be enlarged", raise.At.Add(terminationTime), "see the group's change"))
+		return j.wait(t.Expect("group "+g.Name+" to be enlarged", raise.At.Add(terminationTime), "see the group's change"))
 	}
 	if j.Manner == intent.Shrink && g.Group.Size.Desired-j.weight() < g.Group.Size.Min {
-		if a.minimum(g) < g.Group.Size.Min {
-			return a.awaitOrHalt(j, "the minimum of group "+g.Name+" to be lowered", a.drainDeadline(j))
+		if t.minimum(g) < g.Group.Size.Min {
+			return t.deadlines.awaitOrHalt(j, "the minimum of group "+g.Name+" to be lowered", t.deadlines.drainDeadline(j))
 		}
-		return a.halt(j, "group "+g.Name+" is at its minimum")
+		return t.deadlines.halt(j, "group "+g.Name+" is at its minimum")
 	}
-	if j.optional() && a.outOfTurn(g, j) {
+	if j.optional() && t.pacer.outOfTurn(g, j) {
 		if g.shrinking() == j.weight() {
-			return a.halt(j, "without it, group "+g.Name+" would rebalance its zones")
+			return t.deadlines.halt(j, "without it, group "+g.Name+" would rebalance its zones")
 		}
-		return a.awaitOrHalt(j, "a node of a fuller zone to go first", j.since().Add(max(deregistrationTime, a.DrainTimeout(g.Pool))))
+		return t.deadlines.awaitOrHalt(j, "a node of a fuller zone to go first", j.since().Add(max(deregistrationTime, t.DrainTimeout(g.Pool))))
 	}
-	ending := a.decideEnding(g, j)
-	if placed := g.record.Surge.Checked.Add(g.Can.ReadLag); ending.Repays && !j.Lost && len(g.Group.Zones) > 1 && g.Unfilled() > 0 && !a.Reached(placed) {
+	ending := t.decideEnding(g, j)
+	if placed := g.record.Surge.Checked.Add(g.Can.ReadLag); ending.Repays && !j.Lost && len(g.Group.Zones) > 1 && g.Unfilled() > 0 && !t.Reached(placed) {
 		// The group launches in its emptiest zone, which this termination would change.
 		return j.wait(report.Await(report.Progress, "group "+g.Name+" to launch its replacements", placed, "it terminates"))
 	}
 	j.claim.Ending = ending
-	a.vacate(g, j)
+	t.vacate(g, j)
 	return true
 }
 
@@ -80,11 +91,22 @@ func nodeNameOr(m *snapshot.Machine, fallback string) string {
 
 // decideEnding settles whether the group shrinks with the machine. While more are to be replaced it
 // does not, so that the group itself launches the next replacement at once.
-func (a *arbiter) decideEnding(g *group, j *job) *state.Ending {
-	ending := &state.Ending{At: a.Now, Shrink: j.Manner == intent.Shrink, Repays: j.repays}
-	if !j.mayRepay() || a.owed(g) <= a.need(g, parked, j) || g.Group.Size.Desired-g.shrinking()-j.weight() < g.Group.Size.Min {
+func (t *terminator) decideEnding(g *group, j *job) *state.Ending {
+	ending := &state.Ending{At: t.Now, Shrink: j.Manner == intent.Shrink, Repays: j.repays}
+	if !j.mayRepay() || t.owed(g) <= t.need(g, parked, j) || g.Group.Size.Desired-g.shrinking()-j.weight() < g.Group.Size.Min {
 		return ending
 	}
 	ending.Shrink, ending.Repays = true, true
 	return ending
+}
+
+// vacate notes that a machine ends in a zone with volumes, where its group might not launch again.
+func (t *terminator) vacate(g *group, j *job) {
+	m, unreplaced := j.Machine, j.Sleep || j.Lost || j.claim.NeedsRelaunch
+	if unreplaced && len(g.Group.Zones) > 1 && len(t.ZonalVolumes(m)) > 0 {
+		if g.record.Vacated == nil {
+			g.record.Vacated = map[string]time.Time{}
+		}
+		g.record.Vacated[m.Instance.Zone] = time.Time{}
+	}
 }

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/nodetide/nodetide/internal/model/report"
-	"github.com/nodetide/nodetide/plan/internal/intent"
 	"github.com/nodetide/nodetide/plan/internal/snapshot"
 )
 
@@ -22,7 +20,7 @@ func (g *group) loads() loads {
 	missing, weight := g.Group.Size.Desired-g.shrinking(), 1
 	going := map[*snapshot.Machine]bool{}
 	for _, j := range g.jobs {
-		if j.standing == active {
+		if j.status == active {
 			going[j.Machine] = true
 		}
 	}
@@ -60,7 +58,8 @@ func (l loads) skew() (skew int) {
 	uneven := false
 	for zone, load := range l.of {
 		uneven = uneven || l.surplus(zone) > 0
-		if skew += load * load; !slices.Contains(l.zones, zone) {
+		skew += load * load
+		if !slices.Contains(l.zones, zone) {
 			skew += load * stranded
 		}
 	}
@@ -72,32 +71,3 @@ func (l loads) skew() (skew int) {
 
 // stranded makes a machine in a zone that the group has left outweigh any imbalance of the others.
 const stranded = 1 << 16
-
-// unbalances reports whether shrinking the group by the job's machine, after the jobs that are ahead
-// of it, would make the cloud even out the zones.
-func (a *arbiter) unbalances(g *group, j *job, ahead func(*job) bool) bool {
-	zones := g.Zones(func(m *snapshot.Machine) bool {
-		other := a.jobOf[m]
-		return other != j && (other == nil || other.standing != active || other.Manner != intent.Shrink || !ahead(other))
-	})
-	return g.Rebalances(a.Record) && zones.Short(j.Machine.Instance.Zone)
-}
-
-// outOfTurn reports whether the job may end its machine only after another that is still draining.
-func (a *arbiter) outOfTurn(g *group, j *job) bool {
-	return a.unbalances(g, j, func(other *job) bool { return other.claim.Ending != nil })
-}
-
-// awaitFullerZone holds a removal that keeps the zones even only once others have started.
-func (a *arbiter) awaitFullerZone(g *group, j *job) *report.Outcome {
-	if !a.unbalances(g, j, func(*job) bool { return true }) {
-		return nil
-	}
-	const detail = "a node of a fuller zone to go first"
-	for _, other := range g.jobs {
-		if outcome := other.change.Outcome; other.standing == barred && other.Manner == intent.Shrink && outcome.Awaits == report.Timer {
-			return new(report.Await(report.Timer, detail, outcome.Until, "that one is due"))
-		}
-	}
-	return new(intent.AwaitTurn(detail))
-}

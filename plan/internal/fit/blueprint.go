@@ -136,7 +136,8 @@ func (b *blueprint) launch(like *snapshot.Machine, zone string) *Node {
 		pods = like.Pods
 	}
 	if b.template != nil {
-		if sizedAs = b.retype(node, like); like == nil && sizedAs != nil {
+		sizedAs = b.retype(node, like)
+		if like == nil && sizedAs != nil {
 			pods = sizedAs.Pods
 		}
 		b.former.retemplate(node, b.template)

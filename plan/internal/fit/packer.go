@@ -139,7 +139,8 @@ type Misfit struct {
 func (p *Packer) Explain(pod *Pod, choice Choice) *Misfit {
 	var volume *world.Volume
 	for node := range p.candidates(pod, choice) {
-		if volume = node.unreached(pod); volume == nil {
+		volume = node.unreached(pod)
+		if volume == nil {
 			return &Misfit{pod, report.ByResources, "no node that it may run on will have room for it (too little " + node.lacks(pod.requests) + ")"}
 		}
 	}

@@ -11,13 +11,13 @@ import (
 )
 
 // findBlockers lists all that is in the way, where the plan names only the first thing on each node.
-func (c *caster) findBlockers() {
+func (c *forecaster) findBlockers() {
 	blockers, forced := tally{}, tally{}
 	for _, d := range c.departures {
-		if !d.Doomed {
+		if !d.Involuntary {
 			c.findData(d, blockers)
 		}
-		if !d.Lost && !d.Sleep && !d.Doomed {
+		if !d.Lost && !d.Sleep && !d.Involuntary {
 			c.obstruct(d, blockers, forced)
 		}
 		if !d.blocked && d.Outcome.State == report.Blocked {
@@ -31,11 +31,11 @@ func (c *caster) findBlockers() {
 	c.out.Blockers, c.out.Risks = blockers.sorted(), forced.sorted()
 }
 
-func (c *caster) obstruct(d *departure, blockers, forced tally) {
+func (c *forecaster) obstruct(d *departure, blockers, forced tally) {
 	timeout, forces := c.DrainTimeout(d.Machine.Pool), c.ForcesDrain(d.Machine.Pool)
 	for _, obstacle := range disruption.Obstacles(c.Snapshot, d.Machine, d.delegated) {
 		subject, detail, pods := describe(d, obstacle)
-		byBudget := len(obstacle.Budgets) > 0
+		byBudget := len(obstacle.PDBs) > 0
 		switch {
 		case d.Irrevocable && obstacle.Pod == nil, d.delegated && !d.Windowed && !byBudget:
 			// A controller that has begun is bound by budgets, but not by our annotations.
@@ -54,22 +54,23 @@ func describe(d *departure, obstacle disruption.Obstacle) (subject, detail strin
 	case report.ProtectedNode:
 		return "node " + d.Machine.Name(), "has " + d.Machine.Undisturbed(), d.Machine.WorkloadCount()
 	case report.ProtectedPod:
-		if detail = "has " + pod.DoNotDisrupt; !pod.DoNotDisruptUntil.IsZero() {
+		detail = "has " + pod.DoNotDisrupt
+		if !pod.DoNotDisruptUntil.IsZero() {
 			detail += ", which lapses at " + pod.DoNotDisruptUntil.Format(time.RFC3339)
 		}
 		return "Pod " + pod.String(), detail, 1
 	case report.SeveralBudgets:
 		var names []string
-		for _, budget := range obstacle.Budgets {
+		for _, budget := range obstacle.PDBs {
 			names = append(names, budget.Name)
 		}
 		return workloadOf(pod).String(), "is under several PodDisruptionBudgets (" + report.Some(names) + "), so Kubernetes never evicts it; keep one", 1
 	}
-	b := obstacle.Budgets[0]
+	b := obstacle.PDBs[0]
 	return "PodDisruptionBudget " + b.String(), fmt.Sprintf("can never allow an eviction (%d of %d needed); add a replica or relax it", b.Needed, b.Expected), 1
 }
 
-func (c *caster) findData(d *departure, blockers tally) {
+func (c *forecaster) findData(d *departure, blockers tally) {
 	for _, only := range c.OnlyCopies(d.Machine) {
 		d.blocked = true
 		switch {

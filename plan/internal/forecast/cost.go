@@ -42,7 +42,8 @@ func Cost(s *snapshot.Snapshot, cloud provider.Cloud, prices world.Prices) (*rep
 		if before, after := group.Before.Monthly, group.After.Monthly; before != nil && after != nil {
 			group.Change = toCents(*after - *before)
 		}
-		if cost.Groups = append(cost.Groups, group); group.Change == nil || cost.Change == nil {
+		cost.Groups = append(cost.Groups, group)
+		if group.Change == nil || cost.Change == nil {
 			cost.Change = nil
 		} else {
 			cost.Change = toCents(*cost.Change + *group.Change)
@@ -110,7 +111,8 @@ func (t *till) bill(p purchase, hours float64) report.Bill {
 			offer := world.Offer{Type: instanceType, Spot: l.spot}
 			price, asked := t.prices[offer]
 			if !asked {
-				if price.Problem = "no price was read for " + instanceType; !slices.Contains(t.unpriced, offer) {
+				price.Problem = "no price was read for " + instanceType
+				if !slices.Contains(t.unpriced, offer) {
 					t.unpriced = append(t.unpriced, offer)
 				}
 			}

@@ -23,7 +23,7 @@ func groupAccounts(s *snapshot.Snapshot, cloud provider.Cloud) (accounts []group
 		a := groupAccount{name: pool.Name, declared: pool.Spec != nil, sleeps: !pool.ControlPlane()}
 		entry := inventoryEntry(s, pool)
 		switch {
-		case pool.Host:
+		case pool.ForNight:
 			continue
 		case pool.Spec != nil && pool.Spec.Owned() && !settingsRead(s, cloud, pool):
 			unread := purchase{unknown: "group " + pool.Name + " could not be read"}
@@ -119,7 +119,7 @@ func toBuy(s *snapshot.Snapshot, cloud provider.Cloud, pool *snapshot.Pool, entr
 	return purchaseOf(launch, size)
 }
 
-// purchaseOf divides a size as Auto Scaling does: a fraction goes to on demand, which takes the first type.
+// purchaseOf divides a size as the cloud does: a fraction goes to on demand, which takes the first type.
 func purchaseOf(launch state.Launch, size int) (p purchase) {
 	spot := max(0, size-launch.OnDemandBase) * launch.SpotPercent / 100
 	p.add(lot{count: size - spot, types: launch.InstanceTypes[:1]})

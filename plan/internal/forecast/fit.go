@@ -11,8 +11,8 @@ import (
 	"github.com/nodetide/nodetide/plan/internal/snapshot"
 )
 
-// findHomeless packs the moved pods. Each tries the successor of its node first, so a roll that changes no shape finds none.
-func (c *caster) findHomeless() {
+// findUnplaced packs the moved pods. Each tries the successor of its node first, so a roll that changes no shape finds none.
+func (c *forecaster) findUnplaced() {
 	launches := fit.NewLaunches(c.Snapshot)
 	nodes, successors := c.nodesAfterwards(launches)
 	packer, alone := fit.NewPacker(nodes), fit.NewPacker(nil)
@@ -26,22 +26,23 @@ func (c *caster) findHomeless() {
 		}
 	}
 	fit.SortHardestFirst(adrift)
-	homeless := tally{}
+	unplaced := tally{}
 	for _, pod := range adrift {
 		if !packer.Place(pod, fit.Choice{}) {
 			misfit := packer.Explain(pod, fit.Choice{})
-			homeless.add(misfit.Kind, workloadOf(pod.Facts).String(), misfit.Detail, 1)
+			unplaced.add(misfit.Kind, workloadOf(pod.Facts).String(), misfit.Detail, 1)
 		}
 	}
 	c.out.Caveats = append(c.out.Caveats, launches.Caveats...)
-	if c.out.Homeless = homeless.sorted(); len(homeless) > 0 {
+	c.out.Unplaced = unplaced.sorted()
+	if len(unplaced) > 0 {
 		c.caveat("an autoscaler may add nodes for pods that fit nowhere, and those of high priority may displace others; neither is modelled")
 	}
 	c.noteUnmodelled()
 }
 
 // nodesAfterwards returns the nodes that will take pods, and which of them succeeds each replaced machine.
-func (c *caster) nodesAfterwards(launches *fit.Launches) (all []*fit.Node, successors map[*snapshot.Machine]*fit.Node) {
+func (c *forecaster) nodesAfterwards(launches *fit.Launches) (all []*fit.Node, successors map[*snapshot.Machine]*fit.Node) {
 	successors = map[*snapshot.Machine]*fit.Node{}
 	for _, m := range c.Machines {
 		if c.leaving[m] == nil && m.Serving() {
@@ -75,7 +76,7 @@ func (d *departure) restarted() []*world.Pod {
 	return slices.DeleteFunc(d.moved(), func(pod *world.Pod) bool { return pod.Owner.Kind == "" || d.Sleep })
 }
 
-func (c *caster) noteUnmodelled() {
+func (c *forecaster) noteUnmodelled() {
 	users := map[string]map[report.WorkloadRef]bool{}
 	for _, d := range c.departures {
 		for _, pod := range d.restarted() {

@@ -1,5 +1,5 @@
 // Package forecast says what will happen to nodes and pods until the cluster matches the source.
-// It reads what the stages and the fleet decided in one pass, and changes none of it.
+// It reads what the stages wanted and what was decided in one pass, and changes none of it.
 package forecast
 
 import (
@@ -23,7 +23,7 @@ type departure struct {
 	blocked, forced bool
 }
 
-type caster struct {
+type forecaster struct {
 	*snapshot.Snapshot
 	wants      *intent.Wants
 	decision   disruption.Decision
@@ -34,9 +34,9 @@ type caster struct {
 	launches map[*snapshot.Pool]int
 }
 
-// Make forecasts from wants that the fleet has arbitrated.
+// Make forecasts from what the stages want and what was decided.
 func Make(s *snapshot.Snapshot, wants *intent.Wants, decision disruption.Decision) *report.Forecast {
-	c := &caster{Snapshot: s, wants: wants, decision: decision, out: &report.Forecast{}, leaving: map[*snapshot.Machine]*departure{}, launches: map[*snapshot.Pool]int{}}
+	c := &forecaster{Snapshot: s, wants: wants, decision: decision, out: &report.Forecast{}, leaving: map[*snapshot.Machine]*departure{}, launches: map[*snapshot.Pool]int{}}
 	for _, pool := range s.Pools {
 		c.countNodes(pool)
 	}
@@ -44,19 +44,19 @@ func Make(s *snapshot.Snapshot, wants *intent.Wants, decision disruption.Decisio
 	if len(c.departures) > 0 {
 		c.findBlockers()
 		c.countPods()
-		c.findHomeless()
+		c.findUnplaced()
 		c.estimate()
 	}
 	return c.out
 }
 
-func (c *caster) caveat(format string, args ...any) {
+func (c *forecaster) caveat(format string, args ...any) {
 	if text := fmt.Sprintf(format, args...); !slices.Contains(c.out.Caveats, text) {
 		c.out.Caveats = append(c.out.Caveats, text)
 	}
 }
 
-func (c *caster) countNodes(pool *snapshot.Pool) {
+func (c *forecaster) countNodes(pool *snapshot.Pool) {
 	group, size := report.GroupForecast{Name: pool.Name}, c.wants.NewGroups[pool]
 	var going []*departure
 	if course := c.decision.Courses[pool]; course != nil {
@@ -67,9 +67,9 @@ func (c *caster) countNodes(pool *snapshot.Pool) {
 			}
 		}
 	}
-	for _, wish := range c.wants.Delegated {
-		if wish.Machine.Pool == pool && wish.Machine.Live() {
-			going = append(going, &departure{Going: disruption.Going{Retire: wish}, delegated: true})
+	for _, request := range c.wants.Delegated {
+		if request.Machine.Pool == pool && request.Machine.Live() {
+			going = append(going, &departure{Going: disruption.Going{Retire: request}, delegated: true})
 		}
 	}
 	for _, d := range going {
@@ -105,7 +105,7 @@ func (c *caster) countNodes(pool *snapshot.Pool) {
 }
 
 // noteUncounted names the changes that may take nodes which cannot be told yet.
-func (c *caster) noteUncounted() {
+func (c *forecaster) noteUncounted() {
 	if c.World.Cloud.Read.Unknown() {
 		c.caveat("the cloud could not be read, so no group's nodes are counted")
 	}

@@ -154,7 +154,7 @@ func TestWhatFitsNowhere(t *testing.T) {
 			if c.want != "" {
 				want = []string{c.want + " Deployment shop/app 1"}
 			}
-			assert.Equal(t, want, brief(f.Homeless))
+			assert.Equal(t, want, brief(f.Unplaced))
 			if c.caveat != "" {
 				assert.Contains(t, strings.Join(f.Caveats, "\n"), c.caveat)
 			}

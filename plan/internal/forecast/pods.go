@@ -22,7 +22,7 @@ func (d *departure) moved() []*world.Pod {
 }
 
 // countPods lists the workloads that move, and those that it will hurt.
-func (c *caster) countPods() {
+func (c *forecaster) countPods() {
 	running, moved, risks := map[report.WorkloadRef]int{}, map[report.WorkloadRef]int{}, tally{}
 	for _, m := range c.Machines {
 		for _, pod := range m.Pods {
@@ -37,7 +37,7 @@ func (c *caster) countPods() {
 			ref := workloadOf(pod)
 			moved[ref]++
 			// What has no consent is not at risk, since it blocks the drain.
-			guarded := !d.Doomed && slices.ContainsFunc(kept, func(c snapshot.OnlyCopy) bool { return c.Pod == pod })
+			guarded := !d.Involuntary && slices.ContainsFunc(kept, func(c snapshot.OnlyCopy) bool { return c.Pod == pod })
 			switch {
 			case guarded:
 				continue
@@ -61,7 +61,7 @@ func (c *caster) countPods() {
 	c.out.Risks = append(c.out.Risks, risks.sorted()...)
 }
 
-func (c *caster) localData(pod *world.Pod, disks []*world.Volume) (local []string) {
+func (c *forecaster) localData(pod *world.Pod, disks []*world.Volume) (local []string) {
 	for _, name := range pod.Needs.EmptyDirs {
 		local = append(local, "emptyDir "+name)
 	}

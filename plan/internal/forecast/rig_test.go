@@ -35,7 +35,7 @@ type site struct {
 // newSite has nodes n0, n1... of 2 CPUs, in zones a and b by turns, which took a minute to boot.
 func newSite(size int) *site {
 	s := &site{size: size, template: "labels: {disk: ssd}", instanceType: "m5.large"}
-	s.Cluster = world.Cluster{UID: "6f1f3c1e-8a4b-4c55-9d0e-2b7a1c9e5f10", Pods: map[string][]*world.Pod{}, Budgets: map[string][]*world.Budget{}}
+	s.Cluster = world.Cluster{UID: "6f1f3c1e-8a4b-4c55-9d0e-2b7a1c9e5f10", Pods: map[string][]*world.Pod{}, PDBs: map[string][]*world.PDB{}}
 	s.Cluster.Extras = world.Extras{WorkloadsRead: world.Observed(), Volumes: world.Volumes{Read: world.Observed(), ByClaim: map[world.ClaimRef]*world.Volume{}}}
 	s.Cloud = world.Cloud{Read: world.Observed(), ReadAt: tuesday, Instances: map[string]*world.Instance{}, Details: &awsworld.Facts{Owned: awsworld.Owned{
 		Read: world.Observed(), Settings: map[string]*awsworld.Settings{"dev-pool": {Subnets: []string{"subnet-0000000a"}}},
@@ -92,7 +92,7 @@ func (s *site) run(app string, needs world.Needs, nodes ...string) (pod *world.P
 }
 
 func (s *site) guard(name, app string, needed, expected int) {
-	s.Cluster.Budgets["shop"] = append(s.Cluster.Budgets["shop"], &world.Budget{
+	s.Cluster.PDBs["shop"] = append(s.Cluster.PDBs["shop"], &world.PDB{
 		Namespace: "shop", Name: name, Selects: func(labels map[string]string) bool { return labels["app"] == app },
 		Current: true, Needed: needed, Expected: expected, Healthy: expected, Allowed: expected - needed,
 	})

@@ -19,7 +19,7 @@ const (
 )
 
 // estimate takes the longer of the slowest group by itself and all drains through the cluster's budget.
-func (c *caster) estimate() {
+func (c *forecaster) estimate() {
 	timing := &report.Timing{}
 	byPool := map[*snapshot.Pool][]*departure{}
 	for _, d := range c.departures {
@@ -57,7 +57,7 @@ func (s start) compare(other start) int {
 	return s.at.Compare(other.at)
 }
 
-func (c *caster) startOf(pool *snapshot.Pool, going []*departure) start {
+func (c *forecaster) startOf(pool *snapshot.Pool, going []*departure) start {
 	if !slices.ContainsFunc(going, func(d *departure) bool { return !d.blocked }) {
 		return start{wait: "what blocks it to be mended"}
 	}
@@ -79,11 +79,12 @@ func (c *caster) startOf(pool *snapshot.Pool, going []*departure) start {
 }
 
 // span returns how long a group takes by itself, how long its nodes are out all told, and on what basis.
-func (c *caster) span(pool *snapshot.Pool, going []*departure) (whole, out time.Duration, basis string) {
+func (c *forecaster) span(pool *snapshot.Pool, going []*departure) (whole, out time.Duration, basis string) {
 	course, replaced := c.decision.Courses[pool], 0
 	pace, budget := course.Pace, max(1, course.Budget)
 	for _, d := range going {
-		if out += c.drainTime(d) + ending; d.Manner != intent.Shrink {
+		out += c.drainTime(d) + ending
+		if d.Manner != intent.Shrink {
 			replaced++
 		}
 		if d.delegated {
@@ -104,7 +105,8 @@ func (c *caster) span(pool *snapshot.Pool, going []*departure) (whole, out time.
 	whole = max(boot+whole, rounds(replaced, pace)*(boot+each))
 	basis += fmt.Sprintf("; %s to boot one (%s), %d at a time", spec.Duration(boot), source, pace)
 	if soak := c.soak(pool); soak > 0 {
-		if whole += soak; pace > 1 && replaced > 1 {
+		whole += soak
+		if pace > 1 && replaced > 1 {
 			// The canary boots ahead of the first full round.
 			whole += boot
 		}
@@ -118,7 +120,7 @@ func (c *caster) span(pool *snapshot.Pool, going []*departure) (whole, out time.
 
 func rounds(count, atOnce int) time.Duration { return time.Duration((count + atOnce - 1) / atOnce) }
 
-func (c *caster) drainTime(d *departure) (longest time.Duration) {
+func (c *forecaster) drainTime(d *departure) (longest time.Duration) {
 	for _, pod := range d.moved() {
 		longest = max(longest, pod.Needs.Grace)
 	}
@@ -150,7 +152,7 @@ func bootTime(pool *snapshot.Pool) (time.Duration, string) {
 }
 
 // soak is what is left of the canary's, if the pool's target is still to be proven.
-func (c *caster) soak(pool *snapshot.Pool) time.Duration {
+func (c *forecaster) soak(pool *snapshot.Pool) time.Duration {
 	record := c.Record.Groups[pool.Group.Name]
 	if record == nil {
 		return 0

@@ -27,17 +27,16 @@ const (
 type Retire struct {
 	Machine *snapshot.Machine
 	Stage   report.Stage
-	// Reason is one word, which is part of the change's ID.
-	Reason string
-	Cause  report.Cause
-	Why    string
-	Manner Manner
+	Reason  report.Topic
+	Cause   report.Cause
+	Why     string
+	Manner  Manner
 	// Windowed retirements start only inside the disruption windows.
 	Windowed bool
 	// Lost machines are past saving. They cost no budget, and their drain is short and never halts.
 	Lost bool
-	// Doomed machines go whatever we do, so nothing keeps their drain from starting.
-	Doomed bool
+	// Involuntary machines go whatever we do, so nothing keeps their drain from starting.
+	Involuntary bool
 	// Undo retirements take back our own work, and so do not wait for the workloads that it has hurt.
 	Undo bool
 	// Hooks hold a machine that is already terminating. Ours are completed in place of terminating it.
@@ -51,14 +50,14 @@ type Retire struct {
 	// Hold keeps a cordoned node from being drained yet. The drain's time counts from NotBefore at the earliest.
 	Hold      *report.Outcome
 	NotBefore time.Time
-	// Riders holds the UIDs of the pods that must run until the machine ends.
-	Riders map[string]bool
+	// KeepRunning holds the UIDs of the pods that must run until the machine ends.
+	KeepRunning map[string]bool
 	// Veto keeps the retirement from starting, and calls it off if it has.
 	Veto *report.Outcome
 }
 
 // MayWait reports whether the drain has time to wait for a balancer.
-func (r *Retire) MayWait() bool { return !r.Lost && !r.Doomed && !r.Sleep }
+func (r *Retire) MayWait() bool { return !r.Lost && !r.Involuntary && !r.Sleep }
 
 // Pace limits every replacement in a pool, whichever stage wants it.
 type Pace struct {
@@ -79,10 +78,7 @@ type Trial struct {
 	Wait *report.Outcome
 }
 
-// ResizeReason is the Reason of the retirements that bring a group within its Bounds.
-const ResizeReason = "resize"
-
-// Bounds is the size that a group is to have. The fleet drains whatever must go to get there.
+// Bounds is the size that a group is to have. Whatever must go to get there is drained.
 type Bounds struct {
 	Min, Max int
 	// Desired is nil when it is left to an autoscaler.
@@ -110,7 +106,7 @@ type Handover struct {
 	Start func() Change
 }
 
-// AwaitTurn is the outcome of waiting for the fleet's other work. The fleet fills in the deadline.
+// AwaitTurn is the outcome of waiting for other drains. Package disruption fills in the deadline.
 func AwaitTurn(detail string) report.Outcome {
 	return report.Outcome{State: report.Waiting, Awaits: report.Turn, Detail: detail, Then: "the work ahead ends or halts"}
 }

@@ -7,7 +7,7 @@ import (
 )
 
 // GroupChange is a change of the rollout stage to a group.
-func GroupChange(pool *snapshot.Pool, topic string, action report.Action, cause report.Cause, why string) Change {
+func GroupChange(pool *snapshot.Pool, topic report.Topic, action report.Action, cause report.Cause, why string) Change {
 	return NewChange(report.Rollout, topic, action, pool.Object(), cause, why)
 }
 
@@ -16,19 +16,16 @@ func RetryHint(pool *snapshot.Pool) string {
 	return "it is not tried again until it changes, or `nodetide roll " + pool.Name + " --retry`"
 }
 
-// StaleReason is the Reason of those retirements.
-const StaleReason = "stale"
-
 // Stale asks for a machine to be replaced since it is behind.
 func Stale(m *snapshot.Machine, cause report.Cause, why string) Retire {
-	return Retire{Machine: m, Stage: report.Rollout, Reason: StaleReason, Cause: cause, Why: why, Manner: Replace, Windowed: true}
+	return Retire{Machine: m, Stage: report.Rollout, Reason: report.TopicStale, Cause: cause, Why: why, Manner: Replace, Windowed: true}
 }
 
 // Deletion is the change that deletes a group of the inventory.
 func Deletion(pool *snapshot.Pool, entry *state.Owned) Change {
 	why := "its manifest is gone, and had deletionPolicy: delete"
-	if entry.Host {
+	if entry.ForNight {
 		why = "it was the host for the night"
 	}
-	return GroupChange(pool, "delete", report.Remove, report.ByCommit, why)
+	return GroupChange(pool, report.TopicDelete, report.Remove, report.ByCommit, why)
 }

@@ -103,19 +103,43 @@ func (g *Gap) Then(taken func()) *Gap {
 // Writes reports whether the gap has a write to make now.
 func (g *Gap) Writes() bool { return len(g.tasks) > 0 }
 
+// Table asks steps in order, and keeps the first gap with the fields of all.
+type Table struct{ first *Gap }
+
+// Ask puts the question to the next step.
+func (t *Table) Ask(step Step) {
+	switch gap := step(); {
+	case gap == nil:
+	case t.first == nil:
+		t.first = gap
+	default:
+		t.first.Fields = append(t.first.Fields, gap.Fields...)
+	}
+}
+
+// Held returns the outcome of the first step that is not done, or nil while all so far are.
+func (t *Table) Held() *report.Outcome {
+	if t.first == nil {
+		return nil
+	}
+	return &t.first.outcome
+}
+
+// Show is for a step with changes of its own. It returns one as it is if the steps before are done, and otherwise waiting for them.
+func (t *Table) Show(change intent.Change) intent.Change {
+	if held := t.Held(); held != nil {
+		change.Outcome, change.Tasks = *held, nil
+	}
+	return change
+}
+
 // Survey asks every step. It returns the first gap with the fields of all, or nil.
 func Survey(steps ...Step) *Gap {
-	var first *Gap
+	var table Table
 	for _, step := range steps {
-		switch gap := step(); {
-		case gap == nil:
-		case first == nil:
-			first = gap
-		default:
-			first.Fields = append(first.Fields, gap.Fields...)
-		}
+		table.Ask(step)
 	}
-	return first
+	return table.first
 }
 
 // Advance returns the change as the gap leaves it.

@@ -19,6 +19,7 @@ type Cloud interface {
 	// Query and ClusterQuery ask for what the cloud's own planning needs to have been read.
 	Query(source *spec.Source, cluster *world.Cluster, record state.Record) world.DetailQuery
 	ClusterQuery(cloud *world.Cloud, record state.Record, query *world.ClusterQuery)
+	Settings(source *spec.Source) Settings
 	// Owner returns the provider that creates the groups of an inventory entry.
 	Owner(entry *state.Owned) Owner
 	// Finish plans what is no one group's, once they all have been planned.
@@ -27,11 +28,20 @@ type Cloud interface {
 	Queue(source *spec.Source) string
 	// OwnsHook reports whether a termination hook waits for nothing but a drain.
 	OwnsHook(source *spec.Source, pool *snapshot.Pool, hook string) bool
-	// HostType returns the machine type for a night's host that runs a template's image.
-	HostType(asked string, template *spec.Template) string
+	// NightType returns the machine type for a night's host that runs a template's image.
+	NightType(asked string, template *spec.Template) string
 	// Refused reports whether the cloud has given up on making the group of a NodeGroup.
 	Refused(s *snapshot.Snapshot, name string) bool
 	Network(balancers *traffic.Set) Network
+}
+
+// Settings is what the Cluster says of the cloud.
+type Settings struct {
+	// Given is false if it says nothing. Account is the one that the credentials must be for, if it names one.
+	Given   bool
+	Account string
+	// These are for messages: the section of the manifest, its fields, and what picks the credentials.
+	Section, AccountField, RegionField, Credentials string
 }
 
 // Owner is a provider whose groups nodetide creates, changes and deletes.

@@ -118,8 +118,8 @@ func (s *Snapshot) KeepConsent(m *Machine, volumes *[]string) {
 	}
 }
 
-// Unsighted is the wait while the volumes or the workloads are unknown, without which no removal is known to be safe.
-func (s *Snapshot) Unsighted() *report.Outcome {
+// WorkloadsUnread is the wait while the volumes or the workloads are unknown, without which no removal is known to be safe.
+func (s *Snapshot) WorkloadsUnread() *report.Outcome {
 	extras := &s.World.Cluster.Extras
 	switch read := world.AllOf(extras.Volumes.Read, extras.WorkloadsRead); {
 	case read.Problem != "":

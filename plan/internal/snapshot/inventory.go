@@ -43,4 +43,4 @@ func (s *Snapshot) Asleep(pool *Pool) bool {
 }
 
 // Resting reports whether the pool's nodes are to be left as they are, for the night.
-func (s *Snapshot) Resting(pool *Pool) bool { return pool != nil && (pool.Host || s.Asleep(pool)) }
+func (s *Snapshot) Resting(pool *Pool) bool { return pool != nil && (pool.ForNight || s.Asleep(pool)) }

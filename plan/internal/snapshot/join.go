@@ -56,15 +56,15 @@ func (s *Snapshot) describePools() {
 	for _, pool := range s.Pools {
 		pool.Provider = s.Cloud.Provider(pool.Spec, pool.Group)
 		pool.Can = pool.Provider.Capabilities()
-		_, tagged := s.hostTag(pool)
-		pool.Host = tagged || (pool.Spec != nil && s.HostWanted(pool.Name))
+		_, tagged := s.nightTag(pool)
+		pool.ForNight = tagged || (pool.Spec != nil && s.NightGroupWanted(pool.Name))
 	}
 	for _, entry := range s.Record.Owned {
 		pool := s.PoolOfEntry(entry)
 		if pool.Spec == nil {
 			pool.Name = entry.Manifest
 		}
-		pool.Host = pool.Host || entry.Host
+		pool.ForNight = pool.ForNight || entry.ForNight
 	}
 }
 
@@ -117,7 +117,8 @@ func (s *Snapshot) joinNodes() {
 		}
 		if encoded, ok := node.Annotations[state.MarksAnnotation]; ok {
 			var err error
-			if m.Marks, err = state.Decode[state.Marks]([]byte(encoded)); err != nil {
+			m.Marks, err = state.Decode[state.Marks]([]byte(encoded))
+			if err != nil {
 				m.Owner = fmt.Sprintf("whoever wrote its annotation %s (%v)", state.MarksAnnotation, err)
 			}
 		}
@@ -173,7 +174,7 @@ func (s *Snapshot) classify(m *Machine) {
 	case m.Instance == nil:
 		m.Class = Static
 	case m.Instance.Phase.Gone():
-		m.Class, m.Pool = Remnant, s.byGroup[m.Instance.Group]
+		m.Class, m.Pool = Orphaned, s.byGroup[m.Instance.Group]
 	case s.byGroup[m.Instance.Group] == nil:
 		m.Class = Static
 	default:

@@ -22,8 +22,8 @@ const (
 	Member
 	// Static machines are never destroyed.
 	Static
-	// Remnant machines are Nodes whose instance has ended.
-	Remnant
+	// Orphaned machines are Nodes whose instance has ended.
+	Orphaned
 	// Foreign machines have another owner, and are left alone.
 	Foreign
 )
@@ -159,7 +159,7 @@ func (m *Machine) ControlPlane() bool { return m.Node != nil && m.Node.ControlPl
 // ControlPlaneHealthy goes by the static pods, whose readiness probes ask etcd and the API server themselves.
 func (m *Machine) ControlPlaneHealthy() bool {
 	sick := slices.ContainsFunc(m.Pods, func(pod *world.Pod) bool { return pod.Static && !pod.Ready && !pod.Finished })
-	return m.Ready() && !sick && m.Marks.DrainSince.IsZero() && m.Class != Remnant && (m.Class != Member || m.Live())
+	return m.Ready() && !sick && m.Marks.DrainSince.IsZero() && m.Class != Orphaned && (m.Class != Member || m.Live())
 }
 
 // Undisturbed returns the annotation by which the Node asks to be left alone, if it has one.

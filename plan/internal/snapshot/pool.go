@@ -27,8 +27,8 @@ type Pool struct {
 	// RolledBy names whoever else is replacing its machines, and RolledAtOnce how many they may take out, if that is known.
 	RolledBy     string
 	RolledAtOnce int
-	// Host means that it holds the host of a night.
-	Host bool
+	// ForNight means that it holds the host of a night.
+	ForNight bool
 	// Provider plans the writes to its group, and Can is what that provider can do.
 	Provider group.Planner
 	Can      group.Capabilities

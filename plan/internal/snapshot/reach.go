@@ -85,14 +85,14 @@ func (m *Machine) At(host string) bool {
 
 // Leaving reports whether the machine is being drained by us, or is on its way out.
 func (m *Machine) Leaving() bool {
-	return !m.Marks.DrainSince.IsZero() || m.Class == Remnant || (m.Class == Member && !m.Live())
+	return !m.Marks.DrainSince.IsZero() || m.Class == Orphaned || (m.Class == Member && !m.Live())
 }
 
 // ExcludeFromBalancers is the label by which a node asks load balancers to pass over it.
 const ExcludeFromBalancers = "node.kubernetes.io/exclude-from-external-load-balancers"
 
-// Shunned is Leaving, or about to be through someone else's drain. The label alone may be there for good.
-func (m *Machine) Shunned() bool {
+// Excluded is Leaving, or about to be through someone else's drain. The label alone may be there for good.
+func (m *Machine) Excluded() bool {
 	if m.Leaving() || m.Node == nil || m.ControlPlane() {
 		return m.Leaving()
 	}

@@ -89,7 +89,7 @@ func (s *Snapshot) countSilence() *silence {
 
 // heardFrom reports whether a machine has been Ready, and is not known to be ending.
 func (s *Snapshot) heardFrom(m *Machine) bool {
-	if m.Node == nil || m.Virtual || m.Owner == WarmPool || m.Class == Remnant || m.Node.NeverReady() || m.Remover() != "" {
+	if m.Node == nil || m.Virtual || m.Owner == WarmPool || m.Class == Orphaned || m.Node.NeverReady() || m.Remover() != "" {
 		return false
 	}
 	if m.Class != Member {

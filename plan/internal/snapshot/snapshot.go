@@ -83,7 +83,7 @@ func (s *Snapshot) ResumedAfter(pool *Pool, t time.Time) bool {
 	return false
 }
 
-// Claimed reports whether the fleet is retiring the machine.
+// Claimed reports whether a drain has the machine.
 func (s *Snapshot) Claimed(m *Machine) bool {
 	claim := s.ClaimOn(m)
 	return claim != nil && claim.Halt == nil
@@ -131,7 +131,8 @@ func (s *Snapshot) AwaitBehind(what string, ahead report.Outcome) report.Outcome
 		return ahead
 	}
 	if ahead.Until.IsZero() {
-		if ahead.Until = s.Since(what).Add(time.Hour); s.Reached(ahead.Until) {
+		ahead.Until = s.Since(what).Add(time.Hour)
+		if s.Reached(ahead.Until) {
 			return report.Block("waited too long for %s", what)
 		}
 	}

@@ -38,12 +38,14 @@ func TimingsOf(profile *spec.LatencyProfileSpec) state.Timings {
 func (s *Snapshot) RepairFloor() spec.Duration {
 	var active []state.Timings
 	if profile := s.Source.LatencyProfile; profile != nil {
-		if active = append(active, TimingsOf(&profile.Spec)); s.ControlPlane != nil {
+		active = append(active, TimingsOf(&profile.Spec))
+		if s.ControlPlane != nil {
 			active = append(active, s.ControlPlane.Nearest(&profile.Spec))
 		}
 	}
 	if record := s.Record.Latency; record != nil {
-		if active = append(active, record.Settled); record.Hop != nil {
+		active = append(active, record.Settled)
+		if record.Hop != nil {
 			active = append(active, record.Hop.From, record.Hop.To)
 		}
 	}

@@ -43,5 +43,5 @@ func (s *Snapshot) TemplateTuning(pool *Pool) (tuning state.KubeletTuning) {
 
 // TakesTuning reports whether the pool's template is ours, and can carry the kubelet's timings.
 func (s *Snapshot) TakesTuning(pool *Pool) bool {
-	return pool.Spec != nil && pool.Spec.Owned() && !pool.Host && s.Cloud.TakesTuning(&pool.Spec.Template)
+	return pool.Spec != nil && pool.Spec.Owned() && !pool.ForNight && s.Cloud.TakesTuning(&pool.Spec.Template)
 }

@@ -76,7 +76,8 @@ func (b *Set) newRole(declared spec.Role, machines []*snapshot.Machine) Role {
 			continue
 		}
 		// A node that turns unready stays: the balancer's own checks pass over it, and it may be only cut off from the API.
-		if r.Members = append(r.Members, m); !m.Joining() && !m.Vanished && !m.Shunned() && (!declared.APIServer || !b.Withdrawn(m)) {
+		r.Members = append(r.Members, m)
+		if !m.Joining() && !m.Vanished && !m.Excluded() && (!declared.APIServer || !b.Withdrawn(m)) {
 			r.Targets = append(r.Targets, m)
 		}
 	}

@@ -106,10 +106,10 @@ func (b *Set) Forget(lb *Balancer, why string) {
 }
 
 func (lb *Balancer) Deletion() intent.Change {
-	return lb.Change("delete", report.Remove, "its manifest is gone, and had deletionPolicy: delete")
+	return lb.Change(report.TopicDelete, report.Remove, "its manifest is gone, and had deletionPolicy: delete")
 }
 
-func (lb *Balancer) Change(topic string, action report.Action, why string) intent.Change {
+func (lb *Balancer) Change(topic report.Topic, action report.Action, why string) intent.Change {
 	return intent.NewChange(report.LoadBalancer, topic, action, report.Object{Kind: "balancer", Name: lb.Key()}, lb.Cause, why)
 }
 

@@ -36,11 +36,13 @@ type stage struct {
 
 func setUp(ctx context.Context) (s *stage, err error) {
 	s = &stage{ctx: ctx}
-	if s.box, err = sandbox.Start(ctx, sandbox.Options{}); err != nil {
+	s.box, err = sandbox.Start(ctx, sandbox.Options{})
+	if err != nil {
 		return nil, err
 	}
 	dir := filepath.Join(s.box.Dir, "git")
-	if err = os.Mkdir(dir, 0o700); err == nil {
+	err = os.Mkdir(dir, 0o700)
+	if err == nil {
 		s.repo, err = gitserver.New(dir)
 	}
 	if err == nil {

@@ -65,7 +65,8 @@ func run(envFile string) (err error) {
 	if err != nil {
 		return err
 	}
-	if envFile, err = filepath.Abs(envFile); err != nil {
+	envFile, err = filepath.Abs(envFile)
+	if err != nil {
 		return err
 	}
 	if err := os.WriteFile(envFile, []byte(script), 0o600); err != nil {

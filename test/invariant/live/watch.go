@@ -64,7 +64,8 @@ func follow[T object](ctx context.Context, w *Watcher, started *bool, client cac
 				w.admit(node)
 			}
 			old, existed := into[keyOf(now)]
-			if into[keyOf(now)] = now; existed && editor != nil {
+			into[keyOf(now)] = now
+			if existed && editor != nil {
 				return editor(old, now)
 			}
 			return invariant.Others
@@ -118,7 +119,8 @@ func (w *Watcher) CatchUp(ctx context.Context) error {
 	var pods *corev1.PodList
 	return sandbox.WaitFor(ctx, "the watches to catch up", func(ctx context.Context) (err error) {
 		if pods == nil {
-			if nodes, err = w.box.Client.CoreV1().Nodes().List(ctx, metav1.ListOptions{}); err != nil {
+			nodes, err = w.box.Client.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
+			if err != nil {
 				return err
 			}
 			listed, err := w.box.Client.CoreV1().Pods("").List(ctx, metav1.ListOptions{})

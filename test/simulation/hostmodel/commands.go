@@ -114,7 +114,8 @@ func (n *Network) Do(_ context.Context, o op.HostOp) error {
 
 func (n *Network) endEdit(m *Machine) {
 	e := m.edit
-	if m.edit = nil; m.Flaw != "" {
+	m.edit = nil
+	if m.Flaw != "" {
 		e.err = errors.New(m.Flaw)
 	} else {
 		e.err = e.check()

@@ -86,7 +86,8 @@ func (n *Network) Truth() invariant.Access {
 		if m.Node == "" {
 			continue
 		}
-		if truth.IPs[m.Node] = m.IP; m.edit != nil && m.edit.disrupts {
+		truth.IPs[m.Node] = m.IP
+		if m.edit != nil && m.edit.disrupts {
 			truth.Editing = append(truth.Editing, m.Node)
 		}
 		for _, file := range slices.Sorted(maps.Keys(m.Kubeconfigs)) {

@@ -67,7 +67,8 @@ func (n *Network) Timings() (truth invariant.Timings) {
 		if m.Node == "" || m.Down {
 			continue
 		}
-		if truth.Kubelets = append(truth.Kubelets, kubelet(m.Node, m.Tuning.Running.Kubelet)); m.API != nil {
+		truth.Kubelets = append(truth.Kubelets, kubelet(m.Node, m.Tuning.Running.Kubelet))
+		if m.API != nil {
 			r := replica(m.Node, m.Tuning.Running, k.MinorVersion)
 			r.Restarting, r.Balancer = m.restartingAPI(), n.sharedBy(m)
 			truth.Replicas = append(truth.Replicas, r)

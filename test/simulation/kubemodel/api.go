@@ -61,7 +61,8 @@ func (c *Cluster) Do(_ context.Context, o op.ClusterOp) (err error) {
 }
 
 func (c *Cluster) wrote(what string) error {
-	if c.OnWrite(what); c.LoseReply() {
+	c.OnWrite(what)
+	if c.LoseReply() {
 		return errReplyLost
 	}
 	return nil

@@ -116,7 +116,7 @@ func (c *Cluster) Facts() world.Cluster {
 
 func (c *Cluster) snapshot() world.Cluster {
 	facts := world.Cluster{
-		UID: UID, Pods: map[string][]*world.Pod{}, Budgets: map[string][]*world.Budget{},
+		UID: UID, Pods: map[string][]*world.Pod{}, PDBs: map[string][]*world.PDB{},
 		DaemonSets: map[string]*world.DaemonSet{}, Attachments: map[string][]string{}, Extras: c.extras(),
 	}
 	for _, n := range c.nodes {
@@ -131,7 +131,7 @@ func (c *Cluster) snapshot() world.Cluster {
 	}
 	for _, w := range c.workloads {
 		if w.MinAvailable > 0 {
-			facts.Budgets[w.Namespace] = append(facts.Budgets[w.Namespace], c.budgetOf(w))
+			facts.PDBs[w.Namespace] = append(facts.PDBs[w.Namespace], c.budgetOf(w))
 		}
 		if w.Kind == DaemonSet {
 			facts.DaemonSets[w.Namespace+"/"+w.Name] = &world.DaemonSet{RunsOn: w.selects, Tolerates: func(world.Taint) bool { return !w.Intolerant }}

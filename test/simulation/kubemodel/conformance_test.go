@@ -152,9 +152,9 @@ func uids(s subject) (uids []string) {
 	return uids
 }
 
-func budget(s subject) *world.Budget {
-	if budgets := s.Facts().Budgets["default"]; len(budgets) > 0 {
+func budget(s subject) *world.PDB {
+	if budgets := s.Facts().PDBs["default"]; len(budgets) > 0 {
 		return budgets[0]
 	}
-	return &world.Budget{}
+	return &world.PDB{}
 }

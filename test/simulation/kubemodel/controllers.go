@@ -63,7 +63,8 @@ func (c *Cluster) runReplicas(w *Workload, pods []*pod) {
 		if p.template != w.template {
 			continue
 		}
-		if current = append(current, p); len(current) > w.Replicas {
+		current = append(current, p)
+		if len(current) > w.Replicas {
 			c.terminate(p)
 		} else if p.Ready {
 			serving++
@@ -73,7 +74,8 @@ func (c *Cluster) runReplicas(w *Workload, pods []*pod) {
 		if p.template == w.template {
 			continue
 		}
-		if serving++; serving > w.Replicas {
+		serving++
+		if serving > w.Replicas {
 			c.terminate(p)
 		}
 	}

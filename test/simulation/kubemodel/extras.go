@@ -83,7 +83,8 @@ func (c *Cluster) scale(o op.Scale) error {
 		return op.Stale("%s has changed", o.Ref)
 	}
 	w.Original = o.Original
-	if c.bump(); w.Replicas != o.Replicas {
+	c.bump()
+	if w.Replicas != o.Replicas {
 		c.Edit(w, func(w *Workload) { w.Replicas = o.Replicas })
 	}
 	if w.DeletesClaims {
@@ -102,7 +103,8 @@ func (c *Cluster) setToleration(o op.SetToleration) error {
 		tolerates = append(tolerates, o.Taint.Key)
 	}
 	w.Original = o.Original
-	if c.bump(); len(tolerates) != len(w.Tolerates) {
+	c.bump()
+	if len(tolerates) != len(w.Tolerates) {
 		c.Edit(w, func(w *Workload) { w.Tolerates = tolerates })
 	}
 	return nil

@@ -48,7 +48,8 @@ func (c *Cluster) runKarpenter() {
 			if p.Node != n.Name || !p.Workload() {
 				continue
 			}
-			if empty = false; c.evictable(p) {
+			empty = false
+			if c.evictable(p) {
 				c.terminate(p)
 			}
 		}
@@ -65,7 +66,8 @@ func (c *Cluster) setLimits(o op.SetLimits) error {
 		return op.Stale("%s is gone", o.Ref)
 	}
 	c.NodePools[o.Ref.Name] = o.JSON
-	if c.NodePoolOriginals[o.Ref.Name] = o.Original; o.Original == nil {
+	c.NodePoolOriginals[o.Ref.Name] = o.Original
+	if o.Original == nil {
 		delete(c.NodePoolOriginals, o.Ref.Name)
 	}
 	c.bump()

@@ -163,7 +163,8 @@ func (c *Cluster) runClient(k *Client) {
 		k.pods = map[string]clientPod{}
 	}
 	had := len(k.pods)
-	if maps.DeleteFunc(k.pods, func(name string, _ clientPod) bool { return c.node(name) == nil }); len(k.pods) != had {
+	maps.DeleteFunc(k.pods, func(name string, _ clientPod) bool { return c.node(name) == nil })
+	if len(k.pods) != had {
 		c.bump()
 	}
 	for _, n := range c.nodes {

@@ -21,8 +21,8 @@ type node struct {
 	image      string
 	// silentSince is when its kubelet stopped.
 	silentSince time.Time
-	// stopped follows its instance, and fenced the cordon of an EKS update.
-	terminated, stopped, fenced bool
+	// stopped follows its instance, and cloudCordoned the cordon of an EKS update.
+	terminated, stopped, cloudCordoned bool
 }
 
 func (c *Cluster) node(name string) *node {
@@ -50,10 +50,11 @@ func (c *Cluster) follow(n *node, instance awssim.Instance) {
 			n.stopped, n.silentSince = false, time.Time{}
 		}
 	}
-	if n.fenced != instance.Cordoned {
-		n.fenced = instance.Cordoned
+	if n.cloudCordoned != instance.Cordoned {
+		n.cloudCordoned = instance.Cordoned
 		c.EditNode(n.Name, func(n *world.Node) {
-			if n.Cordoned, n.Labels[excludeFromBalancers] = instance.Cordoned, "true"; !n.Cordoned {
+			n.Cordoned, n.Labels[excludeFromBalancers] = instance.Cordoned, "true"
+			if !n.Cordoned {
 				delete(n.Labels, excludeFromBalancers)
 			}
 		})

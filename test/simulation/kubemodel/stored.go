@@ -17,9 +17,11 @@ func (c *Cluster) Stored() map[string][]byte {
 
 // Restore replaces one of the parts that Stored names or, with nil, deletes it.
 func (c *Cluster) Restore(name string, encoded []byte) {
-	if *c.stored.parts()[name] = encoded; name == "record" {
+	*c.stored.parts()[name] = encoded
+	if name == "record" {
 		c.stored.saves++
-		if c.stored.recordVersion = strconv.Itoa(c.stored.saves); encoded == nil {
+		c.stored.recordVersion = strconv.Itoa(c.stored.saves)
+		if encoded == nil {
 			c.stored.recordVersion = ""
 		}
 	}

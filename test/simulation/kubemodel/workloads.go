@@ -122,7 +122,8 @@ func (c *Cluster) Run(w Workload) *Workload {
 // Edit changes a workload so that watches see it.
 func (c *Cluster) Edit(w *Workload, edit func(*Workload)) {
 	tolerated := w.Tolerates
-	if edit(w); !slices.Equal(tolerated, w.Tolerates) {
+	edit(w)
+	if !slices.Equal(tolerated, w.Tolerates) {
 		w.template++
 	}
 	w.generation, w.editedAt = w.generation+1, c.now()
@@ -234,8 +235,8 @@ func (w *Workload) needs() *world.Needs {
 	return needs
 }
 
-func (c *Cluster) budgetOf(w *Workload) *world.Budget {
-	b := &world.Budget{Namespace: w.Namespace, Name: w.Name, Current: true, Needed: w.MinAvailable, Expected: w.Replicas, Healthy: c.ReadyPods(w)}
+func (c *Cluster) budgetOf(w *Workload) *world.PDB {
+	b := &world.PDB{Namespace: w.Namespace, Name: w.Name, Current: true, Needed: w.MinAvailable, Expected: w.Replicas, Healthy: c.ReadyPods(w)}
 	b.Selects = func(labels map[string]string) bool { return labels["app"] == w.Name }
 	b.Allowed, b.Operated = max(0, b.Healthy-b.Needed), w.Operator != ""
 	if slices.ContainsFunc(c.pods, func(p *pod) bool { return p.of == w && p.handedOver && !p.Terminating() }) {

@@ -49,7 +49,8 @@ func (k *Keys) add(text string) error {
 	// The blocks leave their line breaks, so that the other lines keep their numbers.
 	text = pgpBlock.ReplaceAllStringFunc(text, func(block string) string { return strings.Repeat("\n", strings.Count(block, "\n")) })
 	for i, line := range strings.Split(text, "\n") {
-		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+		line = strings.TrimSpace(line)
+		if line == "" || line[0] == '#' {
 			continue
 		}
 		signer, err := parseSSHSigner(line)

@@ -38,7 +38,8 @@ func parseSSHSigner(line string) (signer sshSigner, err error) {
 	signer.key = key
 	for _, option := range options {
 		name, value, _ := strings.Cut(option, "=")
-		switch value = strings.Trim(value, `"`); strings.ToLower(name) {
+		value = strings.Trim(value, `"`)
+		switch strings.ToLower(name) {
 		case "namespaces":
 			signer.notForGit = !coversGit(value)
 		case "valid-after":

@@ -56,7 +56,7 @@ func (r *account) findRole(pool *snapshot.Pool, owned *state.Owned) {
 }
 
 func roleChange(role string, action report.Action, why string) intent.Change {
-	return intent.NewChange(report.Rollout, "access", action, report.Object{Kind: "access for role", Name: role}, report.ByCommit, why)
+	return intent.NewChange(report.Rollout, report.TopicAccess, action, report.Object{Kind: "access for role", Name: role}, report.ByCommit, why)
 }
 
 // mapped is the form of a role that aws-auth matches: its ARN without the path.
@@ -126,7 +126,7 @@ func (r *account) mayUse(role string) string {
 		known[r.PoolOfEntry(owned)] = owned.Bad == nil && owned.Good != nil && owned.Applied != nil && owned.Good.Fingerprint == owned.Applied.Fingerprint
 	}
 	for _, m := range r.Machines {
-		if !m.Virtual && m.Class != snapshot.Remnant && (!known[m.Pool] || m.Instance.Behind != "" || r.wants.Pace(m.Pool).Freeze != nil) {
+		if !m.Virtual && m.Class != snapshot.Orphaned && (!known[m.Pool] || m.Instance.Behind != "" || r.wants.Pace(m.Pool).Freeze != nil) {
 			return "node " + m.Name()
 		}
 	}

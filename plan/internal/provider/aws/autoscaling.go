@@ -51,7 +51,7 @@ func (AutoScaling) converge(k *keeper, template *spec.Template) {
 		return
 	case have == nil || have.Deleting:
 		wait := k.awaitCloud("the group's creation or deletion to finish", "check its scaling activities")
-		k.add(k.change("create", report.Create, "it is in the source").With(wait))
+		k.add(k.change(report.TopicCreate, report.Create, "it is in the source").With(wait))
 		k.result.Hold = &wait
 		return
 	}
@@ -87,7 +87,7 @@ func (k *keeper) chooseBuild(template *spec.Template, wanted *state.Build) (*sta
 	if owned.Bad == nil {
 		return wanted, k.locate(wanted, template, nil)
 	}
-	failed := intent.GroupChange(k.pool, "failed", report.Update, report.ByCommit, "its new template failed, and was rolled back")
+	failed := intent.GroupChange(k.pool, report.TopicFailed, report.Update, report.ByCommit, "its new template failed, and was rolled back")
 	failed.Fields = differences("template.", owned.Good.Fields, wanted.Fields)
 	k.wants.Add(failed.With(report.Block("%s; %s", owned.Bad.Why, intent.RetryHint(k.pool))))
 	return k.lastGood()
@@ -126,7 +126,7 @@ func (k *keeper) point(build *state.Build, store op.Op, have *awsworld.Settings)
 	}
 	replaced := len(slices.DeleteFunc(slices.Clone(k.pool.Machines), func(m *snapshot.Machine) bool { return !m.Live() || g.Behind(m) == "" }))
 	why := "this replaces " + report.Plural(replaced, "node")
-	change, fields := k.change("template", report.Update, why), differences("template.", fieldsOf(owned.Applied), build.Fields)
+	change, fields := k.change(report.TopicTemplate, report.Update, why), differences("template.", fieldsOf(owned.Applied), build.Fields)
 	switch {
 	case len(fields) == 0 && store != nil:
 		change.Why = "new machines follow its tags and its warm pool; " + why
@@ -145,7 +145,7 @@ func (k *keeper) point(build *state.Build, store op.Op, have *awsworld.Settings)
 	case have.WarmPool != nil && k.pool.Spec.WarmPool == nil && owned.Parts.WarmPool:
 		k.add(change.With(k.awaitCloud("its warm pool to be deleted", "check the warm pool")))
 	case len(exposed) > 0:
-		k.add(change.Do("protect its nodes, which AWS would otherwise replace undrained to match the spot share", op.Event{}, k.shield(exposed)))
+		k.add(change.Do("protect its nodes, which AWS would otherwise replace undrained to match the spot share", op.Event{}, k.protect(exposed)))
 	default:
 		update := awsop.UpdateGroup{Name: owned.Name, Owner: k.owner, Launch: &build.Launch}
 		k.add(change.Do("point the group at the template", k.event("GroupUpdated", update.String()), update))
@@ -159,10 +159,10 @@ func (k *keeper) mendSubnets(have *awsworld.Settings) {
 	fields := report.Differ(nil, "subnets", strings.Join(have.Subnets, ", "), strings.Join(want, ", "))
 	lasting := !k.pool.Rebalances(k.Record)
 	if len(fields) == 0 || lasting || len(k.pool.Machines) == 0 {
-		k.inPlace("subnets", fields, awsop.UpdateGroup{Name: k.owned.Name, Owner: k.owner, Subnets: want})
+		k.inPlace(report.TopicSubnets, fields, awsop.UpdateGroup{Name: k.owned.Name, Owner: k.owner, Subnets: want})
 		return
 	}
-	change := k.change("subnets", report.Update, "nodes in a zone that it leaves are replaced")
+	change := k.change(report.TopicSubnets, report.Update, "nodes in a zone that it leaves are replaced")
 	change.Fields = fields
 	if slices.Contains(k.pool.Spec.SuspendedProcesses, spec.ProcessAZRebalance) {
 		k.add(change.With(k.awaitCloud("AZRebalance to be suspended", "see the change to its processes")))
@@ -192,7 +192,7 @@ func (k *keeper) mendProcesses() {
 	for _, process := range slices.Sorted(maps.Keys(edit)) {
 		ops = append(ops, op.SetProcess{Group: k.owned.Name, Process: world.Process(process), Suspended: edit[process] != nil})
 	}
-	k.inPlace("processes", fields, ops...)
+	k.inPlace(report.TopicProcesses, fields, ops...)
 }
 
 func hookTexts(hooks []spec.LifecycleHook) map[string]string {
@@ -216,7 +216,7 @@ func (k *keeper) mendHooks(have *awsworld.Settings) {
 		}
 		ops = append(ops, set)
 	}
-	k.inPlace("hooks", fields, ops...)
+	k.inPlace(report.TopicHooks, fields, ops...)
 }
 
 // mendWarmPool returns a wait while the pool would hand out machines of an earlier template.
@@ -230,16 +230,16 @@ func (k *keeper) mendWarmPool(have *awsworld.Settings, pointed bool) *report.Out
 		return nil
 	case have.WarmPoolDeleting:
 		wait := k.awaitCloud("its warm pool to be deleted", "check the warm pool's instances")
-		k.add(k.change("warm-pool", report.Update, "applies in place, and replaces no node").With(wait))
+		k.add(k.change(report.TopicWarmPool, report.Update, "applies in place, and replaces no node").With(wait))
 		return &wait
 	case have.WarmBehind:
 		set.Pool = nil
-		k.inPlace("warm-pool", report.Differ(nil, "warmPool", "of an earlier template", "made afresh"), set)
+		k.inPlace(report.TopicWarmPool, report.Differ(nil, "warmPool", "of an earlier template", "made afresh"), set)
 		return new(k.awaitCloud("its warm pool to be made afresh", "see the change to its warm pool"))
 	case want != nil && !pointed:
 		// Only the manifest's own template gives machines that can wait in it.
 		return nil
 	}
-	k.inPlace("warm-pool", report.Differ(nil, "warmPool", text(have.WarmPool), text(want)), set)
+	k.inPlace(report.TopicWarmPool, report.Differ(nil, "warmPool", text(have.WarmPool), text(want)), set)
 	return nil
 }

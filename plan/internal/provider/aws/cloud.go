@@ -46,6 +46,14 @@ func (Cloud) Provider(manifest *spec.NodeGroupSpec, g *world.Group) group.Planne
 	return static.Planner{}
 }
 
+func (Cloud) Settings(source *spec.Source) provider.Settings {
+	settings := provider.Settings{Section: "spec.aws", AccountField: "spec.aws.accountID", RegionField: "spec.aws.region", Credentials: "AWS_PROFILE"}
+	if given := source.Cluster.Spec.AWS; given != nil {
+		settings.Given, settings.Account = true, given.AccountID
+	}
+	return settings
+}
+
 func (Cloud) Owner(entry *state.Owned) provider.Owner {
 	if entry.Cluster != "" {
 		return EKSManaged{}
@@ -102,7 +110,7 @@ func (Cloud) TakesTuning(template *spec.Template) bool {
 func (Cloud) Finish(s *snapshot.Snapshot, wants *intent.Wants) {
 	r := newAccount(s, wants)
 	for _, pool := range s.Pools {
-		r.unshield(pool)
+		r.unprotect(pool)
 	}
 	r.admitRoles()
 }

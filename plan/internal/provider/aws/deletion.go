@@ -95,7 +95,7 @@ func (k *keeper) empty(leastMax int, busy bool) *report.Outcome {
 	}
 	if g != nil {
 		k.wants.Bound(k.pool, intent.Bounds{
-			Max: leastMax, Desired: new(0), Stage: report.Rollout, Cause: report.ByCommit, Why: "its group is being deleted", Declared: true, AnyTime: k.owned.Host,
+			Max: leastMax, Desired: new(0), Stage: report.Rollout, Cause: report.ByCommit, Why: "its group is being deleted", Declared: true, AnyTime: k.owned.ForNight,
 		})
 	}
 	switch {

@@ -11,8 +11,8 @@ import (
 	"github.com/nodetide/nodetide/spec"
 )
 
-// HostType gives the usual host the processor that the image is for.
-func (Cloud) HostType(asked string, template *spec.Template) string {
+// NightType gives the usual host the processor that the image is for.
+func (Cloud) NightType(asked string, template *spec.Template) string {
 	if asked == "t3.small" && instancetype.ARM(template.InstanceTypes[0]) {
 		return "t4g.small"
 	}

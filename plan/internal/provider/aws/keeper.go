@@ -61,7 +61,7 @@ func (k *keeper) keep() {
 	}
 	if foreign := k.foreign(); foreign != "" {
 		refusal := report.Refuse("%s exists and is not this cluster's; use spec.existing for it, rename the NodeGroup, or tag it %s=%s to adopt it", foreign, world.OwnerTag, k.owner)
-		k.wants.Add(intent.GroupChange(pool, "create", report.Create, report.ByCommit, "it is in the source").With(refusal))
+		k.wants.Add(intent.GroupChange(pool, report.TopicCreate, report.Create, report.ByCommit, "it is in the source").With(refusal))
 		return
 	}
 	if stored := k.Record.Owned[key]; stored != nil {
@@ -69,8 +69,8 @@ func (k *keeper) keep() {
 	}
 	k.Record.Owned[key] = k.owned
 	k.owned.Delete, k.owned.Deleting = pool.Spec.DeletionPolicy == spec.DeletionDelete, false
-	k.owned.Host = pool.Host
-	if pool.Host && (k.owned.Applied != nil || !k.HostWanted(pool.Name)) {
+	k.owned.ForNight = pool.ForNight
+	if pool.ForNight && (k.owned.Applied != nil || !k.NightGroupWanted(pool.Name)) {
 		// What the daemon runs on is not changed under it, nor made once the night is over.
 		return
 	}
@@ -113,7 +113,7 @@ func (k *keeper) foreign() string {
 func (k *keeper) reconcile() {
 	template, stuck := k.resolve(k.pool, k.owned)
 	if stuck != nil {
-		k.add(k.change("template", report.Update, "its image must be found").With(*stuck))
+		k.add(k.change(report.TopicTemplate, report.Update, "its image must be found").With(*stuck))
 		k.result.Hold = stuck
 		return
 	}
@@ -125,7 +125,7 @@ func (k *keeper) wanted(template *spec.Template, managed bool) *state.Build {
 	return k.trusting(tuned(buildOf(template, managed), k.TemplateTuning(k.pool)))
 }
 
-func (k *keeper) change(topic string, action report.Action, why string) intent.Change {
+func (k *keeper) change(topic report.Topic, action report.Action, why string) intent.Change {
 	if k.cause == report.ByDrift {
 		why = "changed outside Git; " + why
 	}
@@ -143,7 +143,8 @@ func (k *keeper) awaitCloud(what, cure string) report.Outcome {
 }
 
 func (k *keeper) busySince() time.Time {
-	if k.busy = true; k.owned.Busy.IsZero() {
+	k.busy = true
+	if k.owned.Busy.IsZero() {
 		k.owned.Busy = k.Now
 	}
 	return k.owned.Busy
@@ -157,7 +158,7 @@ func (k *keeper) creation(build *state.Build) (intent.Change, world.Size) {
 		size.Desired = *bounds.Desired
 	}
 	k.wants.NewGroups[k.pool] = size.Desired
-	change := k.change("create", report.Create, "it starts with "+report.Plural(size.Desired, "node"))
+	change := k.change(report.TopicCreate, report.Create, "it starts with "+report.Plural(size.Desired, "node"))
 	change.Fields = report.Differ(nil, "size", "", strconv.Itoa(size.Min)+" to "+strconv.Itoa(size.Max))
 	change.Fields = append(change.Fields, differences("template.", nil, build.Fields)...)
 	return change, size
@@ -167,7 +168,7 @@ func (k *keeper) event(reason, message string) op.Event {
 	return op.Event{Reason: reason, Message: "group " + k.pool.Name + ": " + message}
 }
 
-// bound asks the fleet for the manifest's sizes.
+// bound asks for the manifest's sizes.
 func (k *keeper) bound() {
 	if k.Asleep(k.pool) {
 		return
@@ -175,7 +176,7 @@ func (k *keeper) bound() {
 	size, group := k.pool.Spec.Size, k.pool.Group
 	bounds := intent.Bounds{
 		Min: size.Min, Max: size.Max, Desired: size.Desired, Stage: report.Rollout, Cause: k.cause,
-		Why: k.change("size", report.Update, "its size is in the source").Why, Declared: true,
+		Why: k.change(report.TopicSize, report.Update, "its size is in the source").Why, Declared: true,
 	}
 	k.wants.Bound(k.pool, bounds)
 	if group.Size.Min != size.Min || group.Size.Max != size.Max || (size.Desired != nil && group.Size.Desired != *size.Desired) {

@@ -65,10 +65,10 @@ func (EKSManaged) converge(k *keeper, template *spec.Template) {
 		k.createManaged(template, build, store, image)
 		return
 	case have.Status == awsworld.ManagedCreateFailed || have.Status == awsworld.ManagedDeleteFailed:
-		k.add(k.change("create", report.Create, "it is in the source").With(report.Block("it %s (%s); mend that and delete it in EKS, and it is made afresh", have.Status, have.Problem)))
+		k.add(k.change(report.TopicCreate, report.Create, "it is in the source").With(report.Block("it %s (%s); mend that and delete it in EKS, and it is made afresh", have.Status, have.Problem)))
 		return
 	case have.Status == awsworld.ManagedCreating || have.Status == awsworld.ManagedDeleting || k.pool.Group == nil:
-		k.add(k.change("create", report.Create, "it is in the source").With(k.awaitCloud("EKS to finish "+string(have.Status)+" it", "check the node group's health")))
+		k.add(k.change(report.TopicCreate, report.Create, "it is in the source").With(k.awaitCloud("EKS to finish "+string(have.Status)+" it", "check the node group's health")))
 		return
 	}
 	if have.Problem != "" {
@@ -84,7 +84,7 @@ func (EKSManaged) converge(k *keeper, template *spec.Template) {
 		k.bound()
 		k.configureManaged(template, have)
 	case !rolling:
-		k.add(k.change("configuration", report.Update, "applies in place, and replaces no node").With(k.awaitCloud("EKS to finish an update", "check the node group's updates")))
+		k.add(k.change(report.TopicConfiguration, report.Update, "applies in place, and replaces no node").With(k.awaitCloud("EKS to finish an update", "check the node group's updates")))
 	}
 	if !rolling {
 		k.result.Target = provider.AsLaunched(k.pool)
@@ -155,11 +155,12 @@ func (k *keeper) configureManaged(template *spec.Template, have *awsworld.Manage
 			configure.RemoveTaints = append(configure.RemoveTaints, spec.Taint{Key: key, Value: haveTaints[name], Effect: spec.TaintEffect(effect)})
 		}
 	}
-	if configure.Labels = labels; have.MaxUnavailable != k.atOnce() {
+	configure.Labels = labels
+	if have.MaxUnavailable != k.atOnce() {
 		configure.MaxUnavailable = k.atOnce()
 	}
 	fields = report.Differ(append(fields, taintFields...), "rollout.maxUnavailable", strconv.Itoa(have.MaxUnavailable), strconv.Itoa(k.atOnce()))
-	k.inPlace("configuration", fields, configure)
+	k.inPlace(report.TopicConfiguration, fields, configure)
 }
 
 // rollManaged has EKS roll the group to an image and follows that. It reports whether the group's nodes are EKS's business for now.
@@ -170,14 +171,15 @@ func (k *keeper) rollManaged(build *state.Build, store op.Op, image awsworld.Man
 	running := have.Update != nil && have.Update.Running
 	if have.TemplateVersion != image.TemplateVersion {
 		edits := differences("template.", fieldsOf(k.owned.Applied), build.Fields)
-		if fields = append(fields, edits...); len(edits) == 0 {
+		fields = append(fields, edits...)
+		if len(edits) == 0 {
 			fields = report.Differ(fields, "launch template version", strconv.Itoa(have.TemplateVersion), build.Launch.Version)
 		}
 	} else if len(fields) == 0 && !running {
 		k.owned.Applied, record.Handover = build, nil
 		return false
 	}
-	change := k.change("template", report.Replace, "EKS replaces "+report.Plural(len(k.pool.Machines), "node"))
+	change := k.change(report.TopicTemplate, report.Replace, "EKS replaces "+report.Plural(len(k.pool.Machines), "node"))
 	change.Fields, change.Impact = fields, snapshot.ImpactOf(k.pool.Machines)
 	h := k.Handover(k.pool, fmt.Sprint(build.Fingerprint, " ", image.Version, " ", image.ReleaseVersion))
 	if update := have.Update; !h.Started.IsZero() && update != nil && update.ID != h.Before && update.Failure != "" {
@@ -211,16 +213,17 @@ func (k *keeper) rollManaged(build *state.Build, store op.Op, image awsworld.Man
 func (k *keeper) delegate(h *state.Handover, running bool) {
 	for _, m := range k.pool.Machines {
 		if h.Failed == nil && !k.Asleep(k.pool) && m.Live() && (!running || m.Instance.Behind != "" || m.Born().Before(h.Started)) {
-			wish := intent.Stale(m, k.cause, "EKS rolls the group")
-			wish.Windowed = !running
-			k.wants.Delegated = append(k.wants.Delegated, wish)
+			request := intent.Stale(m, k.cause, "EKS rolls the group")
+			request.Windowed = !running
+			k.wants.Delegated = append(k.wants.Delegated, request)
 		}
 	}
 }
 
 func (k *keeper) startManaged(change intent.Change, h *state.Handover, image awsworld.ManagedImage, have *awsworld.Managed) intent.Change {
 	if h.Started.IsZero() {
-		if h.Serial, h.Started, h.Before = h.Serial+1, k.Now, ""; have.Update != nil {
+		h.Serial, h.Started, h.Before = h.Serial+1, k.Now, ""
+		if have.Update != nil {
 			h.Before = have.Update.ID
 		}
 	}

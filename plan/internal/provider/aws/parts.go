@@ -63,19 +63,19 @@ func (k *keeper) tags(tags map[string]string) map[string]string {
 // mendTags reports whether any differs.
 func (k *keeper) mendTags(want, have map[string]string) bool {
 	edit, fields := mend("tags.", &k.owned.Parts.Tags, want, have)
-	k.inPlace("tags", fields, awsop.TagGroup{Name: k.owned.Name, Owner: k.owner, Cluster: k.owned.Cluster, Tags: edit})
+	k.inPlace(report.TopicTags, fields, awsop.TagGroup{Name: k.owned.Name, Owner: k.owner, Cluster: k.owned.Cluster, Tags: edit})
 	return len(fields) > 0
 }
 
 // inPlace adds a change that replaces no node, if any field differs.
-func (k *keeper) inPlace(topic string, fields []report.Field, ops ...op.Op) {
+func (k *keeper) inPlace(topic report.Topic, fields []report.Field, ops ...op.Op) {
 	if len(fields) == 0 {
 		return
 	}
 	change := k.change(topic, report.Update, "applies in place, and replaces no node")
 	change.Fields = fields
 	for _, o := range ops {
-		change = change.Do("update its "+topic, k.event("GroupUpdated", o.String()), o)
+		change = change.Do("update its "+string(topic), k.event("GroupUpdated", o.String()), o)
 	}
 	k.add(change)
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/nodetide/nodetide/plan/internal/snapshot"
 )
 
-// shieldBatch is the most instances that one op may name.
-const shieldBatch = 50
+// protectionBatch is the most instances that one op may name.
+const protectionBatch = 50
 
 // exposed lists the instances that the group would replace by itself, undrained, if its spot share changed so.
 func (k *keeper) exposed(from, to state.Launch) (ids []string) {
@@ -21,39 +21,39 @@ func (k *keeper) exposed(from, to state.Launch) (ids []string) {
 		return nil
 	}
 	for _, m := range k.pool.Machines {
-		if m.Live() && m.Instance.Phase == world.InService && !m.Instance.Protected && len(ids) < shieldBatch {
+		if m.Live() && m.Instance.Phase == world.InService && !m.Instance.Protected && len(ids) < protectionBatch {
 			ids = append(ids, m.Instance.ID)
 		}
 	}
 	return ids
 }
 
-func (k *keeper) shield(ids []string) op.Op {
+func (k *keeper) protect(ids []string) op.Op {
 	record := k.Record.Group(k.owned.Name)
-	record.Shielded = slices.Compact(slices.Sorted(slices.Values(slices.Concat(record.Shielded, ids))))
+	record.Protected = slices.Compact(slices.Sorted(slices.Values(slices.Concat(record.Protected, ids))))
 	return awsop.Protect{Group: k.owned.Name, Instances: ids, Protected: true}
 }
 
-// unshield lifts our protection from the instances that outlast the rollout, as after a rollback.
-func (r *account) unshield(pool *snapshot.Pool) {
+// unprotect lifts our protection from the instances that outlast the rollout, as after a rollback.
+func (r *account) unprotect(pool *snapshot.Pool) {
 	if pool.Group == nil {
 		return
 	}
 	record := r.Record.Group(pool.Group.Name)
 	lift := awsop.Protect{Group: pool.Group.Name}
-	if len(record.Shielded) == 0 || r.World.Unsettled[lift.Target()] {
+	if len(record.Protected) == 0 || r.World.Unsettled[lift.Target()] {
 		return
 	}
 	rolling := pool.Spec != nil && pool.Spec.Owned() && (r.wants.Pace(pool).Freeze != nil ||
 		slices.ContainsFunc(pool.Machines, func(m *snapshot.Machine) bool { return m.Live() && m.Instance.Behind != "" }))
-	record.Shielded = slices.DeleteFunc(record.Shielded, func(id string) bool {
+	record.Protected = slices.DeleteFunc(record.Protected, func(id string) bool {
 		m := r.MachineOf(id)
 		return m == nil || !m.Live() || (!rolling && !m.Instance.Protected)
 	})
-	if len(record.Shielded) == 0 {
-		record.Shielded = nil
+	if len(record.Protected) == 0 {
+		record.Protected = nil
 	} else if !rolling {
-		lift.Instances = record.Shielded[:min(shieldBatch, len(record.Shielded))]
-		r.wants.Add(intent.GroupChange(pool, "shield", report.Update, report.ByPolicy, "its spot share has settled").Do("lift our scale-in protection", op.Event{}, lift))
+		lift.Instances = record.Protected[:min(protectionBatch, len(record.Protected))]
+		r.wants.Add(intent.GroupChange(pool, report.TopicProtection, report.Update, report.ByPolicy, "its spot share has settled").Do("lift our scale-in protection", op.Event{}, lift))
 	}
 }

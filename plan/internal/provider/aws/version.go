@@ -22,7 +22,8 @@ func (k *keeper) firstVersion(build *state.Build) awsworld.TemplateVersion {
 func (k *keeper) edition() awsworld.Edition {
 	edition := awsworld.Edition{Tags: k.pool.Spec.Tags}
 	if pool := k.pool.Spec.WarmPool; pool != nil {
-		if edition.Warm = spec.WarmPoolStopped; pool.State == spec.WarmPoolHibernated {
+		edition.Warm = spec.WarmPoolStopped
+		if pool.State == spec.WarmPoolHibernated {
 			edition.Warm = pool.State
 		}
 	}

@@ -50,7 +50,8 @@ func judgeRemoved(b *traffic.Set) {
 	}
 	inventory := len(b.Balancers) + len(b.Record.Owned)
 	for _, lb := range going {
-		if lb.Deleting = lb.Deleting || 2*len(going) <= inventory || b.World.Operator.MassDelete; !lb.Deleting {
+		lb.Deleting = lb.Deleting || 2*len(going) <= inventory || b.World.Operator.MassDelete
+		if !lb.Deleting {
 			b.Add(lb, lb.Deletion().With(report.Refuse("this would delete %d of the %d groups and balancers that nodetide owns; if that is meant, pass --allow-mass-delete",
 				len(going), inventory)))
 		}

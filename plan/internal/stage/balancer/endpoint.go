@@ -22,7 +22,7 @@ type endpoints struct {
 	goalAddress world.Address
 }
 
-func endpointChange(topic string, cause report.Cause, why string) intent.Change {
+func endpointChange(topic report.Topic, cause report.Cause, why string) intent.Change {
 	return intent.NewChange(report.LoadBalancer, topic, report.Update, report.Object{Kind: "endpoint", Name: "api"}, cause, why)
 }
 

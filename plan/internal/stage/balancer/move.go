@@ -50,7 +50,7 @@ func (m *move) plan() *report.Outcome {
 		m.unused, m.clientsRolled, m.soak, m.letGo,
 	)
 	if gap.Writes() {
-		m.stir()
+		m.restartSoak()
 	}
 	change = procedure.Advance(m.Snapshot, change, gap.Unless(m.Paused(nil)), &m.endpoint.Waiting)
 	m.Wants.Add(change)

@@ -17,7 +17,7 @@ const (
 	// probeTime lets a new name outlast a resolver's memory of its absence.
 	probeTime = 2 * time.Minute
 	longWait  = time.Hour
-	scouts    = 3
+	probers   = 3
 )
 
 func (m *move) serving() *procedure.Gap {
@@ -31,7 +31,7 @@ func (m *move) serving() *procedure.Gap {
 func (m *move) read(ask world.HostAsk, among func(*snapshot.Machine) bool) (unseen []procedure.Member) {
 	m.nodes, m.stragglers, ask.Kubeadm = nil, nil, true
 	for _, node := range m.Machines {
-		if node.Node == nil || node.Virtual || node.Class == snapshot.Remnant || !among(node) {
+		if node.Node == nil || node.Virtual || node.Class == snapshot.Orphaned || !among(node) {
 			continue
 		}
 		ask.Host = node.HostRef()
@@ -142,7 +142,7 @@ func (m *move) reachable(need world.Reach) procedure.Step {
 		return procedure.Await(what, cure).From(names).Within(probeTime).Then(func() {
 			// A few nodes keep trying for all, lest a closed port have every machine read every few seconds.
 			for i, node := range failing {
-				if i < scouts || node.Host.ReadAt.Before(passed) {
+				if i < probers || node.Host.ReadAt.Before(passed) {
 					m.AwaitHost(node.HostRef())
 				}
 			}

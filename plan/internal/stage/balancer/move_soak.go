@@ -41,15 +41,15 @@ func (m *move) unused() *procedure.Gap {
 	}
 	switch {
 	case len(users) > 0:
-		return procedure.Block("the old endpoint stays while it is named by %s; put %s there", report.Some(users), m.to.Address).Then(m.stir)
+		return procedure.Block("the old endpoint stays while it is named by %s; put %s there", report.Some(users), m.to.Address).Then(m.restartSoak)
 	case len(absent) > 0:
 		return procedure.Block("the old endpoint stays for %s, which cannot be reached to be moved; bring that back, or delete the Node", report.Some(absent))
 	}
 	return nil
 }
 
-// stir starts the soak afresh.
-func (m *move) stir() {
+// restartSoak starts the soak afresh.
+func (m *move) restartSoak() {
 	if move := m.endpoint.Move; move != nil {
 		move.Quiet = never
 	}

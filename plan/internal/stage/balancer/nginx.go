@@ -22,7 +22,7 @@ type nginx struct{ *traffic.Set }
 func (b nginx) keep() {
 	hosts := b.gatherNginxHosts()
 	for _, host := range hosts {
-		b.markFronted(host)
+		b.markInBalancer(host)
 		b.keepNginxHost(host)
 	}
 	for _, lb := range b.Balancers {
@@ -54,7 +54,8 @@ func (b nginx) keepNginxHost(host *nginxHost) {
 	var names []string
 	cause := report.ByDrift
 	for _, lb := range concerned {
-		if names, lb.Differs = append(names, lb.Name), true; lb.Cause == report.ByCommit {
+		names, lb.Differs = append(names, lb.Name), true
+		if lb.Cause == report.ByCommit {
 			cause = report.ByCommit
 		}
 		lb.Unsteady = lb.Unsteady || !slices.Contains(host.dropped, lb)

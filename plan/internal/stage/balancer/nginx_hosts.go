@@ -45,7 +45,7 @@ func (b nginx) gatherNginxHosts() []*nginxHost {
 		if lb.Provider != spec.BalancerNginx || b.Record.Balancers[lb.Key()] == nil {
 			continue
 		}
-		wanted := b.enlist(lb)
+		wanted := b.recordHosts(lb)
 		for _, key := range slices.Sorted(maps.Keys(lb.Hosts)) {
 			entry, host := lb.Hosts[key], hosts[key]
 			if host == nil {
@@ -62,8 +62,8 @@ func (b nginx) gatherNginxHosts() []*nginxHost {
 	return slices.SortedFunc(maps.Values(hosts), func(x, y *nginxHost) int { return cmp.Compare(x.ref.Key(), y.ref.Key()) })
 }
 
-// enlist adds a balancer's hosts to the inventory, drops those that no longer exist, and returns the keys of the ones it is to run on.
-func (b nginx) enlist(lb *traffic.Balancer) map[string]bool {
+// recordHosts adds a balancer's hosts to the inventory, drops those that no longer exist, and returns the keys of the ones it is to run on.
+func (b nginx) recordHosts(lb *traffic.Balancer) map[string]bool {
 	wanted := map[string]bool{}
 	if lb.Hosts == nil {
 		lb.Hosts = map[string]*state.NginxHost{}

@@ -25,7 +25,8 @@ func (b nginx) sortFormer(host *nginxHost, lb *traffic.Balancer) {
 	case host.machine != nil && host.machine.Leaving():
 		// Its configuration ends with it. The last host of a group that sleeps has none to hand over to.
 		others, _ := b.HostsOf(lb)
-		if host.lingering = append(host.lingering, lb); (len(others) > 0 || len(lb.Fronts) > 0) && !b.spared(lb, host, 0) {
+		host.lingering = append(host.lingering, lb)
+		if (len(others) > 0 || len(lb.Fronts) > 0) && !b.spared(lb, host, 0) {
 			b.Wants.InBalancer[host.machine] = "the address of balancer " + lb.Name
 		}
 	case !b.spared(lb, host, apiSoak(lb.Spec)):
@@ -48,7 +49,7 @@ func apiSoak(manifest *spec.LoadBalancerSpec) spec.Duration {
 // spared reports whether the balancer's other hosts have served it for that long, and for its record's time to live.
 func (b nginx) spared(lb *traffic.Balancer, host *nginxHost, linger spec.Duration) bool {
 	entry := lb.Hosts[host.ref.Key()]
-	change := lb.Change("leave-"+host.ref.Name, report.Update, "nginx on "+host.ref.Name+" is no longer to serve it")
+	change := lb.Change(report.Topic("leave-"+host.ref.Name), report.Update, "nginx on "+host.ref.Name+" is no longer to serve it")
 	switch {
 	case lb.Doubt != nil || b.Moving(lb):
 		entry.Spare = time.Time{}
@@ -77,28 +78,28 @@ func (b nginx) servedWithout(lb *traffic.Balancer, host *nginxHost) bool {
 	return len(refs) > 0 && !slices.ContainsFunc(refs, func(ref world.HostRef) bool { return ref != host.ref && !b.NginxServes(lb, ref) })
 }
 
-// markFronted holds back the drain of every machine that nginx there sends traffic to, or may.
-func (b nginx) markFronted(host *nginxHost) {
-	var fronted []*snapshot.Machine
+// markInBalancer holds back the drain of every machine that nginx there sends traffic to, or may.
+func (b nginx) markInBalancer(host *nginxHost) {
+	var targeted []*snapshot.Machine
 	for _, lb := range host.balancers() {
 		targets := b.fileOn(host, lb).Targets
 		for _, m := range b.Machines {
 			if _, listed := slices.BinarySearch(targets, m.IP()); listed {
-				fronted = append(fronted, m)
+				targeted = append(targeted, m)
 			}
 		}
 		// Only its file tells of the roles that have left the source.
 		if host.facts == nil || (!host.seen() && slices.Contains(host.frozen, lb)) {
-			fronted = b.Machines
+			targeted = b.Machines
 			break
 		}
 		if (host.seen() && host.facts.Busy) || (!host.seen() && !slices.Contains(host.dropped, lb)) {
 			for _, r := range b.RolesOf(lb) {
-				fronted = append(fronted, r.Members...)
+				targeted = append(targeted, r.Members...)
 			}
 		}
 	}
-	for _, m := range fronted {
+	for _, m := range targeted {
 		b.Wants.InBalancer[m] = "nginx on " + host.ref.Name
 	}
 }

@@ -64,7 +64,8 @@ func (b playbooks) playbooksOf(lb *traffic.Balancer) (all []*playbook) {
 			p.key = name + "#" + strconv.Itoa(n)
 		}
 		p.PlaybookRuns = cmp.Or(stored[p.key], &state.PlaybookRuns{})
-		if p.occasion = b.occasionOf(p); stored[p.key] == nil && p.After == spec.AfterEndpointMove {
+		p.occasion = b.occasionOf(p)
+		if stored[p.key] == nil && p.After == spec.AfterEndpointMove {
 			// It follows only the moves that are yet to end.
 			p.Done = p.occasion
 		}
@@ -100,7 +101,8 @@ func (b playbooks) noteResult(p *playbook) {
 		if p.Failure != nil {
 			failure.Count += p.Failure.Count
 		}
-		if p.Ended, p.Failure = result.Ended, failure; result.Failure == "" {
+		p.Ended, p.Failure = result.Ended, failure
+		if result.Failure == "" {
 			p.Done, p.Failure = result.Occasion, nil
 		}
 	}
@@ -130,7 +132,7 @@ func (b playbooks) advancePlaybook(p *playbook, ahead *intent.Change) intent.Cha
 	if p.After == spec.AfterEndpointMove {
 		why = "the API endpoint has moved, and balancer " + p.lb.Name + " names it"
 	}
-	change := intent.NewChange(report.LoadBalancer, "run/"+p.fullKey(), report.Update, report.Object{Kind: "playbook", Name: p.Path}, report.ByCommit, why)
+	change := intent.NewChange(report.LoadBalancer, report.Topic("run/"+p.fullKey()), report.Update, report.Object{Kind: "playbook", Name: p.Path}, report.ByCommit, why)
 	if hold := b.playbookHold(p, ahead); hold != nil {
 		return change.With(*hold)
 	}

@@ -93,13 +93,14 @@ func (k *kubeadm) began() time.Time {
 
 func (k *kubeadm) read() {
 	for _, m := range k.Machines {
-		if m.Node == nil || m.Class == snapshot.Remnant || m.Virtual {
+		if m.Node == nil || m.Class == snapshot.Orphaned || m.Virtual {
 			continue
 		}
 		node := procedure.Member{Machine: m, Host: k.Host(world.HostAsk{Host: m.HostRef(), After: k.began(), HostWant: world.HostWant{Kubeadm: true, Tuning: true}})}
 		switch {
 		case node.Host != nil && node.Host.Read.Known():
-			if k.nodes = append(k.nodes, node); node.Host.Kubeadm.APIServer != nil {
+			k.nodes = append(k.nodes, node)
+			if node.Host.Kubeadm.APIServer != nil {
 				k.control = append(k.control, node)
 			}
 		case node.Host != nil && !m.ControlPlane() && (!m.Ready() || m.Leaving()):

@@ -11,7 +11,8 @@ import (
 func (k *kubeadm) route(goal state.Timings) (held string, stop *report.Outcome) {
 	if hop := k.record.Hop; hop != nil {
 		k.reverse(hop, goal)
-		if k.from, k.to = hop.From, hop.To; k.to != goal && k.to != k.nextStop(k.from, goal) {
+		k.from, k.to = hop.From, hop.To
+		if k.to != goal && k.to != k.nextStop(k.from, goal) {
 			held = "the replicas disagree; " + goingBack(k.from)
 		}
 		return held, nil
@@ -33,7 +34,8 @@ func (k *kubeadm) route(goal state.Timings) (held string, stop *report.Outcome) 
 	case slices.ContainsFunc(running, func(timings state.Timings) bool { return sameControl(timings, goal) }):
 		k.from = goal
 	case settled.Grace != 0:
-		if k.from, k.to = settled, settled; settled != goal {
+		k.from, k.to = settled, settled
+		if settled != goal {
 			held = "the replicas disagree"
 		}
 	default:

@@ -68,8 +68,8 @@ func (l *stage) state() (state report.LatencyState, reason string) {
 	return state, reason
 }
 
-func (l *stage) change(topic, why string) intent.Change {
-	return intent.NewChange(report.Latency, topic, report.Update, report.Object{Kind: "latency", Name: topic}, report.ByCommit, why)
+func (l *stage) change(topic report.Topic, why string) intent.Change {
+	return intent.NewChange(report.Latency, topic, report.Update, report.Object{Kind: "latency", Name: string(topic)}, report.ByCommit, why)
 }
 
 func (l *stage) add(change intent.Change) {

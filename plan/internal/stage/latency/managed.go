@@ -122,7 +122,7 @@ func (e *managed) pods() *procedure.Gap {
 // nameLimits shows each value of the profile that the control plane does not allow, with the real one.
 func (e *managed) nameLimits() {
 	asked, allowed, service := snapshot.TimingsOf(e.profile), e.goal, e.ControlPlane.Service
-	cannot := func(topic string, outcome report.Outcome) {
+	cannot := func(topic report.Topic, outcome report.Outcome) {
 		e.add(e.change(topic, "it is in the profile").With(outcome))
 	}
 	if asked.Grace != allowed.Grace {

@@ -27,7 +27,8 @@ func (e *managed) followKubelets() (rolled bool) {
 			e.outcomes, rolled = append(e.outcomes, e.rolling(pool)), false
 		}
 	}
-	if e.record.Managed.Tuned = confirmed; len(confirmed) == 0 {
+	e.record.Managed.Tuned = confirmed
+	if len(confirmed) == 0 {
 		e.record.Managed.Tuned = nil
 	}
 	return rolled
@@ -56,7 +57,7 @@ func (e *managed) untunable() string {
 	var gaps []string
 	for _, pool := range e.Pools {
 		switch {
-		case e.TakesTuning(pool) || pool.Host || !pool.Ours():
+		case e.TakesTuning(pool) || pool.ForNight || !pool.Ours():
 		case pool.Spec != nil && pool.Spec.Owned():
 			gaps = append(gaps, "group "+pool.Name+" (bootstrap "+string(pool.Spec.Template.Bootstrap)+" takes none from nodetide)")
 		default:

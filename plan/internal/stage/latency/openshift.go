@@ -77,11 +77,13 @@ func (o *openShift) route() bool {
 		o.add(change.With(report.Block("the cluster has workerLatencyProfile %s, which this release does not know", o.set)))
 		return false
 	}
-	if o.goal = cmp.Or(o.record.OpenShift.Found, o.set); o.profile != nil {
+	o.goal = cmp.Or(o.record.OpenShift.Found, o.set)
+	if o.profile != nil {
 		o.goal = o.profile.Profile
 	}
 	// OpenShift's admission refuses a jump on day zero too.
-	if o.next = o.goal; jumps(o.set, o.goal) {
+	o.next = o.goal
+	if jumps(o.set, o.goal) {
 		o.next = spec.ProfileMedium
 	}
 	return true

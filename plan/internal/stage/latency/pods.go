@@ -40,7 +40,8 @@ func patchPods(pods []*world.Pod, choose func(has state.Tolerations) state.Toler
 	for _, pod := range pods {
 		has := podTolerations(pod)
 		if to := choose(has); to != has {
-			if count++; count <= patchesAtOnce {
+			count++
+			if count <= patchesAtOnce {
 				seconds := world.PodTolerations{Bounded: true, NotReady: int32(inSeconds(to.NotReady)), Unreachable: int32(inSeconds(to.Unreachable))}
 				ops = append(ops, op.SetPodTolerations{Pod: pod.PodRef, UID: pod.UID, To: seconds})
 			}

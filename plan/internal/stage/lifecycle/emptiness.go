@@ -30,8 +30,8 @@ func (l *stage) removeEmpty() {
 		switch {
 		case going[m]:
 		case m.Class == snapshot.Static && emptyUnderPolicy(m):
-			l.retire(emptyWish(m))
-		case m.Node != nil && m.Class != snapshot.Unread && m.Class != snapshot.Remnant && !m.Marks.EmptySince.IsZero() && !l.ending(m):
+			l.retire(emptyRequest(m))
+		case m.Node != nil && m.Class != snapshot.Unread && m.Class != snapshot.Orphaned && !m.Marks.EmptySince.IsZero() && !l.ending(m):
 			marks := m.Marks
 			marks.EmptySince = time.Time{}
 			l.wants.Add(change("timer", report.Update, m, "it is no longer to be removed for being empty").
@@ -90,9 +90,9 @@ func (l *stage) spareNodes(pool *snapshot.Pool) []*snapshot.Machine {
 func (l *stage) keptForData(m *snapshot.Machine) bool {
 	data := l.HoldsData(m)
 	if data != nil {
-		wish := emptyWish(m)
-		wish.Veto = data
-		l.retire(wish)
+		request := emptyRequest(m)
+		request.Veto = data
+		l.retire(request)
 	}
 	return data != nil
 }
@@ -135,7 +135,7 @@ func floor(pool *snapshot.Pool) int {
 	return pool.Group.Size.Min
 }
 
-func emptyWish(m *snapshot.Machine) intent.Retire {
+func emptyRequest(m *snapshot.Machine) intent.Retire {
 	return intent.Retire{
 		Machine: m, Reason: "empty", Cause: report.ByPolicy, Manner: intent.Shrink,
 		Why: fmt.Sprintf("empty, and emptyAfter is %s (NodeLifecycle %s)", m.Policy.Spec.EmptyAfter, m.Policy.Metadata.Name),
@@ -143,17 +143,17 @@ func emptyWish(m *snapshot.Machine) intent.Retire {
 }
 
 func (l *stage) timeEmpty(m *snapshot.Machine) {
-	wish := emptyWish(m)
+	request := emptyRequest(m)
 	if m.Marks.EmptySince.IsZero() {
 		marks := m.Marks
 		marks.EmptySince = l.Now
-		start := change(wish.Reason, report.Remove, m, wish.Why).Do("start its timer", m.Event("Empty", wish.Why), m.Patch("start the emptiness timer", marks))
+		start := change(request.Reason, report.Remove, m, request.Why).Do("start its timer", m.Event("Empty", request.Why), m.Patch("start the emptiness timer", marks))
 		start.Impact.Nodes = 1
 		l.wants.Add(start)
 		return
 	}
 	if due := m.Marks.EmptySince.Add(m.Policy.Spec.EmptyAfter.Std()); !l.Reached(due) {
-		wish.Veto = new(report.Await(report.Timer, "emptyAfter to pass", due, "it is removed"))
+		request.Veto = new(report.Await(report.Timer, "emptyAfter to pass", due, "it is removed"))
 	}
-	l.retire(wish)
+	l.retire(request)
 }

@@ -38,14 +38,14 @@ func (l *stage) retireRequested() {
 			if m.Node == nil || m.Node.UID != request.NodeUID {
 				continue
 			}
-			wish := intent.Retire{
+			request := intent.Retire{
 				Machine: m, Reason: "requested", Cause: report.ByRequest, Manner: intent.Replace,
 				Windowed: !request.IgnoreWindows, Why: "retirement " + request.Describe(),
 			}
 			if m.Class == snapshot.Foreign {
-				l.wants.Add(change(wish.Reason, report.Replace, m, wish.Why).With(report.Cannot("the node belongs to %s", m.Owner)))
+				l.wants.Add(change(request.Reason, report.Replace, m, request.Why).With(report.Cannot("the node belongs to %s", m.Owner)))
 			} else {
-				l.retire(wish)
+				l.retire(request)
 			}
 		}
 	}

@@ -30,12 +30,12 @@ func (l *stage) finalize(m *snapshot.Machine) {
 			patch.AddFinalizers = []string{state.Finalizer}
 			l.wants.Add(change("finalizer", report.Update, m, "onNodeDelete is terminate").Do("add the finalizer "+state.Finalizer, op.Event{}, patch))
 		}
-	case m.Class == snapshot.Remnant:
+	case m.Class == snapshot.Orphaned:
 		l.release(m, "its instance is gone")
 	case l.ending(m) && m.Instance.Phase == world.Terminating:
 		if m.Node.Deleting() && !l.Claimed(m) {
 			wait := l.Expect("instance "+m.Instance.ID+" to terminate", m.Node.DeletedAt.Add(time.Hour), "a lifecycle hook may hold it")
-			l.wants.Add(change("deleted", report.Remove, m, "its Node was deleted").With(wait))
+			l.wants.Add(change(report.TopicDeleted, report.Remove, m, "its Node was deleted").With(wait))
 		}
 	case !asked:
 		l.release(m, "no policy asks for onNodeDelete: terminate")
@@ -43,7 +43,7 @@ func (l *stage) finalize(m *snapshot.Machine) {
 		l.release(m, "nodetide cannot terminate this machine")
 	case m.Node.Deleting():
 		l.retire(intent.Retire{
-			Machine: m, Reason: "deleted", Cause: report.ByRequest, Manner: intent.Relaunch,
+			Machine: m, Reason: report.TopicDeleted, Cause: report.ByRequest, Manner: intent.Relaunch,
 			Irrevocable: true, Lost: m.Node.Unreachable, Why: "its Node was deleted, and onNodeDelete is terminate",
 		})
 	}

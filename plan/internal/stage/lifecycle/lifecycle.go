@@ -80,20 +80,20 @@ func (l *stage) survey() {
 	})
 }
 
-func (l *stage) retire(wish intent.Retire) {
+func (l *stage) retire(request intent.Retire) {
 	// At night only what cannot wait goes on: a machine that never joined, and a Node that is already deleted.
-	if m := wish.Machine; l.Resting(m.Pool) && !wish.Irrevocable && !m.Joining() {
+	if m := request.Machine; l.Resting(m.Pool) && !request.Irrevocable && !m.Joining() {
 		return
 	}
-	if m := wish.Machine; wish.Cause == report.ByPolicy && m.BindsEtcd() && coversAll(&m.Policy.Spec) {
+	if m := request.Machine; request.Cause == report.ByPolicy && m.BindsEtcd() && coversAll(&m.Policy.Spec) {
 		l.wants.Note("NodeLifecycle %s leaves control-plane node %s alone, since no NodeGroup says managesEtcdMembership of it", m.Policy.Metadata.Name, m.Name())
 		return
 	}
-	wish.Stage = report.Lifecycle
-	l.wants.Retire = append(l.wants.Retire, wish)
+	request.Stage = report.Lifecycle
+	l.wants.Retire = append(l.wants.Retire, request)
 }
 
-func change(topic string, action report.Action, m *snapshot.Machine, why string) intent.Change {
+func change(topic report.Topic, action report.Action, m *snapshot.Machine, why string) intent.Change {
 	return intent.NewChange(report.Lifecycle, topic, action, m.Object(), report.ByPolicy, why)
 }
 

@@ -36,14 +36,14 @@ func (l *stage) removeFailedJoins(policy *spec.NodeLifecycle, machines []*snapsh
 		if m.Node == nil && !l.CloudCurrent && !l.Claimed(m) {
 			continue
 		}
-		wish := intent.Retire{
-			Machine: m, Reason: "join", Cause: report.ByPolicy, Manner: intent.Relaunch, Lost: true,
+		request := intent.Retire{
+			Machine: m, Reason: report.TopicJoin, Cause: report.ByPolicy, Manner: intent.Relaunch, Lost: true,
 			Why: fmt.Sprintf("not Ready within joinTimeout %s (NodeLifecycle %s)", timeout, policy.Metadata.Name),
 		}
 		if m.Live() {
-			wish.Veto = l.breaker(m, policy)
+			request.Veto = l.breaker(m, policy)
 		}
-		l.retire(wish)
+		l.retire(request)
 	}
 	// An open breaker outlasts the machines that opened it, or giving the surge back would start it all again.
 	for _, m := range machines {

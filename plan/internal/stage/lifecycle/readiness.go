@@ -35,7 +35,7 @@ func (l *stage) liftTaints(policy *spec.NodeLifecycle, machines []*snapshot.Mach
 	}
 	for _, m := range machines {
 		taints := m.StartupTaints()
-		if len(taints) == 0 || m.Node.Deleting() || m.Class == snapshot.Remnant || l.Claimed(m) {
+		if len(taints) == 0 || m.Node.Deleting() || m.Class == snapshot.Orphaned || l.Claimed(m) {
 			continue
 		}
 		lift := change("readiness", report.Update, m, "it carries the start-up taint "+taints[0])

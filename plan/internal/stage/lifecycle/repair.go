@@ -20,30 +20,30 @@ func (l *stage) repair(policy *spec.NodeLifecycle, machines []*snapshot.Machine)
 	}
 	floor := l.RepairFloor()
 	for _, m := range machines {
-		if m.Class == snapshot.Remnant {
-			l.clearRemnant(m, settings)
+		if m.Class == snapshot.Orphaned {
+			l.deleteOrphan(m, settings)
 			continue
 		}
 		// Machines that never joined are the breaker's: repairing them would relaunch without end.
 		if m.Node == nil || m.Ready() || m.Node.NeverReady() || (policy.Spec.JoinTimeout != nil && neverJoined(m)) {
 			continue
 		}
-		wish := intent.Retire{
+		request := intent.Retire{
 			Machine: m, Reason: "repair", Cause: report.ByPolicy, Manner: intent.Relaunch, Lost: true, Veto: l.Silence(m),
 			Why: fmt.Sprintf("NotReady, and repair.notReadyFor is %s (NodeLifecycle %s)", settings.NotReadyFor, policy.Metadata.Name),
 		}
 		if floor > settings.NotReadyFor {
-			wish.Why += fmt.Sprintf(", which the latency profile lengthens to %s", floor)
+			request.Why += fmt.Sprintf(", which the latency profile lengthens to %s", floor)
 		}
-		if due := m.Node.ReadySince.Add(max(settings.NotReadyFor, floor).Std()); wish.Veto == nil && !l.Reached(due) {
-			wish.Veto = new(report.Await(report.Timer, "the node to recover", due, "it is replaced"))
+		if due := m.Node.ReadySince.Add(max(settings.NotReadyFor, floor).Std()); request.Veto == nil && !l.Reached(due) {
+			request.Veto = new(report.Await(report.Timer, "the node to recover", due, "it is replaced"))
 		}
-		l.retire(wish)
+		l.retire(request)
 	}
 }
 
-// clearRemnant deletes a Node that outlived its instance, as happens without a cloud controller manager.
-func (l *stage) clearRemnant(m *snapshot.Machine, settings *spec.Repair) {
+// deleteOrphan deletes a Node that outlived its instance, as happens without a cloud controller manager.
+func (l *stage) deleteOrphan(m *snapshot.Machine, settings *spec.Repair) {
 	// An instance that is not listed may live in another account, unless we have seen it in this one.
 	ended := m.Instance.Phase == world.Terminated || l.SeenInGroup(m.Instance.ID)
 	if m.Ready() || m.Node.Deleting() || !ended || l.Claimed(m) {

@@ -21,7 +21,8 @@ func (r *stage) describe(pool *snapshot.Pool) {
 	live, ready := pool.Unlaunched(), 0
 	for _, m := range pool.Machines {
 		if m.Live() {
-			if live++; m.Ready() && !m.Joining() {
+			live++
+			if m.Ready() && !m.Joining() {
 				ready++
 			}
 		}

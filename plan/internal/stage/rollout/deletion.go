@@ -22,14 +22,14 @@ func (r *stage) deleteRemoved() {
 	var going []*state.Owned
 	for _, key := range slices.Sorted(maps.Keys(r.Record.Owned)) {
 		owned := r.Record.Owned[key]
-		if !owned.Host {
+		if !owned.ForNight {
 			inventory, machines = inventory+1, machines+r.sizeAwake(r.PoolOfEntry(owned))
 		}
-		if declared[key] || (owned.Host && r.HostWanted(owned.Manifest)) {
+		if declared[key] || (owned.ForNight && r.NightGroupWanted(owned.Manifest)) {
 			continue
 		}
 		pool := r.PoolOfEntry(owned)
-		if owned.Host {
+		if owned.ForNight {
 			r.delete(owned)
 			continue
 		}

@@ -36,11 +36,11 @@ func (r *stage) handOver(pool *snapshot.Pool, g *provider.Target, stale []intent
 	}
 	var machines []*snapshot.Machine
 	windowed := false
-	for _, wish := range stale {
-		machines, windowed = append(machines, wish.Machine), windowed || wish.Windowed
+	for _, request := range stale {
+		machines, windowed = append(machines, request.Machine), windowed || request.Windowed
 	}
 	d := &delegate{stage: r, pool: pool, settings: pool.Spec.Rollout.CustomResource, record: r.Handover(pool, g.ID)}
-	d.change = intent.GroupChange(pool, "handover", report.Replace, g.Cause, "another controller replaces "+report.Plural(len(stale), "node"))
+	d.change = intent.GroupChange(pool, report.TopicHandover, report.Replace, g.Cause, "another controller replaces "+report.Plural(len(stale), "node"))
 	d.change.Impact, d.record.StatusPath = snapshot.ImpactOf(machines), d.settings.StatusPath
 	object, refusal := d.render()
 	running := d.sweep()
@@ -128,7 +128,8 @@ func (d *delegate) follow(rendered stencil.Object, refusal *report.Outcome) {
 // retry ends a failed attempt. The last one's object stays, for someone to look at.
 func (d *delegate) retry(what string) {
 	h := d.record
-	if h.Failures++; h.Failures > d.settings.MaxRetries {
+	h.Failures++
+	if h.Failures > d.settings.MaxRetries {
 		d.giveUp(fmt.Sprintf("%s %s, in attempt %d of %d", h.Current, what, h.Failures, h.Failures))
 		return
 	}
@@ -176,7 +177,7 @@ func (r *stage) vanished(ref state.ObjectRef) bool {
 
 func removal(ref state.ObjectRef, why string) intent.Change {
 	object := report.Object{Kind: ref.Kind, Name: strings.TrimPrefix(ref.Namespace+"/"+ref.Name, "/")}
-	return intent.NewChange(report.Rollout, "sweep", report.Remove, object, report.ByPolicy, why).Do("delete it", op.Event{}, op.DeleteObject{Ref: ref})
+	return intent.NewChange(report.Rollout, report.TopicSweep, report.Remove, object, report.ByPolicy, why).Do("delete it", op.Event{}, op.DeleteObject{Ref: ref})
 }
 
 // forgetHandovers deletes the custom resources of groups that no longer roll by them.
@@ -191,7 +192,8 @@ func (r *stage) forgetHandovers() {
 			continue
 		}
 		h.Shelve()
-		if h.Earlier = slices.DeleteFunc(h.Earlier, r.vanished); len(h.Earlier) == 0 {
+		h.Earlier = slices.DeleteFunc(h.Earlier, r.vanished)
+		if len(h.Earlier) == 0 {
 			record.Handover = nil
 		}
 		for _, ref := range h.Earlier {

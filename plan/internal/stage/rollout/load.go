@@ -103,7 +103,7 @@ func (r *stage) tryUnasked(pool *snapshot.Pool) {
 	r.dropOutdated(pool, target)
 	t := &trial{stage: r, pool: pool, goal: &provider.Target{ID: target, Cause: report.ByPolicy}}
 	for i := range r.earlier.Retire {
-		if wish := &r.earlier.Retire[i]; wish.Machine.Pool == pool && wish.Manner == intent.Replace && wish.Machine.Live() && wish.Machine.Instance.Behind != "" {
+		if request := &r.earlier.Retire[i]; request.Machine.Pool == pool && request.Manner == intent.Replace && request.Machine.Live() && request.Machine.Instance.Behind != "" {
 			t.stale++
 		}
 	}

@@ -24,22 +24,22 @@ func (r *stage) heedNotices() {
 	for _, notice := range cloud.Notices {
 		r.heed(notice)
 	}
-	for _, id := range slices.Sorted(maps.Keys(r.Record.Doomed)) {
+	for _, id := range slices.Sorted(maps.Keys(r.Record.Interruptions)) {
 		if m := r.MachineOf(id); m == nil || m.Class != snapshot.Member {
-			delete(r.Record.Doomed, id)
+			delete(r.Record.Interruptions, id)
 		} else {
-			r.evacuate(m, r.Record.Doomed[id])
+			r.evacuate(m, r.Record.Interruptions[id])
 		}
 	}
 }
 
 func (r *stage) heed(notice world.Notice) {
-	change := intent.NewChange(report.Rollout, "notice", report.Remove, report.Object{Kind: "notice", Name: notice.ID}, report.ByDrift, string(notice.Kind))
+	change := intent.NewChange(report.Rollout, report.TopicNotice, report.Remove, report.Object{Kind: "notice", Name: notice.ID}, report.ByDrift, string(notice.Kind))
 	strangers := false
 	for _, id := range notice.Instances {
 		switch m := r.MachineOf(id); {
 		case m != nil && m.Class == snapshot.Member && m.Pool.Ours():
-			r.doom(id, notice)
+			r.interruption(id, notice)
 		case m != nil && m.Class == snapshot.Foreign && m.Node.Labels["karpenter.sh/nodepool"] != "":
 			r.wants.Note("a notice about Karpenter's node %s is left in the queue; if Karpenter reads that queue too, give nodetide one of its own", m.Name())
 			return
@@ -55,40 +55,40 @@ func (r *stage) heed(notice world.Notice) {
 	r.wants.Add(change.Do("acknowledge it", op.Event{}, op.Acknowledge{Notice: notice.ID}))
 }
 
-func (r *stage) doom(id string, notice world.Notice) {
-	doom := r.Record.Doomed[id]
-	if doom == nil {
-		doom = &state.Doom{At: r.Now}
-		r.Record.Doomed[id] = doom
+func (r *stage) interruption(id string, notice world.Notice) {
+	interruption := r.Record.Interruptions[id]
+	if interruption == nil {
+		interruption = &state.Interruption{At: r.Now}
+		r.Record.Interruptions[id] = interruption
 	}
 	urgency := []world.NoticeKind{world.RebalanceAdvice, world.Maintenance, world.TerminationHook, world.SpotInterruption}
-	if slices.Index(urgency, notice.Kind) > slices.Index(urgency, world.NoticeKind(doom.Kind)) {
-		doom.Kind = string(notice.Kind)
+	if slices.Index(urgency, notice.Kind) > slices.Index(urgency, world.NoticeKind(interruption.Kind)) {
+		interruption.Kind = string(notice.Kind)
 	}
-	if notice.Hook != "" && !slices.Contains(doom.Hooks, notice.Hook) {
-		doom.Hooks = append(doom.Hooks, notice.Hook)
+	if notice.Hook != "" && !slices.Contains(interruption.Hooks, notice.Hook) {
+		interruption.Hooks = append(interruption.Hooks, notice.Hook)
 	}
 }
 
-func (r *stage) evacuate(m *snapshot.Machine, doom *state.Doom) {
-	wish := intent.Retire{Machine: m, Stage: report.Rollout, Reason: "interrupted", Cause: report.ByDrift, Why: "notice of " + doom.Kind, Manner: intent.Relaunch}
-	switch kind := world.NoticeKind(doom.Kind); {
-	case m.Instance.Hooked && len(doom.Hooks) > 0:
-		wish.Lost, wish.Doomed = true, true
-		for _, name := range doom.Hooks {
-			wish.Hooks = append(wish.Hooks, intent.Hook{Name: name, Ours: r.cloud.OwnsHook(r.Source, m.Pool, name)})
+func (r *stage) evacuate(m *snapshot.Machine, interruption *state.Interruption) {
+	request := intent.Retire{Machine: m, Stage: report.Rollout, Reason: report.TopicInterrupted, Cause: report.ByDrift, Why: "notice of " + interruption.Kind, Manner: intent.Relaunch}
+	switch kind := world.NoticeKind(interruption.Kind); {
+	case m.Instance.Hooked && len(interruption.Hooks) > 0:
+		request.Lost, request.Involuntary = true, true
+		for _, name := range interruption.Hooks {
+			request.Hooks = append(request.Hooks, intent.Hook{Name: name, Ours: r.cloud.OwnsHook(r.Source, m.Pool, name)})
 		}
 	case kind == world.SpotInterruption:
-		wish.Lost, wish.Doomed = true, true
+		request.Lost, request.Involuntary = true, true
 	case kind == world.TerminationHook:
 		// The notice may be ahead of the reads, or a leftover; only an instance that is seen to be held is drained.
-		if m.Live() && r.World.Cloud.ReadAt.Before(doom.At.Add(time.Minute)) {
-			wait := report.Await(report.Progress, "the instance to be seen terminating", doom.At.Add(time.Minute), "the notice is dropped")
-			r.wants.Add(intent.NewChange(report.Rollout, "hook", report.Replace, m.Object(), wish.Cause, wish.Why).With(wait))
+		if m.Live() && r.World.Cloud.ReadAt.Before(interruption.At.Add(time.Minute)) {
+			wait := report.Await(report.Progress, "the instance to be seen terminating", interruption.At.Add(time.Minute), "the notice is dropped")
+			r.wants.Add(intent.NewChange(report.Rollout, report.TopicHook, report.Replace, m.Object(), request.Cause, request.Why).With(wait))
 		} else if m.Live() {
-			delete(r.Record.Doomed, m.Instance.ID)
+			delete(r.Record.Interruptions, m.Instance.ID)
 		}
 		return
 	}
-	r.wants.Retire = append(r.wants.Retire, wish)
+	r.wants.Retire = append(r.wants.Retire, request)
 }

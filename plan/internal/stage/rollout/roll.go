@@ -79,36 +79,37 @@ func (r *stage) dropOutdated(pool *snapshot.Pool, target string) {
 	}
 }
 
-// sort returns the wishes for the stale machines, and the others that are live. A `nodetide roll` becomes part of the target.
+// sort returns the requests for the stale machines, and the others that are live. A `nodetide roll` becomes part of the target.
 func (r *stage) sort(pool *snapshot.Pool, g *provider.Target) (stale []intent.Retire, fresh []*snapshot.Machine) {
-	request := r.RollRequest(pool, false)
+	roll := r.RollRequest(pool, false)
 	machines := slices.Clone(pool.Machines)
 	slices.SortStableFunc(machines, func(x, y *snapshot.Machine) int { return x.Born().Compare(y.Born()) })
 	for _, m := range machines {
 		if !m.Live() {
 			continue
 		}
-		wish := intent.Stale(m, g.Cause, g.Behind(m))
-		if wish.Why == "" && g.Build != nil && !slices.Contains(pool.Group.Zones, m.Instance.Zone) {
-			wish.Why = "in a zone that the group has left"
+		request := intent.Stale(m, g.Cause, g.Behind(m))
+		if request.Why == "" && g.Build != nil && !slices.Contains(pool.Group.Zones, m.Instance.Zone) {
+			request.Why = "in a zone that the group has left"
 		}
-		if g.Rollback && wish.Why != "" {
-			wish.Why, wish.Cause, wish.Windowed, wish.Lost = "launched from a template that failed", report.ByPolicy, false, !m.Ready()
-			wish.Undo = true
+		if g.Rollback && request.Why != "" {
+			request.Why, request.Cause, request.Windowed, request.Lost = "launched from a template that failed", report.ByPolicy, false, !m.Ready()
+			request.Undo = true
 		}
-		if request.Covers(m.Born()) {
-			if wish.Windowed = wish.Windowed && !request.IgnoreWindows; wish.Why == "" {
-				wish.Why, wish.Cause = "roll "+request.Describe(), report.ByRequest
+		if roll.Covers(m.Born()) {
+			request.Windowed = request.Windowed && !roll.IgnoreWindows
+			if request.Why == "" {
+				request.Why, request.Cause = "roll "+roll.Describe(), report.ByRequest
 			}
 		}
-		if wish.Why != "" {
-			stale = append(stale, wish)
+		if request.Why != "" {
+			stale = append(stale, request)
 		} else if !m.Vanished {
 			fresh = append(fresh, m)
 		}
 	}
-	if !request.At.IsZero() {
-		g.ID += " requested " + request.At.Format(time.RFC3339)
+	if !roll.At.IsZero() {
+		g.ID += " requested " + roll.At.Format(time.RFC3339)
 		// The template may be known, but what its machines install at boot is not.
 		g.Proven = g.Proven && (g.Rollback || len(stale) == 0)
 	}
@@ -121,7 +122,8 @@ func (r *stage) freeze(pool *snapshot.Pool, wait report.Outcome) {
 		return
 	}
 	pace, rolling := r.wants.Pace(pool), r.Record.Group(pool.Group.Name).Rollout
-	if pace.Freeze = &wait; rolling != nil && rolling.Failed != nil {
+	pace.Freeze = &wait
+	if rolling != nil && rolling.Failed != nil {
 		pace.Veto = &wait
 	}
 	for _, m := range pool.Machines {
@@ -129,10 +131,10 @@ func (r *stage) freeze(pool *snapshot.Pool, wait report.Outcome) {
 			continue
 		}
 		if claim := r.Record.Retirements[m.Instance.ID]; claim != nil && claim.Halt == nil && claim.Stage == string(report.Rollout) && !claim.Free {
-			wish := intent.Stale(m, report.ByCommit, claim.Why)
-			wish.Reason, wish.Manner = claim.Reason, intent.Manner(claim.Manner)
-			if claim.Reason == intent.StaleReason || claim.Reason == intent.ResizeReason {
-				r.wants.Retire = append(r.wants.Retire, wish)
+			request := intent.Stale(m, report.ByCommit, claim.Why)
+			request.Reason, request.Manner = claim.Reason, intent.Manner(claim.Manner)
+			if claim.Reason == report.TopicStale || claim.Reason == report.TopicResize {
+				r.wants.Retire = append(r.wants.Retire, request)
 			}
 		}
 	}

@@ -23,9 +23,9 @@ func Plan(s *snapshot.Snapshot, cloud provider.Cloud, earlier *intent.Wants) *in
 	r.forgetHandovers()
 	if s.World.Operator.Dismantle {
 		// The groups that we made stay, and their nodes need their roles.
-		maps.DeleteFunc(s.Record.Owned, func(_ string, owned *state.Owned) bool { return !owned.Host })
+		maps.DeleteFunc(s.Record.Owned, func(_ string, owned *state.Owned) bool { return !owned.ForNight })
 		clear(s.Record.Roles)
-		clear(s.Record.Doomed)
+		clear(s.Record.Interruptions)
 	}
 	if !s.World.Cloud.Read.Known() {
 		return r.wants

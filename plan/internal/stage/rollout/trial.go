@@ -67,7 +67,7 @@ func (t *trial) judge() {
 	case t.record.Failed != nil:
 		t.fail()
 	case t.stale == 0 && (awaited || len(relapsed) > 0):
-		t.wants.Add(intent.GroupChange(t.pool, "join", report.Update, t.goal.Cause, "its new nodes must prove healthy").With(t.awaitHealth(joining, relapsed)))
+		t.wants.Add(intent.GroupChange(t.pool, report.TopicJoin, report.Update, t.goal.Cause, "its new nodes must prove healthy").With(t.awaitHealth(joining, relapsed)))
 	case len(relapsed) > 0:
 		t.record.Healthy = time.Time{}
 		t.wants.Pace(t.pool).Freeze = new(t.awaitHealth(nil, relapsed))
@@ -166,7 +166,8 @@ func (t *trial) soak(healthy int, joining []*snapshot.Machine) {
 		t.record.Proven = true
 		return
 	case healthy < canaries:
-		if t.record.Healthy = (time.Time{}); len(joining) > 0 {
+		t.record.Healthy = (time.Time{})
+		if len(joining) > 0 {
 			hold.Wait = new(t.awaitHealth(joining, nil))
 		}
 	case t.underLoad(hold):
@@ -188,7 +189,7 @@ func (t *trial) fail() {
 		t.wants.Pace(t.pool).Veto = &outcome
 	}
 	why := fmt.Sprintf("its rollout failed, with %s still behind", report.Plural(t.stale, "node"))
-	change := intent.GroupChange(t.pool, "failed", report.Update, t.goal.Cause, why).With(outcome)
+	change := intent.GroupChange(t.pool, report.TopicFailed, report.Update, t.goal.Cause, why).With(outcome)
 	change.Trouble = report.RolloutHalted
 	t.wants.Add(change)
 }

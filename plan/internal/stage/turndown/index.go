@@ -56,7 +56,7 @@ func (a *app) runsOn(m *snapshot.Machine) bool {
 func (a *app) lacking() int {
 	count := a.Replicas
 	for _, pod := range a.pods {
-		if m := pod.On; m.Class != snapshot.Remnant && (m.Class != snapshot.Member || m.Live()) {
+		if m := pod.On; m.Class != snapshot.Orphaned && (m.Class != snapshot.Member || m.Live()) {
 			count--
 		}
 	}

@@ -7,10 +7,10 @@ import (
 	"time"
 
 	"github.com/nodetide/nodetide/internal/model/op"
-	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/plan/internal/snapshot"
+	"github.com/nodetide/nodetide/spec"
 )
 
 // recoverOriginals puts back in the record what the marks on groups and workloads say, should it have been lost.
@@ -25,10 +25,10 @@ func (t *stage) recoverOriginals() {
 		}
 	}
 	for _, pool := range t.Pools {
-		if name, recovered := t.RecoverHost(pool); recovered {
+		if name, recovered := t.RecoverNightGroup(pool); recovered {
 			for _, sleep := range t.Record.Sleeps {
 				if sleep.Woken.IsZero() {
-					sleep.FoundHosts = append(sleep.FoundHosts, name)
+					sleep.FoundNightGroups = append(sleep.FoundNightGroups, name)
 				}
 			}
 		}
@@ -69,6 +69,11 @@ func holdsToleration(ref state.ObjectRef) func(*state.Sleep) bool {
 	return func(s *state.Sleep) bool { return slices.Contains(s.Tolerating, ref) }
 }
 
+// holdsControlPlane is true of a night that goes on, with the daemon on a control-plane node.
+func holdsControlPlane(s *state.Sleep) bool {
+	return s.Waking.IsZero() && s.Strategy == string(spec.TurndownStandard)
+}
+
 func holdsNodePool(name string) func(*state.Sleep) bool {
 	return func(s *state.Sleep) bool {
 		_, held := s.NodePools[name]
@@ -95,7 +100,8 @@ func (t *stage) recoverGroup(pool *snapshot.Pool) {
 	if sleep.Groups == nil {
 		sleep.Groups = map[string]*state.SleepingGroup{}
 	}
-	if sleep.Woken = (time.Time{}); sleep.Groups[name] == nil {
+	sleep.Woken = (time.Time{})
+	if sleep.Groups[name] == nil {
 		// A scheduled action may be on its way, as far as anyone knows.
 		sleep.Groups[name] = &state.SleepingGroup{Min: original.Min, Max: original.Max, Desired: original.Desired, Scheduling: t.Now}
 	}
@@ -136,20 +142,6 @@ func (t *stage) sleepFor(turndown string) *state.Sleep {
 
 func (t *stage) sizeTag() string { return state.OriginalSizeTag(t.World.Cluster.UID) }
 
-// markGroup gives a group's tag that value, and reports whether it has it.
-func (n *night) markGroup(pool *snapshot.Pool, value string) bool {
-	change := n.change("mark", report.Update, pool.Object(), "a tag keeps its size while it sleeps")
-	switch {
-	case pool.Group.Tags[n.sizeTag()] != value:
-		n.wants.Add(change.Write("update our tag on it", op.Event{}, pool.Provider.Mark(pool.Group, n.sizeTag(), value)))
-	case n.World.Unsettled[op.MarkTarget(pool.Group.Name)]:
-		n.wants.Add(change.With(n.Reading("the tags of group " + pool.Name)))
-	default:
-		return true
-	}
-	return false
-}
-
 // followRenames hands the night of a Turndown that has left the source to a new one that would begin the same night.
 func (t *stage) followRenames(nights []*night) []*night {
 	return slices.DeleteFunc(slices.Clone(nights), func(old *night) bool {
@@ -160,8 +152,8 @@ func (t *stage) followRenames(nights []*night) []*night {
 		if at < 0 {
 			return false
 		}
-		if old.record.HostGroup != nil {
-			old.record.HostGroup, old.record.FoundHosts = nil, append(old.record.FoundHosts, snapshot.HostName(old.name))
+		if old.record.NightGroup != nil {
+			old.record.NightGroup, old.record.FoundNightGroups = nil, append(old.record.FoundNightGroups, snapshot.NightGroupName(old.name))
 		}
 		nights[at].record, t.Record.Sleeps[nights[at].name] = old.record, old.record
 		delete(t.Record.Sleeps, old.name)

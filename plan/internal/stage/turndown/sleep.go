@@ -3,7 +3,6 @@ package turndown
 import (
 	"slices"
 
-	"github.com/nodetide/nodetide/internal/model/op"
 	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/internal/model/world"
@@ -11,104 +10,118 @@ import (
 	"github.com/nodetide/nodetide/spec"
 )
 
+// sleeper takes the groups down, step by step.
+type sleeper struct {
+	*night
+	backstop        *backstop
+	closer          *closer
+	nightNodeFinder *nightNodeFinder
+	keeper          *keeper
+	nodePools       *nodePools
+	placer          *placer
+	scaler          *scaler
+	strategist      *strategist
+	waker           *waker
+}
+
 // sleep takes the groups down. Every step reads from the world whether it is done.
-func (n *night) sleep() {
-	if !n.readable() {
-		n.standStill("the cluster to be read")
+func (s *sleeper) sleep() {
+	if !s.readable() {
+		s.standStill("the cluster to be read")
 		return
 	}
-	if n.awaited != nil {
-		wait := n.ExpectWithin("another Turndown to put back group "+n.awaited.Name, 2*stepTime, "see its changes")
-		n.wants.Add(n.change("await", report.Update, n.object(), n.times.why).With(wait))
+	if s.awaited != nil {
+		wait := s.ExpectWithin("another Turndown to put back group "+s.awaited.Name, 2*stepTime, "see its changes")
+		s.wants.Add(s.change("await", report.Update, s.object(), s.times.why).With(wait))
 	}
-	if n.record == nil && (n.awaited != nil || !n.begin()) {
+	if s.record == nil && (s.awaited != nil || !s.begin()) {
 		return
 	}
-	n.record.Until = n.times.startAt
-	if n.gainsDaemon() {
-		n.record.Waking = n.Now
-		n.wake()
+	s.record.Until = s.times.startAt
+	if s.gainsDaemon() {
+		s.record.Waking = s.Now
+		s.waker.wake()
 		return
 	}
-	if !n.saveSizes() {
-		n.standStill("the size of every group to be stored")
+	if !s.saveSizes() {
+		s.standStill("the size of every group to be stored")
 		return
 	}
-	l := n.keptNodes()
+	l := s.keeper.keptNodes()
 	// The host is chosen first, since one scheduled action goes on its group.
-	n.step("a place for nodetide", func() bool { return n.lodge(l) })
-	n.step("the scheduled actions", func() bool { return n.arm(l) })
-	n.step("a place for DNS", func() bool { return n.placeNeeds(l) })
-	n.findRoom(l)
+	s.step("a place for nodetide", func() bool { return s.nightNodeFinder.find(l) })
+	s.step("the scheduled actions", func() bool { return s.backstop.scheduleWake(l) })
+	s.step("a place for DNS", func() bool { return s.placer.placeNeeds(l) })
+	s.placer.findRoom(l)
 	var waiting []*app
-	n.step("the workloads to be scaled down", func() bool {
+	s.step("the workloads to be scaled down", func() bool {
 		var scaled bool
-		waiting, scaled = n.quieten(l)
-		return n.limitNodePools() && scaled
+		waiting, scaled = s.scaler.scaleDown(l)
+		return s.nodePools.limitNodePools() && scaled
 	})
 	for m := range l.stay {
-		n.fenced[m] = (n.fenced[m] || len(waiting) > 0) && !l.short
+		s.tainted[m] = (s.tainted[m] || len(waiting) > 0) && !l.short
 	}
-	n.shut(l, waiting)
+	s.closer.drainNodes(l, waiting)
 }
 
 // standStill keeps the nodes closed that are, for a pass in which the night cannot be planned.
-func (n *night) standStill(what string) {
-	n.undecided = true
-	for _, m := range n.machines {
-		if n.record != nil && m.Live() && n.Claimed(m) && n.closedForTheNight(m) {
-			wish := n.wish(m, nil, &lodging{})
-			wish.Hold = new(n.awaitTurn(what))
-			n.wants.Retire = append(n.wants.Retire, wish)
+func (s *sleeper) standStill(what string) {
+	s.undecided = true
+	for _, m := range s.machines {
+		if s.record != nil && m.Live() && s.Claimed(m) && s.closer.closedForTheNight(m) {
+			request := s.closer.request(m, nil, &overnight{})
+			request.Hold = new(s.awaitTurn(what))
+			s.wants.Retire = append(s.wants.Retire, request)
 		}
 	}
 }
 
 // gainsDaemon reports whether the daemon runs on a group that joins a night which has no place for it.
-func (n *night) gainsDaemon() bool {
-	return n.strategy() == spec.TurndownExternal && slices.ContainsFunc(n.daemons(), func(a *app) bool {
+func (s *sleeper) gainsDaemon() bool {
+	return s.strategy() == spec.TurndownExternal && slices.ContainsFunc(s.daemons(), func(a *app) bool {
 		return slices.ContainsFunc(a.pods, func(p snapshot.Placed) bool {
-			return n.covers(p.On) && p.On.Live() && n.record.Groups[p.On.Instance.Group] == nil
+			return s.covers(p.On) && p.On.Live() && s.record.Groups[p.On.Instance.Group] == nil
 		})
 	})
 }
 
 // readable reports whether everything that going down depends on is known, and otherwise says what is not.
-func (n *night) readable() bool {
-	read := world.AllOf(n.World.Cluster.Extras.SleepRead, n.World.Cluster.Extras.Volumes.Read)
+func (s *sleeper) readable() bool {
+	read := world.AllOf(s.World.Cluster.Extras.SleepRead, s.World.Cluster.Extras.Volumes.Read)
 	if problem := read.Problem; problem != "" {
-		n.wants.Add(n.change("sleep", report.Update, n.object(), n.times.why).With(report.Block("%s", problem)))
+		s.wants.Add(s.change(report.TopicSleep, report.Update, s.object(), s.times.why).With(report.Block("%s", problem)))
 	}
-	return read.Known() && !n.World.Cloud.Read.Unknown()
+	return read.Known() && !s.World.Cloud.Read.Unknown()
 }
 
-func (n *night) begin() bool {
-	strategy, why, refusal := n.chooseStrategy()
+func (s *sleeper) begin() bool {
+	strategy, why, refusal := s.strategist.chooseStrategy()
 	if refusal != "" {
-		n.refusal(refusal)
+		s.strategist.refusal(refusal)
 		return false
 	}
-	n.record = &state.Sleep{Since: n.Now, Terms: n.terms(), Strategy: string(strategy)}
-	n.Record.Sleeps[n.name] = n.record
-	n.wants.Add(n.change("sleep", report.Update, n.object(), n.times.why+"; strategy "+string(strategy)+", "+why).With(report.Do("store what is to be put back")))
+	s.record = &state.Sleep{Since: s.Now, Terms: s.terms(), Strategy: string(strategy)}
+	s.Record.Sleeps[s.name] = s.record
+	s.wants.Add(s.change(report.TopicSleep, report.Update, s.object(), s.times.why+"; strategy "+string(strategy)+", "+why).With(report.Do("store what is to be put back")))
 	return true
 }
 
 // saveSizes stores each group's size, once, less any surge of ours.
-func (n *night) saveSizes() bool {
-	for _, pool := range n.pools {
-		if saved, ok := n.saved(pool); ok {
+func (s *sleeper) saveSizes() bool {
+	for _, pool := range s.pools {
+		if saved, ok := s.saved(pool); ok {
 			// The read that it was saved from may have lagged behind someone's raise.
-			if n.Now.Before(n.record.Since.Add(pool.Can.ReadLag)) {
+			if s.Now.Before(s.record.Since.Add(pool.Can.ReadLag)) {
 				saved.Desired = max(saved.Desired, min(saved.Max, pool.Group.Size.Desired-saved.Surge.Extra))
 			}
 			continue
 		}
-		record, size := n.Record.Group(pool.Group.Name), pool.Group.Size
+		record, size := s.Record.Group(pool.Group.Name), pool.Group.Size
 		unaccounted := !record.Surge.Began.IsZero() && record.Surge.Desired != size.Desired
-		if n.resizing(pool) || unaccounted || pool.RolledBy != "" {
-			wait := n.Expect("other work on group "+pool.Name+" to end", n.record.Since.Add(stepTime), "see what resizes or rolls it")
-			n.wants.Add(n.change("save", report.Update, pool.Object(), n.times.why).With(wait))
+		if s.resizing(pool) || unaccounted || pool.RolledBy != "" {
+			wait := s.Expect("other work on group "+pool.Name+" to end", s.record.Since.Add(stepTime), "see what resizes or rolls it")
+			s.wants.Add(s.change("save", report.Update, pool.Object(), s.times.why).With(wait))
 			return false
 		}
 		saved := &state.SleepingGroup{Min: size.Min, Max: size.Max, Desired: max(size.Min, size.Desired-record.Surge.Extra), Surge: record.Surge}
@@ -116,20 +129,10 @@ func (n *night) saveSizes() bool {
 			saved.Max = ceiling.Original
 		}
 		saved.Desired = min(saved.Desired, saved.Max)
-		if n.record.Groups == nil {
-			n.record.Groups = map[string]*state.SleepingGroup{}
+		if s.record.Groups == nil {
+			s.record.Groups = map[string]*state.SleepingGroup{}
 		}
-		n.record.Groups[pool.Group.Name], record.Surge = saved, state.Surge{}
+		s.record.Groups[pool.Group.Name], record.Surge = saved, state.Surge{}
 	}
 	return true
-}
-
-// resizing reports whether a write of ours to the group's size may be on its way.
-func (n *night) resizing(pool *snapshot.Pool) bool {
-	for _, claim := range n.Record.Retirements {
-		if claim.Group == pool.Group.Name && claim.Ending != nil && !claim.Ending.Seen {
-			return true
-		}
-	}
-	return n.World.Unsettled[op.GroupTarget(pool.Group.Name)] || n.Record.Group(pool.Group.Name).Surge.Raise != (state.Raise{})
 }

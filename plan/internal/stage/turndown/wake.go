@@ -10,6 +10,7 @@ import (
 	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/plan/internal/intent"
+	"github.com/nodetide/nodetide/plan/internal/procedure"
 	"github.com/nodetide/nodetide/plan/internal/snapshot"
 	"github.com/nodetide/nodetide/spec"
 )
@@ -21,58 +22,68 @@ const (
 	usualJoinTime = 15 * time.Minute
 )
 
+// waker puts everything back.
+type waker struct {
+	*night
+	backstop  *backstop
+	nodePools *nodePools
+	scaler    *scaler
+}
+
 // wake puts everything back. No step that fails holds the workloads for longer than nodes take to join.
-func (n *night) wake() {
-	record := n.record
+func (w *waker) wake() {
+	record := w.record
 	if !record.Woken.IsZero() {
-		n.check()
+		w.check()
 		return
 	}
-	pools := n.restoreNodePools()
+	pools := w.nodePools.restoreNodePools()
 	groups, waitUntil := true, time.Time{}
 	for _, name := range slices.Sorted(maps.Keys(record.Groups)) {
-		done, until := n.restoreGroup(name)
+		done, until := w.restoreGroup(name)
 		groups, waitUntil = groups && done, later(waitUntil, until)
 	}
-	if !n.Reached(waitUntil) {
-		n.gate = new(report.Await(report.Progress, "the nodes to be Ready", waitUntil, "it is restored anyway"))
+	if !w.Reached(waitUntil) {
+		w.steps.Ask(func() *procedure.Gap {
+			return procedure.Hold(report.Await(report.Progress, "the nodes to be Ready", waitUntil, "it is restored anyway"))
+		})
 	}
-	read := n.World.Cluster.Extras.SleepRead
-	workloads := read.Known() && n.restoreWorkloads()
-	if read.Known() && n.restoreTolerations() && workloads && groups && pools && n.gate == nil {
-		record.Woken, record.HostGroup, record.FoundHosts = n.Now, nil, nil
-		n.check()
+	read := w.World.Cluster.Extras.SleepRead
+	workloads := read.Known() && w.scaler.restoreWorkloads()
+	if read.Known() && w.scaler.restoreTolerations() && workloads && groups && pools && w.steps.Held() == nil {
+		record.Woken, record.NightGroup, record.FoundNightGroups = w.Now, nil, nil
+		w.check()
 		return
 	}
-	outcome := n.Expect("everything to be put back", record.Waking.Add(stepTime), "see the other changes of this stage")
+	outcome := w.Expect("everything to be put back", record.Waking.Add(stepTime), "see the other changes of this stage")
 	if read.Problem != "" {
 		outcome = report.Block("%s", read.Problem)
 	}
-	n.addWaking(outcome)
+	w.addWaking(outcome)
 }
 
 // restoreGroup reports whether a group is back, and otherwise until when its nodes are worth waiting for.
-func (n *night) restoreGroup(name string) (done bool, waitUntil time.Time) {
-	saved, pool := n.record.Groups[name], n.PoolOf(name)
+func (w *waker) restoreGroup(name string) (done bool, waitUntil time.Time) {
+	saved, pool := w.record.Groups[name], w.PoolOf(name)
 	if pool == nil {
-		if n.Asked(world.GroupRef{Name: name}) {
-			delete(n.record.Groups, name)
+		if w.Asked(world.GroupRef{Name: name}) {
+			delete(w.record.Groups, name)
 			return true, waitUntil
 		}
-		return false, n.record.Waking.Add(usualJoinTime)
+		return false, w.record.Waking.Add(usualJoinTime)
 	}
-	n.handSurgeBack(pool, saved)
-	want, size := morningSize(pool, saved), n.withoutSurge(pool)
-	if n.strategy() == spec.TurndownZero && size.Min == size.Max && size.Max != want.Max {
+	w.handSurgeBack(pool, saved)
+	want, size := morningSize(pool, saved), w.withoutSurge(pool)
+	if w.strategy() == spec.TurndownZero && size.Min == size.Max && size.Max != want.Max {
 		// The action that brings the first node back has run late, after our own write.
 		saved.Restored = false
 	}
 	// More than we found is an autoscaler's doing, once the scheduled action has run.
-	saved.Restored = saved.Restored || (size.Min == want.Min && size.Max == want.Max && size.Desired >= want.Desired && !n.resizing(pool))
+	saved.Restored = saved.Restored || (size.Min == want.Min && size.Max == want.Max && size.Desired >= want.Desired && !w.resizing(pool))
 	if !saved.Restored {
-		n.wants.Bound(pool, intent.Bounds{
+		w.wants.Bound(pool, intent.Bounds{
 			Min: want.Min, Max: want.Max, Desired: new(max(want.Desired, size.Desired)),
-			Stage: report.Turndown, Cause: report.BySchedule, Why: "Turndown " + n.name + " wakes",
+			Stage: report.Turndown, Cause: report.BySchedule, Why: "Turndown " + w.name + " wakes",
 		})
 	}
 	ready := 0
@@ -82,65 +93,66 @@ func (n *night) restoreGroup(name string) (done bool, waitUntil time.Time) {
 		}
 	}
 	if ready < want.Desired && (!saved.Restored || ready < size.Desired) {
-		waitUntil = n.record.Waking.Add(pool.JoinTimeout())
+		waitUntil = w.record.Waking.Add(pool.JoinTimeout())
 	}
-	return saved.Restored && n.setScheduled(pool, saved, nil) && n.markGroup(pool, ""), waitUntil
+	return saved.Restored && w.backstop.setScheduled(pool, saved, nil) && w.backstop.markGroup(pool, ""), waitUntil
 }
 
-// handSurgeBack makes what a short sleep has left of a surge the fleet's again, to use or to drain.
-func (n *night) handSurgeBack(pool *snapshot.Pool, saved *state.SleepingGroup) {
-	if n.resizing(pool) {
+// handSurgeBack makes what a short sleep has left of a surge an ordinary one again, to use or to drain.
+func (w *waker) handSurgeBack(pool *snapshot.Pool, saved *state.SleepingGroup) {
+	if w.resizing(pool) {
 		return
 	}
 	size := pool.Group.Size
-	if extra := min(saved.Surge.Extra, size.Desired-saved.Desired); extra > 0 && !n.record.Down {
-		surge := state.Surge{Began: saved.Surge.Began, Extra: extra, Desired: size.Desired, Checked: n.Now}
+	if extra := min(saved.Surge.Extra, size.Desired-saved.Desired); extra > 0 && !w.record.Down {
+		surge := state.Surge{Began: saved.Surge.Began, Extra: extra, Desired: size.Desired, Checked: w.Now}
 		if size.Max > saved.Max {
 			surge.Ceiling = state.Ceiling{Original: saved.Max, Raised: size.Max}
 		}
-		n.Record.Group(pool.Group.Name).Surge = surge
+		w.Record.Group(pool.Group.Name).Surge = surge
 	}
 	saved.Surge = state.Surge{}
 }
 
-func (n *night) withoutSurge(pool *snapshot.Pool) world.Size {
-	size, surge := pool.Group.Size, n.Record.Group(pool.Group.Name).Surge
-	if size.Desired -= surge.Extra; surge.Ceiling != (state.Ceiling{}) {
+func (w *waker) withoutSurge(pool *snapshot.Pool) world.Size {
+	size, surge := pool.Group.Size, w.Record.Group(pool.Group.Name).Surge
+	size.Desired -= surge.Extra
+	if surge.Ceiling != (state.Ceiling{}) {
 		size.Max = surge.Ceiling.Original
 	}
 	return size
 }
 
 // check sees that the cluster is back, and keeps saying so if it is not.
-func (n *night) check() {
-	record := n.record
+func (w *waker) check() {
+	record := w.record
 	var lacking []string
 	for _, name := range slices.Sorted(maps.Keys(record.Groups)) {
-		if pool := n.PoolOf(name); pool != nil && !n.heldElsewhere(holdsGroup(name)) && pool.Group.Size.Desired > 0 && !slices.ContainsFunc(pool.Machines, (*snapshot.Machine).Ready) {
+		if pool := w.PoolOf(name); pool != nil && !w.heldElsewhere(holdsGroup(name)) && pool.Group.Size.Desired > 0 && !slices.ContainsFunc(pool.Machines, (*snapshot.Machine).Ready) {
 			lacking = append(lacking, "group "+pool.Name+" (no Ready node)")
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(record.Workloads)) {
-		if saved, a := record.Workloads[key], n.index.byKey[key]; a != nil && !n.heldElsewhere(holdsWorkload(key)) && a.Ready < min(saved.Ready, a.Replicas) {
+		if saved, a := record.Workloads[key], w.index.byKey[key]; a != nil && !w.heldElsewhere(holdsWorkload(key)) && a.Ready < min(saved.Ready, a.Replicas) {
 			lacking = append(lacking, fmt.Sprintf("%s (%d of %d Ready)", key, a.Ready, min(saved.Ready, a.Replicas)))
 		}
 	}
-	if n.World.Operator.Dismantle || n.ResumedAfter(nil, record.Woken.Add(checkTime)) || (len(lacking) == 0 && n.World.Cluster.Extras.SleepRead.Known()) {
-		delete(n.Record.Sleeps, n.name)
-		n.wants.Add(n.change("wake", report.Update, n.object(), "it is awake").With(report.Do("forget the night")))
+	if w.World.Operator.Dismantle || w.ResumedAfter(nil, record.Woken.Add(checkTime)) || (len(lacking) == 0 && w.World.Cluster.Extras.SleepRead.Known()) {
+		delete(w.Record.Sleeps, w.name)
+		w.wants.Add(w.change("wake", report.Update, w.object(), "it is awake").With(report.Do("forget the night")))
 		return
 	}
 	outcome := report.Await(report.Progress, report.Some(lacking)+" to be back", record.Woken.Add(checkTime), "the wake-up has failed")
-	if n.Reached(outcome.Until) {
+	if w.Reached(outcome.Until) {
 		outcome = report.Block("the wake-up failed: %s did not come back; mend that, or dismiss this with `nodetide resume`", report.Some(lacking))
 	}
-	n.addWaking(outcome)
+	w.addWaking(outcome)
 }
 
-func (n *night) addWaking(outcome report.Outcome) {
-	change := n.change("wake", report.Update, n.object(), "it wakes").With(outcome)
+func (w *waker) addWaking(outcome report.Outcome) {
+	change := w.change("wake", report.Update, w.object(), "it wakes").With(outcome)
 	if outcome.State == report.Blocked {
 		change.Trouble = report.WakeFailed
 	}
-	n.wants.Add(change)
+	w.wants.Add(change)
 }

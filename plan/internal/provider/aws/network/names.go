@@ -65,7 +65,7 @@ func (d *dnsName) written() bool {
 }
 
 func (d *dnsName) keep(lb *traffic.Balancer) {
-	d.entry.Deleting, d.entry.Doomed = false, time.Time{}
+	d.entry.Deleting, d.entry.DeletingSince = false, time.Time{}
 	gap := d.lead(lb)
 	if gap == nil {
 		d.entry.Waiting = state.Waiting{}

@@ -42,14 +42,16 @@ func (b *Planner) hostRecords(lb *traffic.Balancer, have []awsworld.RecordSet) (
 			return nil, procedure.Block("an address record cannot hold the name %s; give IP addresses in nginx.hosts, or remove dns", ref.Address)
 		}
 		set := &records[0]
-		if all = append(all, ref.Address); ip.Is6() {
+		all = append(all, ref.Address)
+		if ip.Is6() {
 			set = &records[1]
 		}
 		if listed(ref.Address) || b.NginxServes(lb, ref) {
 			set.Values = traffic.SortedSet(append(set.Values, ref.Address))
 		}
 	}
-	if records = slices.DeleteFunc(records, func(set awsworld.RecordSet) bool { return len(set.Values) == 0 }); len(records) > 0 {
+	records = slices.DeleteFunc(records, func(set awsworld.RecordSet) bool { return len(set.Values) == 0 })
+	if len(records) > 0 {
 		for _, m := range b.Machines {
 			if m.Leaving() && listed(m.IP()) && !slices.Contains(all, m.IP()) {
 				b.Wants.InBalancer[m] = cmp.Or(b.Wants.InBalancer[m], "the DNS record "+lb.Address)

@@ -43,8 +43,8 @@ func (d *dnsName) release(why string) {
 
 // remove takes the name's balancer, which is nil once that is deleted.
 func (d *dnsName) remove(lb *traffic.Balancer) {
-	if d.entry.Doomed.IsZero() {
-		d.entry.Doomed = d.Now
+	if d.entry.DeletingSince.IsZero() {
+		d.entry.DeletingSince = d.Now
 	}
 	var gap *procedure.Gap
 	switch {
@@ -57,7 +57,7 @@ func (d *dnsName) remove(lb *traffic.Balancer) {
 		gap = write(awsop.SetName{Name: d.id, From: d.live.Records}).Showing("leads to", describeRecords(d.live.Records), "")
 	case d.World.Unsettled[awsop.NameTarget(d.id)] || d.live.Sync == awsworld.Spreading:
 		gap = procedure.Await("Route 53 to spread the deletion", "check the change's status in Route 53")
-	case !d.shows(d.entry.Doomed):
+	case !d.shows(d.entry.DeletingSince):
 		gap = d.awaitAbsence()
 	default:
 		d.release("it is deleted")

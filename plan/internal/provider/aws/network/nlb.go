@@ -31,7 +31,7 @@ type nlb struct {
 }
 
 func (b *Planner) nlbOf(lb *traffic.Balancer) *nlb {
-	n := &nlb{Planner: b, lb: lb, name: nlbName(b.World.Cluster.UID, lb.Name), waited: lb.NLB.Waits}
+	n := &nlb{Planner: b, lb: lb, name: nlbName(b.World.Cluster.UID, lb.Name), waited: lb.Cloud.Waits}
 	unasked := func(subnet string) bool {
 		return !slices.Contains(awsworld.Asked(b.World.Cloud.Query).Network.Subnets, subnet)
 	}
@@ -48,7 +48,7 @@ func (b *Planner) KeepBalancers() {
 		}
 		n := b.nlbOf(lb)
 		if n.live != nil {
-			lb.NLB.Waits = nil
+			lb.Cloud.Waits = nil
 		}
 		if lb.Deleting {
 			n.takeApart()
@@ -60,8 +60,8 @@ func (b *Planner) KeepBalancers() {
 
 func (n *nlb) keep() {
 	lb := n.lb
-	lb.NLB.Doomed = time.Time{}
-	n.markFronted()
+	lb.Cloud.DeletingSince = time.Time{}
+	n.markInBalancer()
 	if n.live != nil && n.live.NLB != nil {
 		if own := n.live.NLB.Alias.Name; lb.Address == "" {
 			lb.Address = own
@@ -98,7 +98,7 @@ func (*nlb) action(exists bool) report.Action {
 }
 
 // advance adds a change for the first of the steps that is not done, and reports whether there was one.
-func (n *nlb) advance(topic string, action report.Action, why string, steps ...procedure.Step) bool {
+func (n *nlb) advance(topic report.Topic, action report.Action, why string, steps ...procedure.Step) bool {
 	gap := procedure.Survey(steps...)
 	if gap != nil {
 		n.pursue(n.lb.Change(topic, action, why), topic, gap)
@@ -106,14 +106,14 @@ func (n *nlb) advance(topic string, action report.Action, why string, steps ...p
 	return gap != nil
 }
 
-func (n *nlb) pursue(change intent.Change, topic string, gap *procedure.Gap) {
-	waiting := n.waited[topic]
+func (n *nlb) pursue(change intent.Change, topic report.Topic, gap *procedure.Gap) {
+	waiting := n.waited[string(topic)]
 	change = procedure.Advance(n.Snapshot, change, gap, &waiting)
 	if waiting.For != "" && !gap.Writes() {
-		if n.lb.NLB.Waits == nil {
-			n.lb.NLB.Waits = map[string]state.Waiting{}
+		if n.lb.Cloud.Waits == nil {
+			n.lb.Cloud.Waits = map[string]state.Waiting{}
 		}
-		n.lb.NLB.Waits[topic] = waiting
+		n.lb.Cloud.Waits[string(topic)] = waiting
 	}
 	n.Add(n.lb, change)
 }
@@ -153,7 +153,8 @@ func (n *nlb) unusable() *report.Outcome {
 	}
 	for _, subnet := range n.lb.Spec.NLB.Subnets {
 		vpc := n.network.Subnets[subnet]
-		switch n.vpc = cmp.Or(n.vpc, vpc); {
+		n.vpc = cmp.Or(n.vpc, vpc)
+		switch {
 		case vpc == "":
 			return new(report.Block("there is no subnet %s in %s; check nlb.subnets", subnet, n.World.Cloud.Region))
 		case vpc != n.vpc:

@@ -26,7 +26,7 @@ func memberID(g *awsworld.TargetGroup, m *snapshot.Machine) string {
 	return ""
 }
 
-// fleetMoves reports whether the fleet is taking a machine out of its target groups, or putting it back.
+// drainMoves reports whether a drain is taking a machine out of its target groups, or putting it back.
 func (b *Planner) drainMoves(m *snapshot.Machine) bool {
 	if m.Instance == nil {
 		return false
@@ -48,7 +48,7 @@ func (r *route) coming(g *awsworld.TargetGroup) bool {
 	return r.staying(g, "", awsworld.Draining, awsworld.Initial)
 }
 
-func (r *route) keepMembers(topic string, g *awsworld.TargetGroup, edits func(*awsworld.TargetGroup) *procedure.Gap) {
+func (r *route) keepMembers(topic report.Topic, g *awsworld.TargetGroup, edits func(*awsworld.TargetGroup) *procedure.Gap) {
 	if gap := edits(g); gap != nil {
 		change := r.lb.Change(topic, report.Update, "the targets of role "+r.role.Name+" follow its nodes")
 		if change.Cause == report.ByDrift {
@@ -78,7 +78,8 @@ func (r *route) memberEdits(g *awsworld.TargetGroup) *procedure.Gap {
 	var joining []awsworld.Member
 	for _, m := range r.role.Targets {
 		id := memberID(g, m)
-		switch wanted[id] = true; {
+		wanted[id] = true
+		switch {
 		case id == "" && g.ByAddress:
 			r.NoteOnce("node %s has no IPv4 address, so it is no target of LoadBalancer %s", m.Name(), r.lb.Name)
 		case id == "" || (!g.ByAddress && r.drainMoves(m)):
@@ -94,7 +95,7 @@ func (r *route) memberEdits(g *awsworld.TargetGroup) *procedure.Gap {
 		if wanted[member.ID] && member.Port == g.Port {
 			return true, false
 		}
-		forNow = unproven && member.Health == awsworld.Healthy && (m == nil || !m.Shunned())
+		forNow = unproven && member.Health == awsworld.Healthy && (m == nil || !m.Excluded())
 		return forNow, forNow
 	})
 	return procedure.Survey(
@@ -112,12 +113,12 @@ func (r *route) memberEdits(g *awsworld.TargetGroup) *procedure.Gap {
 // departures is all that is done to a target group that is about to be replaced.
 func (r *route) departures(g *awsworld.TargetGroup) *procedure.Gap {
 	leaving, _ := r.surplus(g, func(_ awsworld.Member, m *snapshot.Machine) (stays, forNow bool) {
-		return m != nil && !m.Shunned(), false
+		return m != nil && !m.Excluded(), false
 	})
 	return r.setMembers(g, leaving, false)
 }
 
-// surplus returns the members to deregister, and whether any stays only for now. An instance that the fleet has claimed is left to it.
+// surplus returns the members to deregister, and whether any stays only for now. An instance that a drain has claimed is left to it.
 func (n *nlb) surplus(g *awsworld.TargetGroup, judge func(awsworld.Member, *snapshot.Machine) (stays, forNow bool)) (leaving []awsworld.Member, spared bool) {
 	machines := map[string]*snapshot.Machine{}
 	for _, m := range n.Machines {
@@ -129,7 +130,8 @@ func (n *nlb) surplus(g *awsworld.TargetGroup, judge func(awsworld.Member, *snap
 			continue
 		}
 		stays, forNow := judge(member, m)
-		if spared = spared || forNow; !stays {
+		spared = spared || forNow
+		if !stays {
 			leaving = append(leaving, member)
 		}
 	}
@@ -157,13 +159,13 @@ func (n *nlb) inVPC(address string) bool {
 	return slices.ContainsFunc(n.network.VPCs[n.vpc], func(network string) bool { return awsworld.Rule{Source: network}.Covers(host) })
 }
 
-// markFronted holds back the drain of every machine that is a target by its address, or may be. The fleet sees only instance targets.
-func (n *nlb) markFronted() {
-	var fronted []*snapshot.Machine
+// markInBalancer holds back the drain of every machine that is a target by its address, or may be. A drain sees only instance targets.
+func (n *nlb) markInBalancer() {
+	var targeted []*snapshot.Machine
 	if n.live == nil {
 		for _, r := range n.lb.Roles {
 			if n.byAddress(r) {
-				fronted = append(fronted, r.Members...)
+				targeted = append(targeted, r.Members...)
 			}
 		}
 	} else {
@@ -173,9 +175,9 @@ func (n *nlb) markFronted() {
 				listed[member.ID] = true
 			}
 		}
-		fronted = slices.DeleteFunc(slices.Clone(n.Machines), func(m *snapshot.Machine) bool { return !listed[m.IP()] })
+		targeted = slices.DeleteFunc(slices.Clone(n.Machines), func(m *snapshot.Machine) bool { return !listed[m.IP()] })
 	}
-	for _, m := range fronted {
+	for _, m := range targeted {
 		n.Wants.InBalancer[m] = "balancer " + n.lb.Name
 	}
 }

@@ -52,15 +52,16 @@ func (n *nlb) tags() map[string]string {
 // keepTags removes only the keys that an earlier manifest had.
 func (n *nlb) keepTags() {
 	want := n.lb.Spec.NLB.Tags
-	keys := traffic.SortedSet(slices.AppendSeq(slices.Clone(n.lb.NLB.Tags), maps.Keys(want)))
+	keys := traffic.SortedSet(slices.AppendSeq(slices.Clone(n.lb.Cloud.Tags), maps.Keys(want)))
 	var steps []procedure.Step
 	for _, part := range n.parts() {
 		if n.owns(part.Part) {
 			steps = append(steps, func() *procedure.Gap { return n.tag(part, keys) })
 		}
 	}
-	if n.lb.NLB.Tags = keys; !n.advance("tags", report.Update, "its tags differ", steps...) && !n.unsettled() {
-		n.lb.NLB.Tags = slices.Sorted(maps.Keys(want))
+	n.lb.Cloud.Tags = keys
+	if !n.advance("tags", report.Update, "its tags differ", steps...) && !n.unsettled() {
+		n.lb.Cloud.Tags = slices.Sorted(maps.Keys(want))
 	}
 }
 

@@ -50,8 +50,8 @@ func (n *nlb) dropTargetGroups() *procedure.Gap {
 
 func (n *nlb) takeApart() {
 	lb := n.lb
-	if lb.NLB.Doomed.IsZero() {
-		lb.NLB.Doomed = n.Now
+	if lb.Cloud.DeletingSince.IsZero() {
+		lb.Cloud.DeletingSince = n.Now
 	}
 	if stop := n.unusable(); stop != nil {
 		n.Add(lb, lb.Deletion().With(*stop))
@@ -98,7 +98,7 @@ func (n *nlb) dropFirewall() *procedure.Gap {
 }
 
 func (n *nlb) gone() *procedure.Gap {
-	if !n.unsettled() && n.shows(n.lb.NLB.Doomed) {
+	if !n.unsettled() && n.shows(n.lb.Cloud.DeletingSince) {
 		return nil
 	}
 	return n.awaitAbsence()

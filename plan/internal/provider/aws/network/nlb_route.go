@@ -43,7 +43,8 @@ func (n *nlb) newRoute(declared traffic.Role) *route {
 	// The name follows from all that cannot change, so that a change of that makes a new group.
 	identity := fmt.Sprintf("%s %s %d %t", r.kind.VPC, r.kind.Protocol, r.kind.Port, r.kind.ByAddress)
 	r.groupName = fmt.Sprintf("%s-%d-%.5s", n.name, declared.Port, fmt.Sprintf("%x", sha256.Sum256([]byte(identity))))
-	if r.group = n.live.TargetGroup(r.groupName); r.former == r.group {
+	r.group = n.live.TargetGroup(r.groupName)
+	if r.former == r.group {
 		r.former = nil
 	}
 	return r
@@ -57,7 +58,7 @@ func (b *Planner) byAddress(r traffic.Role) bool {
 }
 
 func (r *route) keep() {
-	port := strconv.Itoa(r.role.Port)
+	port := report.Topic(strconv.Itoa(r.role.Port))
 	r.advance("port-"+port, r.action(r.listener != nil), "role "+r.role.Name, r.createGroup, r.check, r.attributes, r.try, r.listen, r.idle, r.serve)
 	if r.group != nil {
 		r.keepMembers("targets-"+port, r.group, r.memberEdits)

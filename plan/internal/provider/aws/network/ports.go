@@ -69,7 +69,8 @@ func (b *Planner) ClosePorts(e *state.Endpoint, lb *traffic.Balancer, used func(
 	spare := map[string][]awsworld.Rule{}
 	e.OpenedPorts = slices.DeleteFunc(e.OpenedPorts, func(opened state.PortRule) bool {
 		rule, f := portRule(spec.ProtocolTCP, opened.Port, opened.CIDR), network.Firewalls[opened.Group]
-		if rule.Owner = b.owner(); f == nil || !slices.Contains(f.Rules, rule) {
+		rule.Owner = b.owner()
+		if f == nil || !slices.Contains(f.Rules, rule) {
 			return !b.World.Unsettled[awsop.FirewallTarget(opened.Group)]
 		}
 		if !used(opened.Port) {

@@ -13,8 +13,8 @@ import (
 	"github.com/nodetide/nodetide/internal/model/world"
 )
 
-// readFleet reads the account, groups and instances: all of them or nothing.
-func (c *Cloud) readFleet(ctx context.Context, query world.CloudQuery) (reading, error) {
+// readMachines reads the account, groups and instances: all of them or nothing.
+func (c *Cloud) readGroupsAndMachines(ctx context.Context, query world.CloudQuery) (reading, error) {
 	if err := c.readAccount(ctx); err != nil {
 		return reading{}, err
 	}

@@ -15,7 +15,7 @@ var stateLabels = map[report.NodeState]string{
 	report.NodeLeaving: "leaving", report.NodeCordoned: "cordoned", report.NodeBlocked: "blocked", report.NodeNotReady: "not ready",
 }
 
-type fleetView struct {
+type nodesView struct {
 	Groups   []groupView
 	Machines int
 	// Tallies are over all groups.
@@ -43,7 +43,7 @@ type cell struct {
 	Label string
 }
 
-func newFleet(r *report.Report) (fleet fleetView) {
+func newNodesView(r *report.Report) (nodes nodesView) {
 	groups := r.Groups
 	if len(r.Ungrouped) > 0 {
 		groups = append(slices.Clip(groups), report.Group{Nodes: r.Ungrouped})
@@ -66,10 +66,10 @@ func newFleet(r *report.Report) (fleet fleetView) {
 				view.Failure = cmp.Or(condition.Message, "no reason is known")
 			}
 		}
-		fleet.Groups, fleet.Machines = append(fleet.Groups, view), fleet.Machines+len(view.Cells)
+		nodes.Groups, nodes.Machines = append(nodes.Groups, view), nodes.Machines+len(view.Cells)
 	}
-	fleet.Tallies, fleet.Crowded = tallies(all), fleet.Machines > crowd
-	return fleet
+	nodes.Tallies, nodes.Crowded = tallies(all), nodes.Machines > crowd
+	return nodes
 }
 
 func tallies(nodes report.Nodes) (found []tally) {

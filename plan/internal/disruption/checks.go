@@ -4,36 +4,44 @@ import (
 	"time"
 
 	"github.com/nodetide/nodetide/internal/model/report"
+	"github.com/nodetide/nodetide/plan/internal/snapshot"
 )
 
+// checks are what keeps a drain from starting or going on, apart from room in the budget and in its group.
+type checks struct {
+	*pass
+	// windows holds the answers of NextWindow, which are costly.
+	windows map[*snapshot.Pool]*report.Outcome
+}
+
 // review sets a job's standing from everything except room in the budget and in its group.
-func (a *arbiter) review(j *job) {
-	if j.inPlace() && a.Emptied(j.Machine) {
+func (c *checks) review(j *job) {
+	if j.inPlace() && c.Emptied(j.Machine) {
 		// Its stage may be half way through work that no pod should meet.
-		j.standing = active
+		j.status = active
 		return
 	}
-	if stop, as := a.stopped(j); stop != nil {
+	if stop, as := c.stopped(j); stop != nil {
 		j.hold(as, *stop)
 		return
 	}
-	if stop, as := a.unsafe(j); stop != nil {
+	if stop, as := c.unsafe(j); stop != nil {
 		j.obstructed = as == barred
 		j.hold(as, *stop)
 		return
 	}
-	if a.continues(j) {
-		j.standing = active
+	if c.continues(j) {
+		j.status = active
 		return
 	}
-	if wait := a.obstructed(j); wait != nil {
+	if wait := c.obstructed(j); wait != nil {
 		j.obstructed = true
 		j.hold(barred, *wait)
 		return
 	}
-	j.standing = eligible
-	// A job that could not start must not undo a drain that another wish is about to carry on.
-	for _, gate := range []func(*job) (*report.Outcome, standing){a.outsideWindows, a.onOtherTerms, a.halted, a.unsteady, a.workloadDown} {
+	j.status = eligible
+	// A job that could not start must not undo a drain that another request is about to carry on.
+	for _, gate := range []func(*job) (*report.Outcome, status){c.outsideWindows, c.onOtherTerms, c.halted, c.unsteady, c.workloadDown} {
 		if wait, as := gate(j); wait != nil {
 			j.hold(as, *wait)
 			return
@@ -42,18 +50,18 @@ func (a *arbiter) review(j *job) {
 }
 
 // stopped returns what stops a job even once it is under way.
-func (a *arbiter) stopped(j *job) (*report.Outcome, standing) {
+func (c *checks) stopped(j *job) (*report.Outcome, status) {
 	m := j.Machine
 	if j.Veto != nil {
 		return j.Veto, barred
 	}
-	if j.Doomed {
+	if j.Involuntary {
 		return nil, barred
 	}
-	if paused := a.Paused(m.Pool); paused != nil && (!j.Irrevocable || !a.continues(j)) {
+	if paused := c.Paused(m.Pool); paused != nil && (!j.Irrevocable || !c.continues(j)) {
 		return paused, parked
 	}
-	if other := a.wants.RolledBy(m.Pool); other != "" {
+	if other := c.wants.RolledBy(m.Pool); other != "" {
 		return new(report.Block("standing aside while %s rolls the group", other)), parked
 	}
 	if other := m.Remover(); other != "" {
@@ -62,107 +70,92 @@ func (a *arbiter) stopped(j *job) (*report.Outcome, standing) {
 	if j.relaunches() && m.Pool.Suspends(m.Pool.Can.Processes.Launch) {
 		return new(report.Block("group %s launches no replacement while its %s process is suspended", m.Pool.Name, m.Pool.Can.Processes.Launch)), barred
 	}
-	return a.endangersControlPlane(j), barred
+	return c.endangersControlPlane(j), barred
 }
 
 // unsafe returns what could be lost if the machine went, whether or not its drain has begun.
-func (a *arbiter) unsafe(j *job) (*report.Outcome, standing) {
+func (c *checks) unsafe(j *job) (*report.Outcome, status) {
 	m := j.Machine
-	if j.Doomed {
+	if j.Involuntary {
 		return nil, barred
 	}
-	if lost := a.LostNode(m); lost != nil {
+	if lost := c.LostNode(m); lost != nil {
 		return lost, barred
 	}
 	if m.Node == nil {
 		return nil, barred
 	}
-	holds := a.HoldsData
+	holds := c.HoldsData
 	if j.inPlace() {
-		holds = a.HoldsBarePods
+		holds = c.HoldsBarePods
 	}
 	if data := holds(m); data != nil {
 		return data, barred
 	}
 	// A drain that can be undone heeds its pods as it comes to them, but a silent node's has no time for that.
 	if j.Lost || (!j.Irrevocable && m.Undisturbed() != "") {
-		if protected := a.Protected(m); protected != nil {
+		if protected := c.Protected(m); protected != nil {
 			return protected, barred
 		}
 	}
 	// The silence of a node that never worked, or whose template has failed, has a known cause.
-	explained := a.FailedToJoin(m) || (j.Undo && !m.Ready() && (!j.repays || a.groups[m.Pool].suspect(m)))
-	if silence := a.Silence(m); silence != nil && !explained {
+	explained := c.FailedToJoin(m) || (j.Undo && !m.Ready() && (!j.repays || c.groups[m.Pool].suspect(m)))
+	if silence := c.Silence(m); silence != nil && !explained {
 		return silence, parked
 	}
-	if unread := a.Unsighted(); unread != nil && !a.continues(j) {
+	if unread := c.WorkloadsUnread(); unread != nil && !c.continues(j) {
 		return unread, parked
 	}
 	return nil, barred
 }
 
-// started reports whether a claim has had an effect, or may have.
-func (a *arbiter) started(j *job) bool {
-	m := j.Machine
-	if j.claim.Halt != nil {
-		return false
-	}
-	return m.Node == nil || !m.Marks.DrainSince.IsZero() || j.claim.Ending != nil || a.unsettled(m)
-}
-
-// continues reports whether the job may go on under the claim that it has. A claim that has had
-// no effect yet does not count: the budget may have changed since it was stored.
-func (a *arbiter) continues(j *job) bool {
-	return j.claim != nil && a.started(j) && !a.canaryOutdated(j) && (j.Lost || (!j.claim.Free && j.claim.Manner == string(j.Manner)))
-}
-
 // obstructed finds what would certainly halt the drain, so that nothing is launched or cordoned in vain.
-func (a *arbiter) obstructed(j *job) *report.Outcome {
+func (c *checks) obstructed(j *job) *report.Outcome {
 	if j.Lost || j.Irrevocable {
 		return nil
 	}
-	if protected := a.Protected(j.Machine); protected != nil {
+	if protected := c.Protected(j.Machine); protected != nil {
 		return protected
 	}
-	if a.ForcesDrain(j.Machine.Pool) {
+	if c.ForcesDrain(j.Machine.Pool) {
 		return nil
 	}
 	for _, pod := range j.Machine.Workloads() {
-		if never := a.evicts.obstructs(pod); never != "" {
+		if never := c.evicts.obstructs(pod); never != "" {
 			return new(report.Block("%s", never))
 		}
 	}
 	return nil
 }
 
-func (a *arbiter) outsideWindows(j *job) (*report.Outcome, standing) {
+func (c *checks) outsideWindows(j *job) (*report.Outcome, status) {
 	if !j.Windowed {
 		return nil, barred
 	}
 	pool := j.Machine.Pool
-	if _, known := a.windows[pool]; !known {
-		a.windows[pool] = a.NextWindow(pool)
+	if _, known := c.windows[pool]; !known {
+		c.windows[pool] = c.NextWindow(pool)
 	}
-	return a.windows[pool], barred
+	return c.windows[pool], barred
 }
 
 // onOtherTerms has a drain that was admitted for another purpose undone, before the job is judged afresh.
-func (a *arbiter) onOtherTerms(j *job) (*report.Outcome, standing) {
-	if j.claim == nil || !a.started(j) {
+func (c *checks) onOtherTerms(j *job) (*report.Outcome, status) {
+	if j.claim == nil || !c.started(j) {
 		return nil, parked
 	}
-	return new(report.Await(report.Progress, "an earlier drain to be undone", j.claim.Since.Add(a.DrainTimeout(j.Machine.Pool)), "it starts again")), parked
+	return new(report.Await(report.Progress, "an earlier drain to be undone", j.claim.Since.Add(c.DrainTimeout(j.Machine.Pool)), "it starts again")), parked
 }
 
 // halted keeps a drain that ran out of time from being tried again at once.
-func (a *arbiter) halted(j *job) (*report.Outcome, standing) {
+func (c *checks) halted(j *job) (*report.Outcome, status) {
 	const firstRetry, mostDoublings = 30 * time.Minute, 4
 	claim := j.claim
 	if claim == nil || claim.Halt == nil || claim.Halt.Blocker == "" || j.Lost || j.Irrevocable {
 		return nil, parked
 	}
 	retry := claim.Halt.At.Add(firstRetry << min(max(claim.Halts-1, 0), mostDoublings))
-	if a.ResumedAfter(j.Machine.Pool, claim.Halt.At) || a.Reached(retry) {
+	if c.ResumedAfter(j.Machine.Pool, claim.Halt.At) || c.Reached(retry) {
 		return nil, parked
 	}
 	return new(haltOutcome(claim.Halt.Blocker, retry)), parked
@@ -175,9 +168,9 @@ func haltOutcome(blocker string, retry time.Time) report.Outcome {
 }
 
 // unsteady waits out what is still in motion on the machine.
-func (a *arbiter) unsteady(j *job) (*report.Outcome, standing) {
+func (c *checks) unsteady(j *job) (*report.Outcome, status) {
 	m := j.Machine
-	if j.Doomed {
+	if j.Involuntary {
 		return nil, parked
 	}
 	if !m.Marks.DrainSince.IsZero() || (j.claim != nil && j.claim.Halt != nil && len(j.claim.Left) > 0) {
@@ -185,7 +178,7 @@ func (a *arbiter) unsteady(j *job) (*report.Outcome, standing) {
 		if j.claim != nil && j.claim.Halt != nil {
 			since = j.claim.Halt.At
 		}
-		return new(a.Expect("an earlier drain to be undone", since.Add(a.DrainTimeout(m.Pool)), "see the change that restores the node")), parked
+		return new(c.Expect("an earlier drain to be undone", since.Add(c.DrainTimeout(m.Pool)), "see the change that restores the node")), parked
 	}
 	if j.inPlace() && !m.Ready() {
 		return new(report.Block("the node is NotReady, so it cannot be drained")), parked
@@ -197,15 +190,15 @@ func (a *arbiter) unsteady(j *job) (*report.Outcome, standing) {
 }
 
 // endangersControlPlane guards the API endpoint and etcd's quorum.
-func (a *arbiter) endangersControlPlane(j *job) *report.Outcome {
+func (c *checks) endangersControlPlane(j *job) *report.Outcome {
 	m := j.Machine
-	if keep := a.wants.Keep[m]; keep != nil && !a.continues(j) {
+	if keep := c.wants.Keep[m]; keep != nil && !c.continues(j) {
 		return keep
 	}
 	if !m.ControlPlane() {
 		return nil
 	}
-	if server := a.World.Cluster.Server; m.At(server.Host) {
+	if server := c.World.Cluster.Server; m.At(server.Host) {
 		return new(report.Block("nodetide reaches the API at %s, which is this node; use another address, or put a load balancer in front", server))
 	}
 	if m.BindsEtcd() && !j.inPlace() {
@@ -213,7 +206,7 @@ func (a *arbiter) endangersControlPlane(j *job) *report.Outcome {
 			"set managesEtcdMembership on its NodeGroup if the machines leave etcd as they end, or run none"))
 	}
 	members, healthy := 0, 0
-	for _, other := range a.Machines {
+	for _, other := range c.Machines {
 		if other.ControlPlane() && !other.Node.NeverReady() {
 			members++
 			if other != m && other.ControlPlaneHealthy() {
@@ -230,4 +223,14 @@ func (a *arbiter) endangersControlPlane(j *job) *report.Outcome {
 		return new(report.Block("only %d of the other %d control-plane nodes are healthy, which is no quorum", healthy, members-1))
 	}
 	return nil
+}
+
+// workloadDown stops every drain once a workload has failed to come back from one.
+func (c *checks) workloadDown(j *job) (*report.Outcome, status) {
+	for _, move := range c.Moves {
+		if move.Overdue && j.heedsMoves() {
+			return new(awaitMove(move)), parked
+		}
+	}
+	return nil, parked
 }

@@ -14,8 +14,8 @@ import (
 	"github.com/nodetide/nodetide/internal/model/world"
 )
 
-// AlarmsAPI is the part of Auto Scaling that only a Turndown uses.
-type AlarmsAPI interface {
+// ScheduledActionsAPI is the part of Auto Scaling that only a Turndown uses.
+type ScheduledActionsAPI interface {
 	autoscaling.DescribeScheduledActionsAPIClient
 	PutScheduledUpdateGroupAction(context.Context, *autoscaling.PutScheduledUpdateGroupActionInput, ...func(*autoscaling.Options)) (*autoscaling.PutScheduledUpdateGroupActionOutput, error)
 	DeleteScheduledAction(context.Context, *autoscaling.DeleteScheduledActionInput, ...func(*autoscaling.Options)) (*autoscaling.DeleteScheduledActionOutput, error)
@@ -28,19 +28,19 @@ func (c *Cloud) readScheduled(ctx context.Context, groups []string) (map[string]
 	}
 	all := map[string][]world.ScheduledResize{}
 	for _, group := range groups {
-		alarms, err := c.describeAlarms(ctx, group)
+		scheduled, err := c.describeScheduled(ctx, group)
 		switch {
 		case isNotFound(err):
 		case err != nil:
 			return nil, err
 		default:
-			keep(all, group, alarms)
+			keep(all, group, scheduled)
 		}
 	}
 	return all, nil
 }
 
-func (c *Cloud) describeAlarms(ctx context.Context, group string) (alarms []world.ScheduledResize, err error) {
+func (c *Cloud) describeScheduled(ctx context.Context, group string) (scheduled []world.ScheduledResize, err error) {
 	err = eachPage("autoscaling:DescribeScheduledActions", func(token *string) (*string, error) {
 		out, err := c.clients.AutoScaling.DescribeScheduledActions(ctx, &autoscaling.DescribeScheduledActionsInput{
 			AutoScalingGroupName: &group, MaxRecords: new(int32(100)), NextToken: token,
@@ -50,19 +50,19 @@ func (c *Cloud) describeAlarms(ctx context.Context, group string) (alarms []worl
 		}
 		for _, a := range out.ScheduledUpdateGroupActions {
 			if name := sdk.ToString(a.ScheduledActionName); strings.HasPrefix(name, world.ScheduledPrefix) {
-				alarms = append(alarms, world.ScheduledResize{Name: name, At: sdk.ToTime(a.StartTime).UTC(), Size: world.Size{
+				scheduled = append(scheduled, world.ScheduledResize{Name: name, At: sdk.ToTime(a.StartTime).UTC(), Size: world.Size{
 					Min: int(sdk.ToInt32(a.MinSize)), Max: int(sdk.ToInt32(a.MaxSize)), Desired: int(sdk.ToInt32(a.DesiredCapacity)),
 				}})
 			}
 		}
 		return out.NextToken, nil
 	})
-	slices.SortFunc(alarms, func(a, b world.ScheduledResize) int { return strings.Compare(a.Name, b.Name) })
-	return alarms, err
+	slices.SortFunc(scheduled, func(a, b world.ScheduledResize) int { return strings.Compare(a.Name, b.Name) })
+	return scheduled, err
 }
 
 func (c *Cloud) scheduleResize(ctx context.Context, o op.ScheduleResize) error {
-	if err := c.writeAlarm(ctx, o); err != nil {
+	if err := c.writeScheduled(ctx, o); err != nil {
 		return err
 	}
 	c.update(func() {
@@ -73,7 +73,7 @@ func (c *Cloud) scheduleResize(ctx context.Context, o op.ScheduleResize) error {
 	return nil
 }
 
-func (c *Cloud) writeAlarm(ctx context.Context, o op.ScheduleResize) error {
+func (c *Cloud) writeScheduled(ctx context.Context, o op.ScheduleResize) error {
 	if !o.Present {
 		_, err := c.clients.AutoScaling.DeleteScheduledAction(ctx, &autoscaling.DeleteScheduledActionInput{
 			AutoScalingGroupName: &o.Group, ScheduledActionName: &o.Resize.Name,

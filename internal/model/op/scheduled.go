@@ -6,8 +6,8 @@ import (
 	"github.com/nodetide/nodetide/internal/model/world"
 )
 
-// ScheduleResize creates or replaces the alarm of that name on a group or, unless Present, deletes it.
-// Deleting what is not there is done. Facts show an alarm only once it has been read back.
+// ScheduleResize creates or replaces the scheduled action of that name on a group or, unless Present, deletes it.
+// Deleting what is not there is done. Facts show one only once it has been read back.
 type ScheduleResize struct {
 	Group   string
 	Resize  world.ScheduledResize
