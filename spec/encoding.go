@@ -2,22 +2,21 @@ package spec
 
 import (
 	"bytes"
-	"encoding/binary"
 	"fmt"
 	"regexp"
 	"strconv"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 const byteOrderMark = "\uFEFF"
 
 // plainText returns a file as UTF-8 with line feeds and no byte order marks.
 func plainText(f file) ([]byte, *Diagnostic) {
-	text := f.data
-	if order := utf16Order(text); order != nil {
-		text = fromUTF16(text, order)
-	}
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), f.data) // What it cannot decode becomes U+FFFD.
 	if bytes.IndexByte(text, '\r') >= 0 {
 		text = bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
 	}
@@ -25,7 +24,7 @@ func plainText(f file) ([]byte, *Diagnostic) {
 		// Files joined with cat have a mark at the start of each part.
 		text = bytes.ReplaceAll(bytes.TrimLeft(text, byteOrderMark), []byte("\n"+byteOrderMark), []byte("\n"))
 	}
-	offset, problem := firstUnreadable(text)
+	offset, problem := firstUnreadable(text, bytes.Contains(f.data, []byte("\uFFFD")))
 	if problem == "" {
 		return text, nil
 	}
@@ -38,53 +37,8 @@ func plainText(f file) ([]byte, *Diagnostic) {
 	}
 }
 
-// utf16Order recognises UTF-16 by its mark, or else by the zero half of each ASCII character.
-func utf16Order(data []byte) binary.ByteOrder {
-	var zeros [2]int
-	sample := data[:min(len(data), 512)]
-	for i, b := range sample {
-		if b == 0 {
-			zeros[i%2]++
-		}
-	}
-	switch {
-	case bytes.HasPrefix(data, []byte{0xFF, 0xFE}):
-		return binary.LittleEndian
-	case bytes.HasPrefix(data, []byte{0xFE, 0xFF}):
-		return binary.BigEndian
-	case zeros[1] > len(sample)/8 && zeros[1] > zeros[0]:
-		return binary.LittleEndian
-	case zeros[0] > len(sample)/8:
-		return binary.BigEndian
-	}
-	return nil
-}
-
-// fromUTF16 ends at a broken character with a byte that is not UTF-8, so that it is reported in its place.
-func fromUTF16(data []byte, order binary.ByteOrder) []byte {
-	const broken = 0xFF
-	text := make([]byte, 0, len(data)/2)
-	for ; len(data) >= 2; data = data[2:] {
-		r := rune(order.Uint16(data))
-		if utf16.IsSurrogate(r) {
-			data = data[2:]
-			if len(data) < 2 {
-				return append(text, broken)
-			}
-			r = utf16.DecodeRune(r, rune(order.Uint16(data)))
-			if r == utf8.RuneError {
-				return append(text, broken)
-			}
-		}
-		text = utf8.AppendRune(text, r)
-	}
-	if len(data) > 0 {
-		return append(text, broken)
-	}
-	return text
-}
-
-func firstUnreadable(text []byte) (offset int, problem string) {
+// firstUnreadable takes U+FFFD for a failure to decode, unless the file itself has one written in it.
+func firstUnreadable(text []byte, written bool) (offset int, problem string) {
 	for offset < len(text) {
 		if b := text[offset]; (b >= ' ' && b <= '~') || b == '\n' || b == '\t' {
 			offset++
@@ -92,8 +46,10 @@ func firstUnreadable(text []byte) (offset int, problem string) {
 		}
 		r, size := utf8.DecodeRune(text[offset:])
 		switch {
-		case r == utf8.RuneError && size == 1:
+		case r == utf8.RuneError && (size == 1 || !written):
 			return offset, "the text here is neither UTF-8 nor UTF-16; save the file as UTF-8"
+		case r == 0:
+			return offset, "the control character U+0000 is not allowed, and may come of UTF-16 with no byte order mark; save the file as UTF-8"
 		case r < 0xA0 || r == 0xFFFE || r == 0xFFFF:
 			return offset, fmt.Sprintf("the control character %U is not allowed; remove it and save the file as UTF-8", r)
 		}

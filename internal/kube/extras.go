@@ -43,6 +43,7 @@ type extras struct {
 	policy    *optional[policyPart]
 	openShift *optional[openShiftPart]
 	objects   map[world.ObjectQuery]*optional[world.Object]
+	schemas   map[state.ObjectRef]heldSchema
 	// joinedVolumes is nil once volumes has changed.
 	joinedVolumes *world.Volumes
 }
@@ -73,8 +74,10 @@ func (c *Cluster) Follow(ctx context.Context, query world.ClusterQuery) {
 			watch.stop()
 		}
 	}
+	schemas := c.readSchemas(query.Schemas, x.schemas)
 	c.facts.mu.Lock()
 	defer c.facts.mu.Unlock()
+	x.schemas = schemas
 	if volumes != x.volumes {
 		x.joinedVolumes = nil
 	}
@@ -140,6 +143,10 @@ func (f *facts) joinExtras() (snapshot world.Extras) {
 	}
 	if x.openShift != nil {
 		snapshot.OpenShift = joinOpenShift(x.openShift)
+	}
+	snapshot.Schemas = map[state.ObjectRef]world.Schema{}
+	for kind, held := range x.schemas {
+		snapshot.Schemas[kind] = held.Schema
 	}
 	snapshot.Objects = map[state.ObjectRef]world.Object{}
 	for asked, watch := range x.objects {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"strings"
 
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
@@ -15,13 +14,6 @@ import (
 
 // ErrKeyRefused means that a server takes none of our keys.
 var ErrKeyRefused = errors.New("the server refused the SSH key")
-
-func explainRefusal(err error, user string) error {
-	if strings.Contains(err.Error(), "unable to authenticate") {
-		return fmt.Errorf("%w for user %q", ErrKeyRefused, user)
-	}
-	return err
-}
 
 // Keys returns the key in the file that a flag names or, without one, the agent's, which sign until the context ends.
 func Keys(ctx context.Context, file, flag string) ([]ssh.Signer, error) {

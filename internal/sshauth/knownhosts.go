@@ -6,6 +6,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/skeema/knownhosts"
 	"golang.org/x/crypto/ssh"
@@ -37,25 +38,38 @@ func ReadKnownHosts(file, flag string) (KnownHosts, error) {
 // Untrusted is the error of a server whose key is unknown or has changed.
 type Untrusted struct{ error }
 
-// Handshake logs in over conn. If the server does not take the keys, the error is ErrKeyRefused.
-func (k KnownHosts) Handshake(conn net.Conn, hostPort, user string, keys []ssh.Signer) (*ssh.Client, error) {
-	secured, channels, requests, err := ssh.NewClientConn(conn, hostPort, &ssh.ClientConfig{
+// Config logs in with those keys, to a server whose own is listed.
+func (k KnownHosts) Config(hostPort, user string, keys []ssh.Signer) *ssh.ClientConfig {
+	return &ssh.ClientConfig{
 		User:            user,
 		Auth:            []ssh.AuthMethod{ssh.PublicKeys(keys...)},
 		HostKeyCallback: k.verify,
 		// Otherwise the server may choose a type of key that the file does not list.
 		HostKeyAlgorithms: k.keys.HostKeyAlgorithms(hostPort),
-	})
-	if mismatch, ok := errors.AsType[*ssh.AlgorithmNegotiationError](err); ok && mismatch.What == "host key" {
-		return nil, k.changed(hostPort, "has no key of a type")
 	}
-	if untrusted, ok := errors.AsType[Untrusted](err); ok {
-		return nil, untrusted
-	}
+}
+
+// Handshake logs in over conn.
+func (k KnownHosts) Handshake(conn net.Conn, hostPort, user string, keys []ssh.Signer) (*ssh.Client, error) {
+	secured, channels, requests, err := ssh.NewClientConn(conn, hostPort, k.Config(hostPort, user, keys))
 	if err != nil {
-		return nil, explainRefusal(err, user)
+		return nil, k.Explain(err, hostPort, user)
 	}
 	return ssh.NewClient(secured, channels, requests), nil
+}
+
+// Explain rewords the error of a handshake. If the server does not take the keys, it is ErrKeyRefused.
+func (k KnownHosts) Explain(err error, hostPort, user string) error {
+	if mismatch, ok := errors.AsType[*ssh.AlgorithmNegotiationError](err); ok && mismatch.What == "host key" {
+		return k.changed(hostPort, "has no key of a type")
+	}
+	if untrusted, ok := errors.AsType[Untrusted](err); ok {
+		return untrusted
+	}
+	if err != nil && strings.Contains(err.Error(), "unable to authenticate") {
+		return fmt.Errorf("%w for user %q", ErrKeyRefused, user)
+	}
+	return err
 }
 
 func (k KnownHosts) verify(hostPort string, remote net.Addr, key ssh.PublicKey) error {

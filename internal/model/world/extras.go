@@ -8,7 +8,9 @@ import (
 
 // ClusterQuery asks for the parts of a cluster that are read only when a manifest needs them.
 type ClusterQuery struct {
-	Objects    []ObjectQuery
+	Objects []ObjectQuery
+	// Schemas names kinds, with no name or namespace.
+	Schemas    []state.ObjectRef
 	SpotAdvice bool
 	RoleMap    bool
 	// Sleep asks for CronJobs and webhooks.
@@ -27,6 +29,7 @@ type ObjectQuery struct {
 // Extras holds what planning can go on without. Volumes and workloads are always asked for, and the rest answers a ClusterQuery.
 type Extras struct {
 	Objects map[state.ObjectRef]Object
+	Schemas map[state.ObjectRef]Schema
 
 	AdviceRead Read
 	Advice     []SpotAdvice
@@ -46,6 +49,13 @@ type Extras struct {
 	RoleMapRead Read
 	// MappedRoles are the roles that the control plane's own map lets nodes join with.
 	MappedRoles []string
+}
+
+// Schema is what the cluster publishes of a kind.
+type Schema struct {
+	Read Read
+	// Check is set once it is Known. It says why the API server would refuse to create an object, which is given in JSON.
+	Check func(object []byte) error
 }
 
 // Object is a custom resource.

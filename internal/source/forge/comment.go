@@ -41,21 +41,9 @@ func topicOf(body string) (Topic, bool) {
 	return Topic{Cluster: cluster, Place: place}, clusterErr == nil && placeErr == nil
 }
 
-// account and comment read the documents of all three forges.
-type account struct{ Login, Username string }
-
-func (a account) name() string { return cmp.Or(a.Login, a.Username) }
-
 type comment struct {
-	ID           int64
-	Body         string
-	User, Author account
-}
-
-func (c comment) author() string { return cmp.Or(c.User.name(), c.Author.name()) }
-
-type commentText struct {
-	Body string `json:"body"`
+	id           int64
+	author, body string
 }
 
 // whoami returns the login that our comments bear.
@@ -63,36 +51,33 @@ func (c *Client) whoami(ctx context.Context) (string, error) {
 	if c.options.User != "" {
 		return c.options.User, nil
 	}
-	var self account
-	_, err := c.do(ctx, call{method: http.MethodGet, path: "/user", reply: &self})
-	if refused, ok := errors.AsType[*refusal](err); ok && refused.status == http.StatusForbidden && refused.limited == 0 && c.dialect.ciUser != "" {
-		return c.dialect.ciUser, nil
+	self, err := c.api.self(ctx)
+	if refused, ok := errors.AsType[*refusal](err); ok && refused.status == http.StatusForbidden && refused.limited == 0 && ciUsers[c.options.Kind] != "" {
+		return ciUsers[c.options.Kind], nil
 	}
-	return self.name(), err
+	return self, err
 }
 
 // find returns the ID of our comment on a topic, or zero, and the topic with what that comment adds to it.
 func (c *Client) find(ctx context.Context, request int, self string, topic Topic) (int64, Topic, error) {
 	var byPlace int64
-	completed, query := topic, c.dialect.pageSize
-	for range mostPages {
-		var page []comment
-		header, err := c.do(ctx, call{method: http.MethodGet, path: c.repository + fmt.Sprintf(c.dialect.comments, request) + "?" + query, reply: &page})
+	completed := topic
+	for page := range mostPages {
+		comments, more, err := c.api.comments(ctx, request, page+1)
 		if err != nil {
 			return 0, topic, err
 		}
-		for _, found := range page {
-			about, marked := topicOf(found.Body)
+		for _, found := range comments {
+			about, marked := topicOf(found.body)
 			switch {
-			case !marked || !strings.EqualFold(found.author(), self):
+			case !marked || !strings.EqualFold(found.author, self):
 			case topic.Cluster != "" && about.Cluster == topic.Cluster:
-				return found.ID, topic, nil
+				return found.id, topic, nil
 			case byPlace == 0 && about.Place == topic.Place && (topic.Cluster == "" || about.Cluster == ""):
-				byPlace, completed.Cluster = found.ID, cmp.Or(topic.Cluster, about.Cluster)
+				byPlace, completed.Cluster = found.id, cmp.Or(topic.Cluster, about.Cluster)
 			}
 		}
-		query = nextPage(header)
-		if query == "" {
+		if !more {
 			return byPlace, completed, nil
 		}
 	}
@@ -105,15 +90,13 @@ func (c *Client) write(ctx context.Context, request int, id int64, self, body st
 	if err != nil {
 		return err
 	}
-	text := commentText{strings.ReplaceAll(body, token, "[token]")}
+	body = strings.ReplaceAll(body, token, "[token]")
 	if id != 0 {
-		_, err := c.do(ctx, call{method: c.dialect.edit, path: c.repository + fmt.Sprintf(c.dialect.comment, request, id), body: text})
-		return err
+		return c.api.edit(ctx, request, id, body)
 	}
-	var made comment
-	_, err = c.do(ctx, call{method: http.MethodPost, path: c.repository + fmt.Sprintf(c.dialect.comments, request), body: text, reply: &made, once: true})
-	if err == nil && !strings.EqualFold(made.author(), self) {
-		return fmt.Errorf("the comment was made as %q and not %q, so the next run would not find it; give --forge-user %[1]q", made.author(), self)
+	author, err := c.api.create(ctx, request, body)
+	if err == nil && !strings.EqualFold(author, self) {
+		return fmt.Errorf("the comment was made as %q and not %q, so the next run would not find it; give --forge-user %[1]q", author, self)
 	}
 	return err
 }

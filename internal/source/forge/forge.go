@@ -47,82 +47,70 @@ type App interface {
 	Token(context.Context) (string, error)
 }
 
-// dialect is what differs between the APIs. Gitea's follows GitHub's.
-type dialect struct {
-	publicURL string
-	// repository is the start of the paths below, of which comment takes a request and an ID.
-	repository                 string
-	request, comments, comment string
-	edit, pageSize             string
-	// ciUser is the author behind the token that the forge's own CI hands out.
-	ciUser string
+// api is the calls that we make, each through the forge's own client.
+type api interface {
+	head(ctx context.Context, request int) (commit string, err error)
+	self(ctx context.Context) (login string, err error)
+	// comments returns one page, counted from 1, and whether another follows.
+	comments(ctx context.Context, request, page int) (_ []comment, more bool, err error)
+	create(ctx context.Context, request int, body string) (author string, err error)
+	edit(ctx context.Context, request int, id int64, body string) error
+	setStatus(ctx context.Context, status Status) error
 }
 
-var dialects = map[Kind]dialect{
-	GitHub: {
-		publicURL: "https://api.github.com", repository: "/repos/", edit: http.MethodPatch, pageSize: "per_page=100", ciUser: "github-actions[bot]",
-		request: "/pulls/%d", comments: "/issues/%d/comments", comment: "/issues/comments/%[2]d",
-	},
-	Gitea: {
-		repository: "/repos/", edit: http.MethodPatch, pageSize: "limit=50", ciUser: "gitea-actions",
-		request: "/pulls/%d", comments: "/issues/%d/comments", comment: "/issues/comments/%[2]d",
-	},
-	GitLab: {
-		publicURL: "https://gitlab.com/api/v4", repository: "/projects/", edit: http.MethodPut, pageSize: "per_page=100&sort=asc",
-		request: "/merge_requests/%d", comments: "/merge_requests/%d/notes", comment: "/merge_requests/%d/notes/%d",
-	},
-}
+var (
+	publicURLs = map[Kind]string{GitHub: "https://api.github.com", GitLab: "https://gitlab.com/api/v4", Gitea: ""}
+	// ciUsers holds the author behind the token that a forge's own CI hands out.
+	ciUsers = map[Kind]string{GitHub: "github-actions[bot]", Gitea: "gitea-actions"}
+)
 
 // Client talks to one repository.
 type Client struct {
 	options Options
-	dialect dialect
-	// root is the API's URL, and repository a path below it.
-	root, repository string
-	http             *http.Client
-	after            func(time.Duration) <-chan time.Time
+	api     api
+	// root is the API's URL, and next the way to it.
+	root  string
+	next  http.RoundTripper
+	after func(time.Duration) <-chan time.Time
 }
 
 // New checks the options, and makes no call.
 func New(options Options) (*Client, error) {
-	d, known := dialects[options.Kind]
+	publicURL, known := publicURLs[options.Kind]
 	if !known {
 		return nil, errors.New("no forge is known; outside GitHub Actions, GitLab CI and Gitea Actions, give --forge")
 	}
 	if options.Kind != GitHub || options.Token != "" || options.TokenFile != "" {
 		options.App = nil
 	} else if options.App != nil {
-		d.publicURL = options.App.API()
+		publicURL = options.App.API()
 	}
-	root, err := apiRoot(cmp.Or(options.URL, d.publicURL))
+	root, err := apiRoot(cmp.Or(options.URL, publicURL))
 	if err != nil {
 		return nil, err
 	}
-	if options.App != nil && root != d.publicURL {
-		return nil, fmt.Errorf("the GitHub App's token is for %s alone; drop --forge-url, or give --forge-token-file", d.publicURL)
+	if options.App != nil && root != publicURL {
+		return nil, fmt.Errorf("the GitHub App's token is for %s alone; drop --forge-url, or give --forge-token-file", publicURL)
 	}
-	repository := url.PathEscape(options.Repository)
-	if options.Kind != GitLab {
-		owner, name, _ := strings.Cut(options.Repository, "/")
-		repository = ""
-		if owner != "" && name != "" && !strings.Contains(name, "/") {
-			repository = url.PathEscape(owner) + "/" + url.PathEscape(name)
-		}
-	}
-	if repository == "" {
+	owner, name, _ := strings.Cut(options.Repository, "/")
+	if options.Repository == "" || (options.Kind != GitLab && (owner == "" || name == "" || strings.Contains(name, "/"))) {
 		return nil, errors.New("name the repository with --forge-repo OWNER/NAME")
 	}
-	c := &Client{options: options, dialect: d, root: root, repository: d.repository + repository, after: time.After, http: &http.Client{
-		Timeout: 30 * time.Second,
-		// A redirect would turn a write into a read, and could take the token elsewhere.
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}}
+	c := &Client{options: options, root: root, next: http.DefaultTransport, after: time.After}
 	if options.App != nil {
-		c.http.Transport = options.App
+		c.next = options.App
 	} else if _, err := c.givenToken(); err != nil {
 		return nil, err
 	}
-	return c, nil
+	switch web := (&http.Client{Transport: transport{c}}); options.Kind {
+	case GitHub:
+		c.api, err = newGitHub(web, root, owner, name)
+	case GitLab:
+		c.api, err = newGitLab(web, root, options.Repository)
+	case Gitea:
+		c.api = giteaAPI{web: web, server: strings.TrimSuffix(root, "/api/v1"), owner: owner, name: name}
+	}
+	return c, err
 }
 
 // apiRoot never quotes the URL, which may hold a token.

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -24,7 +23,6 @@ const (
 
 // refusal is an answer other than success.
 type refusal struct {
-	call    string
 	status  int
 	message string
 	// limited is how long a rate limit lasts, and zero for any other refusal.
@@ -32,7 +30,7 @@ type refusal struct {
 }
 
 func (r *refusal) Error() string {
-	text := fmt.Sprintf("%s: %d %s", r.call, r.status, http.StatusText(r.status))
+	text := fmt.Sprintf("%d %s", r.status, http.StatusText(r.status))
 	if r.message != "" {
 		text += fmt.Sprintf(" (%.200q)", r.message)
 	}
@@ -47,30 +45,31 @@ func (r *refusal) Error() string {
 	return text
 }
 
-// call is one request to the API.
-type call struct {
-	method, path string
-	// body and reply are JSON documents, or nil.
-	body, reply any
-	// once marks a call that must not be repeated when its outcome is in doubt.
-	once bool
-}
+// transport gives the three clients one way to log in, wait and fail. It reads the token afresh, bounds every
+// answer, and follows no redirect, which would turn a write into a read and could take the token elsewhere.
+type transport struct{ *Client }
 
-// do makes a call, and repeats it after a rate limit or a passing fault.
-func (c *Client) do(ctx context.Context, call call) (http.Header, error) {
+// RoundTrip repeats a call after a rate limit or a passing fault.
+func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
+	body, err := io.ReadAll(cmp.Or[io.ReadCloser](request.Body, http.NoBody))
+	if err != nil {
+		return nil, err
+	}
+	// A comment is not made again when the outcome is in doubt.
+	once := request.Method == http.MethodPost && !strings.Contains(request.URL.Path, "/statuses/")
 	var waited time.Duration
 	for try := 1; ; try++ {
-		header, err := c.send(ctx, call)
+		response, err := t.send(request, body)
 		pause := time.Second << (try - 1)
 		refused, answered := errors.AsType[*refusal](err)
 		switch {
 		case err == nil:
-			return header, nil
+			return response, nil
 		case answered && refused.limited > 0:
 			pause = refused.limited
-		case answered && refused.status == http.StatusConflict && c.options.Kind == GitLab:
+		case answered && refused.status == http.StatusConflict && t.options.Kind == GitLab:
 			// Another status of the commit is being set.
-		case call.once, answered && refused.status < http.StatusInternalServerError:
+		case once, answered && refused.status < http.StatusInternalServerError:
 			return nil, err
 		}
 		waited += pause
@@ -78,50 +77,45 @@ func (c *Client) do(ctx context.Context, call call) (http.Header, error) {
 			return nil, err
 		}
 		select {
-		case <-ctx.Done():
+		case <-request.Context().Done():
 			return nil, err
-		case <-c.after(pause):
+		case <-t.after(pause):
 		}
 	}
 }
 
-func (c *Client) send(ctx context.Context, call call) (http.Header, error) {
-	token, err := c.token(ctx)
+func (t transport) send(request *http.Request, body []byte) (*http.Response, error) {
+	ctx, cancel := context.WithTimeout(request.Context(), 30*time.Second)
+	defer cancel()
+	token, err := t.token(ctx)
 	if err != nil {
 		return nil, err
 	}
-	var body []byte
-	if call.body != nil {
-		body, err = json.Marshal(call.body)
-		if err != nil {
-			return nil, err
-		}
+	request = request.Clone(ctx)
+	if len(body) > 0 {
+		request.Body = io.NopCloser(bytes.NewReader(body))
 	}
-	request, err := http.NewRequestWithContext(ctx, call.method, c.root+call.path, bytes.NewReader(body))
-	if err != nil {
-		return nil, err
-	}
-	request.Header = http.Header{
-		"Authorization": {"Bearer " + token}, "Accept": {"application/json"}, "Content-Type": {"application/json"}, "User-Agent": {"nodetide"},
-	}
-	response, err := c.http.Do(request)
+	request.Header.Set("Authorization", "Bearer "+token)
+	request.Header.Set("User-Agent", "nodetide")
+	response, err := t.next.RoundTrip(request)
 	if err != nil {
 		return nil, err
 	}
 	defer response.Body.Close()
-	name, reply := call.method+" "+c.root+call.path, json.NewDecoder(io.LimitReader(response.Body, largestReply))
-	if response.StatusCode/100 != 2 {
+	reply, err := io.ReadAll(io.LimitReader(response.Body, largestReply))
+	switch {
+	case response.StatusCode/100 != 2:
 		var fault struct{ Message string }
-		_ = reply.Decode(&fault) // A proxy's page has no message to show.
+		_ = json.Unmarshal(reply, &fault) // A proxy's page has no message to show.
 		message := strings.ReplaceAll(fault.Message, token, "[token]")
-		return nil, &refusal{call: name, status: response.StatusCode, message: message, limited: rateLimit(response, message)}
+		return nil, &refusal{status: response.StatusCode, message: message, limited: rateLimit(response, message)}
+	case err != nil:
+		return nil, err
+	case len(reply) > 0 && !json.Valid(reply):
+		return nil, errors.New("the answer is not JSON; is --forge-url the root of the API?")
 	}
-	if call.reply != nil {
-		if err := reply.Decode(call.reply); err != nil {
-			return nil, fmt.Errorf("reading the answer to %s: %w; is --forge-url the root of the API?", name, err)
-		}
-	}
-	return response.Header, nil
+	response.Body = io.NopCloser(bytes.NewReader(reply))
+	return response, nil
 }
 
 // rateLimit returns how long the forge wants us to wait, or zero if this is no rate limit.
@@ -150,14 +144,4 @@ func rateLimit(response *http.Response, message string) time.Duration {
 		return time.Minute
 	}
 	return 0
-}
-
-var nextLink = regexp.MustCompile(`<[^>?]*\?([^>]*)>\s*;\s*rel="next"`)
-
-// nextPage returns the query of the next page. The rest of the link is not used: it may name a host that should get no token.
-func nextPage(header http.Header) string {
-	if match := nextLink.FindStringSubmatch(strings.Join(header.Values("Link"), ",")); match != nil {
-		return match[1]
-	}
-	return ""
 }

@@ -1,11 +1,9 @@
 package forge
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"path"
 	"strings"
 )
@@ -34,14 +32,10 @@ type Plan struct {
 // Publish keeps the topic's one comment, and sets a status on the planned commit. If a later push has overtaken that commit,
 // the comment is left to the later run.
 func (c *Client) Publish(ctx context.Context, request Request, plan Plan) (overtaken bool, err error) {
-	var present struct {
-		SHA  string
-		Head struct{ SHA string }
-	}
-	if _, err := c.do(ctx, call{method: http.MethodGet, path: c.repository + fmt.Sprintf(c.dialect.request, request.Number), reply: &present}); err != nil {
+	head, err := c.api.head(ctx, request.Number)
+	if err != nil {
 		return false, fmt.Errorf("reading request %d: %w", request.Number, err)
 	}
-	head := cmp.Or(present.Head.SHA, present.SHA)
 	if head == "" {
 		return false, fmt.Errorf("request %d has no head commit", request.Number)
 	}

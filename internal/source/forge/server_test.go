@@ -48,16 +48,16 @@ type server struct {
 func newServer(t *testing.T, kind Kind) *server {
 	s := &server{kind: kind, self: "robot", head: firstPush}
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /api/user", s.user)
+	mux.HandleFunc("GET /api/v4/user", s.user)
 	if kind == GitHub {
-		const repository = "/api/repos/acme/fleet"
+		const repository = "/api/v4/repos/acme/fleet"
 		mux.HandleFunc("GET "+repository+"/pulls/7", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintf(w, `{"head": {"sha": %q}}`, s.head) })
 		mux.HandleFunc("GET "+repository+"/issues/7/comments", s.list)
 		mux.HandleFunc("POST "+repository+"/issues/7/comments", s.save)
 		mux.HandleFunc("PATCH "+repository+"/issues/comments/{id}", s.save)
 		mux.HandleFunc("POST "+repository+"/statuses/{sha}", s.status)
 	} else {
-		const project = "/api/projects/acme%2Ffleet"
+		const project = "/api/v4/projects/acme%2Ffleet"
 		mux.HandleFunc("GET "+project+"/merge_requests/7", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintf(w, `{"sha": %q}`, s.head) })
 		mux.HandleFunc("GET "+project+"/merge_requests/7/notes", s.list)
 		mux.HandleFunc("POST "+project+"/merge_requests/7/notes", s.save)
@@ -81,7 +81,7 @@ func newServer(t *testing.T, kind Kind) *server {
 
 // client returns one whose pauses are recorded, and take no time.
 func (s *server) client(t *testing.T) *Client {
-	c, err := New(Options{Kind: s.kind, URL: s.URL + "/api/", Repository: "acme/fleet", Token: testToken})
+	c, err := New(Options{Kind: s.kind, URL: s.URL + "/api/v4/", Repository: "acme/fleet", Token: testToken})
 	require.NoError(t, err)
 	c.after = func(pause time.Duration) <-chan time.Time {
 		s.mu.Lock()

@@ -1,7 +1,6 @@
 package git
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -12,33 +11,38 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/go-git/go-billy/v5/osfs"
 	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/format/pktline"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/capability"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/sideband"
+	"github.com/go-git/go-git/v5/plumbing/transport"
+	gitssh "github.com/go-git/go-git/v5/plumbing/transport/ssh"
+	"golang.org/x/net/proxy"
 
 	"github.com/nodetide/nodetide/internal/source"
 )
 
 // session is one conversation with git-upload-pack, which ends when its context does.
-//
-// go-git's own transports hide multi_ack, which some servers demand, unless a global is changed,
-// and put no deadline on an SSH handshake. So only its codecs are used.
-type session interface {
-	// advertisement returns the server's list of refs.
-	advertisement(ctx context.Context) (io.Reader, error)
-	// send returns the server's answer to a request for objects.
-	send(ctx context.Context, request []byte) (io.Reader, error)
-	// decline tells the server that no request follows, so that it logs no failure.
-	decline()
-	// explain adds what the session knows about a failure, and removes any secret.
-	explain(err error) error
+type session struct {
+	transport.UploadPackSession
+	// explain puts a failure in the user's terms, and removes any secret.
+	explain func(error) error
 }
 
+// configure changes what go-git keeps only in globals.
+var configure = sync.OnceFunc(func() {
+	// Azure DevOps and CodeCommit demand multi_ack, which is harmless for a client that has no objects.
+	transport.UnsupportedCapabilities = []capability.Capability{capability.ThinPack}
+	// The host that is dialled must be the one that is looked up in known_hosts.
+	gitssh.DefaultSSHConfig = nil
+	proxy.RegisterDialerType(dialScheme, findDialer)
+})
+
 func (r *Repository) connect(ctx context.Context) (session, error) {
+	configure()
 	if r.address.scheme == "ssh" {
 		return dialSSH(ctx, r.address, r.options)
 	}
@@ -66,16 +70,21 @@ func (r *Repository) clone(ctx context.Context, known string, depth int) (_ chec
 			err = server.explain(err)
 		}
 	}()
-	offer, err := readOffer(ctx, server)
-	if err != nil {
+	offer, err := server.AdvertisedReferencesContext(ctx)
+	if errors.Is(err, transport.ErrEmptyRemoteRepository) {
+		return checkout{}, errEmpty
+	} else if err != nil {
 		return checkout{}, err
+	}
+	if offer.Head != nil {
+		offer.References["HEAD"] = *offer.Head
 	}
 	name, err := refs(offer.References).lookup(r.options.Ref)
 	if err != nil {
 		return checkout{}, err
 	}
 	if isKnown(offer, name, r.options.Ref, known) {
-		server.decline()
+		_ = server.Close() // That only keeps the server from logging a failure.
 		return checkout{}, source.ErrUnchanged
 	}
 
@@ -98,24 +107,6 @@ func (r *Repository) clone(ctx context.Context, known string, depth int) (_ chec
 	return found, nil
 }
 
-// readOffer returns the server's refs, with HEAD among them.
-func readOffer(ctx context.Context, server session) (*packp.AdvRefs, error) {
-	stream, err := server.advertisement(ctx)
-	if err != nil {
-		return nil, err
-	}
-	offer := packp.NewAdvRefs()
-	if err := offer.Decode(stream); errors.Is(err, packp.ErrEmptyAdvRefs) {
-		return nil, errEmpty
-	} else if err != nil {
-		return nil, fmt.Errorf("listing refs: %w", err)
-	}
-	if offer.Head != nil {
-		offer.References["HEAD"] = *offer.Head
-	}
-	return offer, nil
-}
-
 func isKnown(offer *packp.AdvRefs, name, ref, known string) bool {
 	if name == "" {
 		return strings.HasPrefix(known, strings.ToLower(ref))
@@ -130,7 +121,6 @@ func isKnown(offer *packp.AdvRefs, name, ref, known string) bool {
 // newRequest asks for one commit where the server allows that, and otherwise for the history to search.
 func newRequest(offer *packp.AdvRefs, name, ref string, depth int) *packp.UploadPackRequest {
 	request := packp.NewUploadPackRequestFromCapabilities(offer.Capabilities)
-	request.Capabilities.Delete(capability.ThinPack)
 	enable := func(c capability.Capability) bool {
 		return offer.Capabilities.Supports(c) && request.Capabilities.Set(c) == nil
 	}
@@ -158,16 +148,8 @@ func newRequest(offer *packp.AdvRefs, name, ref string, depth int) *packp.Upload
 }
 
 func download(ctx context.Context, server session, request *packp.UploadPackRequest, packDir string) error {
-	var body bytes.Buffer
-	if err := errors.Join(request.UploadRequest.Encode(&body), pktline.NewEncoder(&body).EncodeString("done\n")); err != nil {
-		return fmt.Errorf("asking for the commit: %w", err)
-	}
-	stream, err := server.send(ctx, body.Bytes())
+	response, err := server.UploadPack(ctx, request)
 	if err != nil {
-		return err
-	}
-	response := packp.NewUploadPackResponse(request)
-	if err := response.Decode(io.NopCloser(stream)); err != nil {
 		return fmt.Errorf("asking for the commit: %w", err)
 	}
 	var pack io.Reader = response

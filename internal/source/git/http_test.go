@@ -91,7 +91,7 @@ func TestRedirects(t *testing.T) {
 	assert.Equal(t, hash, fetch(t, Options{URL: plain.URL + "/renamed", Token: token}, "").Revision)
 	assert.Equal(t, hash, fetch(t, Options{URL: plain.URL + "/moved", Token: token}, "").Revision)
 	require.ErrorContains(t, fetchError(t, Options{URL: secure.URL + "/moved", Token: token, CAFile: secure.CAFile}, ""),
-		"refusing a redirect to unencrypted")
+		`changes scheme from "https" to "http"`)
 	assert.False(t, leaked.Load(), "another server got the token")
 }
 

@@ -15,8 +15,8 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/format/packfile"
 )
 
-// storePack writes a pack and its index into dir. go-git's own indexer would load every object into
-// memory, whatever its size; this one streams them.
+// storePack writes a pack and its index into dir. Decoding is go-git's, but its own PackWriter holds each object
+// whole in memory, so that one large file beside the manifests could end the daemon. This one streams them.
 func storePack(ctx context.Context, stream io.Reader, dir string) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
@@ -149,14 +149,23 @@ func (x *indexer) add(ctx context.Context, object packed, content *io.SectionRea
 		if err != nil {
 			return err
 		}
-		child.kind = object.kind
-		result, err := x.push(end(delta), func(w io.Writer) (err error) {
-			child.hash, err = applyDelta(ctx, w, child.kind, content, bufio.NewReader(delta))
+		result, err := x.push(end(delta), func(w io.Writer) error {
+			patched, err := packfile.ReaderFromDelta(deltaBase{ctx: ctx, content: content}, delta)
+			if err != nil {
+				return err
+			}
+			defer patched.Close()
+			_, err = io.Copy(w, patched)
 			return err
 		})
 		if err != nil {
 			return err
 		}
+		hasher := plumbing.NewHasher(object.kind, result.Size())
+		if _, err := io.Copy(hasher, result); err != nil {
+			return err
+		}
+		child.kind, child.hash = object.kind, hasher.Sum()
 		if err := x.add(ctx, child, result); err != nil {
 			return err
 		}
@@ -188,6 +197,19 @@ func (x *indexer) push(at int64, fill func(io.Writer) error) (*io.SectionReader,
 func end(section *io.SectionReader) int64 {
 	_, start, size := section.Outer()
 	return start + size
+}
+
+// deltaBase is as much of an object as a delta asks for.
+type deltaBase struct {
+	plumbing.EncodedObject
+	ctx     context.Context
+	content *io.SectionReader
+}
+
+func (b deltaBase) Size() int64 { return b.content.Size() }
+
+func (b deltaBase) Reader() (io.ReadCloser, error) {
+	return io.NopCloser(cancellableFile{b.ctx, io.NewSectionReader(b.content, 0, b.Size())}), nil
 }
 
 // cancellableFile lets a context interrupt the reading of one large object.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/internal/model/world"
+	"github.com/nodetide/nodetide/internal/stencil"
 	"github.com/nodetide/nodetide/spec"
 )
 
@@ -72,6 +73,11 @@ func groupRef(cloud Cloud, source *spec.Source, name string, manifest *spec.Node
 // ClusterQuery says which optional parts of the cluster must be read in order to plan.
 func ClusterQuery(cloud Cloud, source *spec.Source, record state.Record) (query world.ClusterQuery) {
 	for i := range source.NodeGroups {
+		if custom := source.NodeGroups[i].Spec.Rollout.CustomResource; custom != nil {
+			if object, err := stencil.Render(custom.Template, stencil.Data{}); err == nil {
+				query.Schemas = append(query.Schemas, state.ObjectRef{APIVersion: object.APIVersion, Kind: object.Kind})
+			}
+		}
 		spot := source.NodeGroups[i].Spec.Template.Spot
 		query.SpotAdvice = query.SpotAdvice || (spot != nil && spot.FollowRecommendations)
 	}

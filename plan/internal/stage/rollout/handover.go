@@ -32,6 +32,9 @@ type delegate struct {
 // handOver has another controller replace the stale machines, through one custom resource for each target.
 func (r *stage) handOver(pool *snapshot.Pool, g *provider.Target, stale []intent.Retire) {
 	if len(stale) == 0 && r.Record.Group(pool.Group.Name).Handover == nil {
+		if _, fault := r.renderResource(pool); fault != nil {
+			r.wants.Note("group %s will not be able to roll: %s", pool.Name, fault.Detail)
+		}
 		return
 	}
 	var machines []*snapshot.Machine
@@ -69,13 +72,29 @@ func (r *stage) handOver(pool *snapshot.Pool, g *provider.Target, stale []intent
 	}
 }
 
-func (d *delegate) render() (stencil.Object, *report.Outcome) {
-	object, err := stencil.Render(d.settings.Template, stencil.Data{
-		Cluster: d.ClusterName(), Region: d.World.Cloud.Region,
-		Group: d.pool.Name, AutoScalingGroup: d.pool.Group.Name, Revision: d.pool.Group.Revision,
+// renderResource returns the pool's custom resource, and what the API server would find wrong with it.
+func (r *stage) renderResource(pool *snapshot.Pool) (stencil.Object, *report.Outcome) {
+	object, err := stencil.Render(pool.Spec.Rollout.CustomResource.Template, stencil.Data{
+		Cluster: r.ClusterName(), Region: r.World.Cloud.Region,
+		Group: pool.Name, AutoScalingGroup: pool.Group.Name, Revision: pool.Group.Revision,
 	})
+	switch schema := r.World.Cluster.Extras.Schemas[state.ObjectRef{APIVersion: object.APIVersion, Kind: object.Kind}]; {
+	case err != nil:
+	case schema.Read.Known():
+		err = schema.Check(object.JSON)
+	case schema.Read.Problem != "":
+		r.wants.Note("the custom resource of group %s was not checked against a schema: %s", pool.Name, schema.Read.Problem)
+	}
 	if err != nil {
 		return object, new(report.Block("rollout.customResource.template: %v", err))
+	}
+	return object, nil
+}
+
+func (d *delegate) render() (stencil.Object, *report.Outcome) {
+	object, fault := d.renderResource(d.pool)
+	if fault != nil {
+		return object, fault
 	}
 	if !slices.ContainsFunc(d.World.Operator.Kinds, func(kind string) bool { return strings.EqualFold(kind, object.GroupKind()) }) {
 		return object, new(report.Refuse("Git may create only the kinds that the operator allows; pass --allow-kind %s", object.GroupKind()))
