@@ -3,7 +3,7 @@ version: "2"
 run:
   timeout: 20m
   allow-serial-runners: true
-  build-tags: [hosts]
+  build-tags: [hosts, alltools]
 
 linters:
   default: standard

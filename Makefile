@@ -5,7 +5,7 @@ VERSION ?= $(shell git describe --tags --always --dirty --abbrev=12 2>/dev/null 
 COMMIT = $(shell git describe --always --dirty --abbrev=12 --exclude='*' 2>/dev/null)
 TOOLS = go run ./test/cmd/tools
 # The end-to-end tests mostly wait, so more of them run at once than there are cores.
-TEST = go test -p 3 -parallel 5 -timeout 40m
+TEST = go test -tags '$(TAGS)' -p 3 -parallel 5 -timeout 40m
 # A simulation runs on one goroutine, where the race detector could only slow it down.
 SERIAL = $(filter %/test/simulation,$(shell go list $(PKGS)))
 CONCURRENT = $(filter-out %/test/simulation,$(shell go list $(PKGS)))
@@ -24,7 +24,7 @@ override AWS_SHARED_CREDENTIALS_FILE := /dev/null
 export AWS_EC2_METADATA_DISABLED AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY AWS_REGION AWS_ENDPOINT_URL
 export AWS_ENDPOINT_URL_STS AWS_CONFIG_FILE AWS_SHARED_CREDENTIALS_FILE
 
-.PHONY: help dist manifests build test test-life test-hosts hosts bin/hosts lint vet soak breaks bench sandbox demo
+.PHONY: help dist manifests build test test-all test-life test-hosts hosts bin/hosts lint vet soak breaks bench sandbox demo
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -46,21 +46,20 @@ manifests: ## Write deploy/manifests/nodetide.yaml from the chart
 	@helm=$$($(TOOLS) helm) && "$$helm" template nodetide deploy/chart --namespace nodetide --values deploy/manifests.values.yaml >deploy/manifests/nodetide.yaml
 
 # Tools are installed first, so that building them does not count against a test's timeout.
-test: ## Run the tests of PKGS (default ./...); RACE=1 adds the race detector
-	@if go list -deps -test $(PKGS) | grep -q /nodetide/test/tools; then \
-		$(TOOLS) etcd kwok kube-apiserver >/dev/null || exit; \
-		$(TOOLS) moto_server >/dev/null || echo 'The tests that need moto will fail; the others run.' >&2; \
-		$(TOOLS) ansible-playbook >/dev/null || echo 'The tests that need Ansible will fail; the others run.' >&2; \
-		$(TOOLS) helm >/dev/null || echo 'The tests that need Helm will fail; the others run.' >&2; \
-		$(TOOLS) promtool >/dev/null || echo 'The tests that need promtool will fail; the others run.' >&2; \
-		$(TOOLS) gitea >/dev/null || echo 'The test that needs Gitea will fail; the others run.' >&2; \
-	fi
+test: ## Run the tests of PKGS (default ./...) that need only Go and git; RACE=1 adds the race detector
+	@if go list -deps -test $(PKGS) | grep -q /nodetide/test/tools; then $(TOOLS) etcd kwok kube-apiserver helm >/dev/null; fi
 ifeq ($(RACE),1)
 	@$(if $(CONCURRENT),CGO_ENABLED=1 $(TEST) -race $(CONCURRENT))
 	$(if $(SERIAL),$(TEST) $(SERIAL))
 else
 	$(TEST) $(PKGS)
 endif
+	@$(if $(TAGS),,echo 'Not run here: the tests that need moto, Ansible, promtool, Gitea, Chromium, gpg or ssh-keygen, and the upgrade from the last release. `make test-all` runs those too.')
+
+test-all: ## Run those, and the tests that need other programs, which it installs or names
+	@for program in gpg ssh-keygen; do command -v $$program >/dev/null || { echo "Install $$program (on Debian: apt-get install gnupg openssh-client), and run this again." >&2; exit 1; }; done
+	@$(TOOLS) moto_server ansible-playbook promtool gitea >/dev/null
+	@$(MAKE) --no-print-directory test TAGS=alltools
 
 test-life: ## Play SEEDS (200) random lives of the simulation
 	go test ./test/simulation -timeout 0 -run TestRandomLife -seeds=$(or $(SEEDS),200)
@@ -80,7 +79,7 @@ lint: ## Run golangci-lint on PKGS, tests included
 	@linter=$$($(TOOLS) golangci-lint) && set -x && "$$linter" run $(PKGS)
 
 vet: ## Run go vet on PKGS
-	go vet -tags hosts $(PKGS)
+	go vet -tags hosts,alltools $(PKGS)
 
 soak: ## Run each fuzz target for FUZZTIME (1m), the simulation with SEEDS (10000) seeds, the breaks, and the end-to-end tests on the next Kubernetes
 	@set -e; for dir in $$(go list -f '{{.Dir}}' $(PKGS)); do \
@@ -88,7 +87,7 @@ soak: ## Run each fuzz target for FUZZTIME (1m), the simulation with SEEDS (1000
 			echo "$$target"; go test "$$dir" -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME); \
 		done; \
 	done
-	go test ./internal/source/git -timeout 0 -v -run LargeFile -commit-every=1
+	go test -tags alltools ./internal/source/git -timeout 0 -v -run LargeFile -commit-every=1
 	go test ./test/simulation -timeout 0 -every-write -seeds=$(or $(SEEDS),10000)
 	$(MAKE) --no-print-directory breaks
 	NODETIDE_TEST_KUBERNETES=next $(MAKE) --no-print-directory test PKGS="./test/sandbox ./test/e2e"
@@ -106,5 +105,5 @@ sandbox: ## Run a local cluster and a simulated AWS until Ctrl-C
 	@go build -o bin/sandbox ./test/cmd/sandbox
 	@exec bin/sandbox -env-file bin/sandbox.env
 
-demo: build ## Show nodetide at work in a sandbox; DEMO=name picks a scene
+demo: build ## Show nodetide at work in a sandbox; DEMO=name picks one
 	go run ./test/cmd/demo $(DEMO)

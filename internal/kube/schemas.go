@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -115,7 +116,7 @@ func checkObject(schema *jsonschema.Schema, text []byte) error {
 	if err := json.Unmarshal(text, &object); err != nil {
 		return err
 	}
-	failure, invalid := errors.AsType[*jsonschema.ValidationError](schema.Validate(object))
+	failure, invalid := errors.AsType[*jsonschema.ValidationError](schema.Validate(withoutNulls(object)))
 	if !invalid {
 		return nil
 	}
@@ -127,12 +128,25 @@ func checkObject(schema *jsonschema.Schema, text []byte) error {
 	return errors.New(strings.Join(faults[:min(3, len(faults))], "; "))
 }
 
+// withoutNulls drops the fields that are null, as the server does.
+func withoutNulls(value any) any {
+	switch value := value.(type) {
+	case map[string]any:
+		maps.DeleteFunc(value, func(_ string, field any) bool { return withoutNulls(field) == nil })
+	case []any:
+		for _, item := range value {
+			withoutNulls(item)
+		}
+	}
+	return value
+}
+
 func faultsOf(failure *jsonschema.ValidationError) (faults []string) {
 	for _, cause := range failure.Causes {
 		faults = append(faults, faultsOf(cause)...)
 	}
-	// The server drops a null, and at creation the status.
-	if len(failure.Causes) > 0 || strings.HasSuffix(failure.Message, "got null") || strings.HasPrefix(failure.InstanceLocation+"/", "/status/") {
+	// The server drops the status of a new object.
+	if len(failure.Causes) > 0 || strings.HasPrefix(failure.InstanceLocation+"/", "/status/") {
 		return faults
 	}
 	return []string{strings.ReplaceAll(cmp.Or(failure.InstanceLocation, "/"), "/", ".") + ": " + failure.Message}

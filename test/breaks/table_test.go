@@ -24,7 +24,7 @@ var defects = []defect{
 	{
 		invariant: 2, name: "connections get no time to drain",
 		file: "plan/internal/disruption/drain.go",
-		old:  "a.awaitConnections, ",
+		old:  "d.deregistrar.awaitConnections, ",
 		rule: invariant.DrainFirst, detail: "while in a target group",
 	},
 	{
@@ -43,7 +43,7 @@ var defects = []defect{
 	},
 	{
 		invariant: 5, name: "a failed read is an empty list",
-		file: "internal/provider/aws/fleet.go",
+		file: "internal/provider/aws/read.go",
 		old:  "c.readMachines(ctx, asked, machines); err != nil {\n\t\treturn reading{}, err",
 		new:  "c.readMachines(ctx, asked, machines); err != nil {\n\t\tr := join(asked, nil, nil)\n\t\tr.Account = c.account\n\t\treturn r, nil",
 		rule: invariant.Doubt, detail: "whose instance runs",
@@ -51,8 +51,8 @@ var defects = []defect{
 	{
 		invariant: 6, name: "a pause stops the wake-up",
 		file: "plan/internal/stage/turndown/wake.go",
-		old:  "func (n *night) wake() {",
-		new:  "func (n *night) wake() {\n\tif n.Paused(nil) != nil {\n\t\treturn\n\t}",
+		old:  "func (w *waker) wake() {",
+		new:  "func (w *waker) wake() {\n\tif w.Paused(nil) != nil {\n\t\treturn\n\t}",
 		rule: invariant.Morning, detail: "still",
 	},
 	{
@@ -78,14 +78,14 @@ var defects = []defect{
 	{
 		invariant: 9, name: "a wait for a turn is not dated",
 		file: "plan/internal/disruption/disruption.go",
-		old:  "\ta.dateTurns()\n",
+		old:  "\tx.reporter.dateTurns()\n",
 		rule: invariant.Deadlines, detail: "a wait has no deadline",
 	},
 	{
 		invariant: 10, name: "a task does not ask for the Lease",
 		file: "apply/executor.go",
-		old:  "result.Err = errNotWriter; e.config.MayWrite()",
-		new:  "result.Err = errNotWriter; true",
+		old:  "errNotWriter\n\t\tif e.config.MayWrite()",
+		new:  "errNotWriter\n\t\tif true",
 		rule: invariant.OneWriter, detail: "a deposed writer wrote",
 	},
 	{
@@ -104,14 +104,14 @@ var defects = []defect{
 	},
 	{
 		invariant: 1, name: "etcd may lose its quorum",
-		file: "plan/internal/disruption/gates.go",
+		file: "plan/internal/disruption/checks.go",
 		old:  "case healthy <= members/2:",
 		new:  "case healthy < 0:",
 		rule: invariant.Quorum, detail: "members healthy",
 	},
 	{
 		invariant: 1, name: "a group surges past maxSurge",
-		file: "plan/internal/disruption/surge.go",
+		file: "plan/internal/disruption/group.go",
 		old:  "limit, total := g.maxSurge, g.refills",
 		new:  "limit, total := g.maxSurge+1, g.refills",
 		rule: invariant.MaxSurge, detail: "has a surge of",
@@ -126,7 +126,7 @@ var defects = []defect{
 	{
 		invariant: 2, name: "volumes get no time to detach",
 		file: "plan/internal/disruption/drain.go",
-		old:  "a.awaitVolumes, ",
+		old:  "d.awaitVolumes, ",
 		rule: invariant.DetachFirst, detail: "attached",
 	},
 	{
@@ -139,8 +139,8 @@ var defects = []defect{
 	{
 		invariant: 5, name: "a node is dead as soon as it is silent",
 		file: "plan/internal/stage/lifecycle/repair.go",
-		old:  "wish.Veto == nil && !l.Reached(due)",
-		new:  "wish.Veto == nil && due.IsZero()",
+		old:  "request.Veto == nil && !l.Reached(due)",
+		new:  "request.Veto == nil && due.IsZero()",
 		rule: invariant.Silence, detail: "NotReady, not",
 	},
 	{
@@ -195,13 +195,13 @@ var defects = []defect{
 	{
 		invariant: 12, name: "the last pod is evicted before another runs",
 		file: "plan/internal/disruption/floor.go",
-		old:  "if !pod.Ready || !a.follows(j, pod) ||",
+		old:  "if !pod.Ready || !e.follows(j, pod) ||",
 		new:  "if true ||",
 		rule: invariant.ComeBack, detail: "the last of",
 	},
 	{
 		invariant: 12, name: "a drain does not await the pods of the last",
-		file: "plan/internal/disruption/moved.go",
+		file: "plan/internal/disruption/job.go",
 		old:  "return !j.Lost && !j.Irrevocable && !j.Undo",
 		new:  "return false",
 		rule: invariant.ComeBack, detail: "were Ready again",
@@ -209,7 +209,7 @@ var defects = []defect{
 	{
 		invariant: 13, name: "a workload that is down is left out of the plan",
 		file: "plan/internal/disruption/disruption.go",
-		old:  "\ta.showMoves()\n",
+		old:  "\tx.reporter.showMoves()\n",
 		rule: invariant.NoComfort, detail: "is still down",
 	},
 }

@@ -1,3 +1,5 @@
+//go:build alltools
+
 package e2e
 
 import (

@@ -23,7 +23,15 @@ spec:
   scope: Namespaced
   names: {kind: Upgrade, plural: upgrades}
   versions:
-    - {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}
+    - name: v1
+      served: true
+      storage: true
+      schema:
+        openAPIV3Schema:
+          type: object
+          properties:
+            spec: {type: object, required: [asg, mode], properties: {asg: {type: string}, mode: {type: string, default: lazy}}}
+            status: {type: object, x-kubernetes-preserve-unknown-fields: true}
 `
 
 // TestACustomResourceRolls plays the other controller itself.
@@ -31,9 +39,10 @@ func TestACustomResourceRolls(t *testing.T) {
 	r := newRig(t)
 	r.grant("customResources[0].group=rollers.example", "customResources[0].resource=upgrades")
 	r.addGroup(awssim.GroupSpec{Name: "batch-asg", Min: 1, Max: 2, Desired: 1})
+	field := "asg"
 	source := func(concurrency string) {
 		r.write(r.cluster(), manifest("NodeGroup", "batch", "provider: autoScaling", "existing: {name: batch-asg}", `rollout: {strategy: customResource, customResource: {`+
-			`template: '{apiVersion: rollers.example/v1, kind: Upgrade, metadata: {name: roll}, spec: {asg: "{{ .AutoScalingGroup }}"}}', `+
+			`template: '{apiVersion: rollers.example/v1, kind: Upgrade, metadata: {name: roll}, spec: {`+field+`: "{{ .AutoScalingGroup }}"}}', `+
 			`statusPath: .status.phase, successValue: done, failureValue: error, maxRetries: 1, concurrency: `+concurrency+`}}`))
 	}
 	upgrades := func() []string {
@@ -71,6 +80,13 @@ func TestACustomResourceRolls(t *testing.T) {
 	assert.Equal(t, "batch-asg", r.kubectl("get", "upgrade", first, "-o", "jsonpath={.spec.asg}"))
 
 	assert.Zero(t, daemon.stop(syscall.SIGTERM))
+	field = "group"
+	source("forbid")
+	r.until("a plan to find the wrong field", func() bool {
+		return strings.Contains(r.nodetide("plan").exits(0).stdout.String(), "missing properties: 'asg'")
+	})
+	field = "asg"
+	source("forbid")
 	daemon = r.nodetide("run", "--allow-kind", "Upgrade.rollers.example")
 	finish(first, "Error")
 	second := successor(first)

@@ -67,9 +67,11 @@ var bundles = []bundle{
 		cure:    "Gitea comes from conda-forge: install micromamba, and run this again",
 	},
 	{
-		name: "helm", version: helmVersion, tools: []Tool{Helm},
-		sources: []source{condaForge{"kubernetes-helm=" + helmVersion}},
-		cure:    "Helm comes from conda-forge: install micromamba, and run this again",
+		name: "helm", version: helmVersion, tools: []Tool{Helm}, cure: needGo,
+		sources: []source{
+			condaForge{"kubernetes-helm=" + helmVersion},
+			goModule{folder: "helm", packages: map[Tool]string{Helm: "helm.sh/helm/v4/cmd/helm"}},
+		},
 	},
 	{
 		// conda-forge's Prometheus comes without promtool, so the version is the system's.

@@ -91,6 +91,7 @@ func TestMotoWithoutPythonSaysWhatToInstall(t *testing.T) {
 func TestModulesHoldThePinnedVersions(t *testing.T) {
 	for name, requirement := range map[string]string{
 		"etcd":            "go.etcd.io/etcd/server/v3 v" + EtcdVersion,
+		"helm":            "helm.sh/helm/v4 v" + helmVersion,
 		"kwok":            "sigs.k8s.io/kwok v" + kwokVersion,
 		"kubernetes":      "k8s.io/kubernetes v" + KubernetesVersion,
 		"kubernetes-next": "k8s.io/kubernetes v" + nextKubernetesVersion,

@@ -74,7 +74,7 @@ func groupRef(cloud Cloud, source *spec.Source, name string, manifest *spec.Node
 func ClusterQuery(cloud Cloud, source *spec.Source, record state.Record) (query world.ClusterQuery) {
 	for i := range source.NodeGroups {
 		if custom := source.NodeGroups[i].Spec.Rollout.CustomResource; custom != nil {
-			if object, err := stencil.Render(custom.Template, stencil.Data{}); err == nil {
+			if object, err := stencil.Render(custom.Template, stencil.Data{Cluster: "a", Region: "a", Group: "a", AutoScalingGroup: "a", Revision: "a"}); err == nil {
 				query.Schemas = append(query.Schemas, state.ObjectRef{APIVersion: object.APIVersion, Kind: object.Kind})
 			}
 		}

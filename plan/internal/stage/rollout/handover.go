@@ -46,6 +46,9 @@ func (r *stage) handOver(pool *snapshot.Pool, g *provider.Target, stale []intent
 	d.change = intent.GroupChange(pool, report.TopicHandover, report.Replace, g.Cause, "another controller replaces "+report.Plural(len(stale), "node"))
 	d.change.Impact, d.record.StatusPath = snapshot.ImpactOf(machines), d.settings.StatusPath
 	object, refusal := d.render()
+	if refusal != nil && refusal.State == report.Blocked && !d.record.Started.IsZero() {
+		r.wants.Note("group %s will not be able to roll again: %s", pool.Name, refusal.Detail)
+	}
 	running := d.sweep()
 	h := d.record
 	if h.Failed == nil && refusal == nil {
