@@ -3,7 +3,7 @@ package plan
 import (
 	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/internal/model/world"
-	"github.com/nodetide/nodetide/plan/internal/forecast"
+	"github.com/nodetide/nodetide/plan/internal/cost"
 	"github.com/nodetide/nodetide/plan/internal/snapshot"
 	"github.com/nodetide/nodetide/spec"
 )
@@ -13,5 +13,5 @@ import (
 func Cost(desired *spec.Source, w *world.World, p *Plan, prices world.Prices) (*report.Cost, []world.Offer) {
 	s := snapshot.New(providers, snapshot.WithNightGroups(desired, w.Record), w, p.Report.At)
 	s.Record = p.Record
-	return forecast.Cost(s, providers, prices)
+	return cost.Estimate(s, providers, prices)
 }

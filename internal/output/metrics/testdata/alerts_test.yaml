@@ -1,5 +1,5 @@
 # For `promtool test rules`. Each alert is quiet, fires, and is quiet again.
-rule_files: [../../../deploy/chart/files/alerts.yaml]
+rule_files: [../../../../deploy/chart/files/alerts.yaml]
 evaluation_interval: 1m
 tests:
   - name: a failed wake-up stays one alert through a change of leader

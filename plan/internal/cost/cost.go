@@ -1,4 +1,5 @@
-package forecast
+// Package cost works out what a plan does to the bill, and what a Turndown saves.
+package cost
 
 import (
 	"cmp"
@@ -21,18 +22,18 @@ const (
 		"nodes that an autoscaler or a NodeLifecycle adds or removes, and nodes that stay up during a sleep"
 )
 
-// till adds up prices, and keeps a list of those that it lacks.
-type till struct {
+// pricer adds up prices, and keeps a list of those that it lacks.
+type pricer struct {
 	prices   world.Prices
 	unpriced []world.Offer
 }
 
-// Cost works out what the plan does to the monthly bill, and what each Turndown saves. The snapshot's record is the plan's.
-func Cost(s *snapshot.Snapshot, cloud provider.Cloud, prices world.Prices) (*report.Cost, []world.Offer) {
+// Estimate works out what the plan does to the monthly bill, and what each Turndown saves. The snapshot's record is the plan's.
+func Estimate(s *snapshot.Snapshot, cloud provider.Cloud, prices world.Prices) (*report.Cost, []world.Offer) {
 	if !s.World.Cloud.Read.Known() {
 		return nil, nil
 	}
-	t, cost := &till{prices: prices}, &report.Cost{Currency: "USD", Change: new(0.0), NotCounted: notCounted}
+	t, cost := &pricer{prices: prices}, &report.Cost{Currency: "USD", Change: new(0.0), NotCounted: notCounted}
 	accounts := groupAccounts(s, cloud)
 	for _, a := range accounts {
 		if !a.owned || (a.before.unknown == "" && a.before.String() == a.after.String()) {
@@ -58,7 +59,7 @@ func Cost(s *snapshot.Snapshot, cloud provider.Cloud, prices world.Prices) (*rep
 	return cost, t.unpriced
 }
 
-func (t *till) saving(turndown *spec.Turndown, accounts []groupAccount, now time.Time) report.Saving {
+func (t *pricer) saving(turndown *spec.Turndown, accounts []groupAccount, now time.Time) report.Saving {
 	var asleep purchase
 	for _, a := range accounts {
 		selection := turndown.Spec.NodeGroups
@@ -100,7 +101,7 @@ func hoursAsleep(turndown *spec.TurndownSpec, now time.Time) float64 {
 }
 
 // bill has no amount if the price of any part is unknown.
-func (t *till) bill(p purchase, hours float64) report.Bill {
+func (t *pricer) bill(p purchase, hours float64) report.Bill {
 	bill := report.Bill{Machines: p.String(), Unknown: p.unknown}
 	if p.unknown != "" {
 		return bill

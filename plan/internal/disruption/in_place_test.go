@@ -1,0 +1,110 @@
+package disruption_test
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/nodetide/nodetide/internal/model/report"
+	"github.com/nodetide/nodetide/internal/model/state"
+	"github.com/nodetide/nodetide/internal/model/world"
+	"github.com/nodetide/nodetide/plan"
+	"github.com/nodetide/nodetide/plan/internal/disruption"
+	"github.com/nodetide/nodetide/plan/internal/intent"
+	"github.com/nodetide/nodetide/plan/internal/provider/aws"
+	"github.com/nodetide/nodetide/plan/internal/snapshot"
+	"github.com/nodetide/nodetide/plan/internal/stage/lifecycle"
+	"github.com/nodetide/nodetide/spec"
+	. "github.com/nodetide/nodetide/test/plantest"
+)
+
+// workingOn stands in for a stage that wants nodes emptied. It notes when it may begin.
+func workingOn(s *Site, nodes ...string) {
+	s.Planner = func(source *spec.Source, w *world.World, now time.Time) (p plan.Plan) {
+		view := snapshot.New(aws.Cloud{}, source, w, now)
+		view.FollowMoves()
+		wants := lifecycle.Plan(view)
+		for _, m := range view.Machines {
+			if slices.Contains(nodes, m.Name()) {
+				wants.Retire = append(wants.Retire, intent.Retire{Machine: m, Stage: report.Rollout, Reason: "reboot", Manner: intent.InPlace})
+			}
+			if view.Emptied(m) {
+				wants.Note("%s is empty", m.Name())
+			}
+		}
+		disruption.Decide(view, wants)
+		p.Record, p.Report.Notes = view.Record, wants.Notes
+		for _, change := range wants.Changes {
+			p.Report.Changes, p.Tasks = append(p.Report.Changes, change.Change), append(p.Tasks, change.Tasks)
+		}
+		return p
+	}
+}
+
+func TestADrainAfterWhichTheNodeComesBack(t *testing.T) {
+	for _, node := range []string{"n0", "metal"} {
+		t.Run(node, func(t *testing.T) { checkInPlace(t, node) })
+	}
+}
+
+func checkInPlace(t *testing.T, node string) {
+	Check(t, func(s *Site) {
+		s.AddNode("metal", 24*time.Hour)
+		s.ClusterSpec = "disruption: {maxUnavailable: 1}"
+		workingOn(s, node)
+	}, map[string]Rule{
+		"it is emptied, and no machine ends or starts": {
+			Given: func(s *Site) { s.Deploy("web", node, "n1") },
+			Then:  Texts("(cordon)", "evict pod shop/web-0", "is empty"), Never: Texts("terminate", "resize", "uncordon"),
+		},
+		"it takes pods again when its stage is done": {
+			Given: func(s *Site) {
+				s.Play()
+				workingOn(s)
+			},
+			Then: Texts("(cordon)", "(uncordon)"), Never: Texts("is empty", "terminate"),
+		},
+		"its stage waits for the pods to leave": {
+			Given: func(s *Site) {
+				s.Deploy("web", node, "n1")
+				s.Guard("web", 2, 2, 3)
+			},
+			Then: Texts("allows no eviction"), Never: Texts("is empty"),
+		},
+		"its disk is no obstacle": {
+			Given: func(s *Site) { s.LocalVolume(node) },
+			Then:  Texts("is empty"),
+		},
+		"a bare pod is": {
+			Given: func(s *Site) { s.Pod("web", node).Owner = world.Owner{} },
+			Then:  Texts("has no controller"), Never: Texts("cordon"),
+		},
+		"so is a pod with nowhere to go": {
+			Given: func(s *Site) { s.Pod("web", node).Needs.Requests.MilliCPU = 4000 },
+			Then:  Texts("has nowhere to go"), Never: Texts("cordon"),
+		},
+		"it holds its slot in the budget": {
+			Given: func(s *Site) { workingOn(s, node, "n2") },
+			Then:  Texts("(cordon)", "a slot in the cluster"),
+		},
+		"a pause does not open it in the middle of the work": {
+			Given: func(s *Site) {
+				s.Play()
+				s.Overrides.Pause(state.Pause{})
+			},
+			Then: Texts("is empty"), Never: Texts("uncordon"),
+		},
+		"its silence during the work is not death": {
+			Given: func(s *Site) {
+				s.Set("NodeLifecycle", "repair: {notReadyFor: 5m}")
+				s.Wait(time.Hour)
+				s.Silence(30*time.Minute, node)
+			},
+			Then: Texts("is empty"), Never: Texts("terminate", "uncordon"),
+		},
+		"one that is down is not drained": {
+			Given: func(s *Site) { s.Silence(time.Hour, node) },
+			Then:  Texts("blocked: the node is NotReady"), Never: Texts("cordon", "terminate"),
+		},
+	})
+}

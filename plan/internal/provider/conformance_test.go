@@ -1,0 +1,154 @@
+package provider_test
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/nodetide/nodetide/internal/model/op"
+	"github.com/nodetide/nodetide/internal/model/world"
+	adapter "github.com/nodetide/nodetide/internal/provider/aws"
+	"github.com/nodetide/nodetide/plan/internal/provider/aws"
+	"github.com/nodetide/nodetide/plan/internal/provider/group"
+	"github.com/nodetide/nodetide/plan/internal/provider/static"
+	"github.com/nodetide/nodetide/test/awssim"
+)
+
+// subject is both halves of one provider, on a group of three machines whose size may be 1 to 9.
+type subject struct {
+	group.Planner
+	// read returns the cloud once every write has shown. Its only group is the subject's.
+	read func() world.Cloud
+	do   func(op.Op) error
+	// owner is the value of the group's OwnerTag.
+	owner string
+}
+
+// subjects has a line for each provider.
+var subjects = map[string]func(*testing.T) subject{
+	"autoScaling": func(t *testing.T) subject { return onAWS(t, aws.AutoScaling{}, "") },
+	"eksManaged":  func(t *testing.T) subject { return onAWS(t, aws.EKSManaged{}, "dev") },
+	"static":      func(*testing.T) subject { return subject{Planner: static.Planner{}} },
+}
+
+func onAWS(t *testing.T, planner group.Planner, cluster string) subject {
+	const owner = "v1:uid"
+	now := time.Date(2027, 1, 5, 12, 0, 0, 0, time.UTC)
+	clock := func() time.Time { return now }
+	sim := awssim.New(awssim.Config{Now: clock})
+	made, err := sim.AddGroup(awssim.GroupSpec{Name: "workers", Cluster: cluster, Min: 1, Max: 9, Desired: 3, Tags: map[string]string{world.OwnerTag: owner}})
+	require.NoError(t, err)
+	cloud := adapter.New(adapter.Clients{AutoScaling: sim.AutoScaling(), EC2: sim.EC2(), ELB: sim.ELB(), EKS: sim.EKS(), STS: sim.STS()}, "us-east-1", clock)
+	read := func() world.Cloud {
+		for range 60 {
+			now = now.Add(time.Minute)
+			sim.Step()
+		}
+		require.NoError(t, cloud.Refresh(t.Context(), world.CloudQuery{Groups: []world.GroupRef{{ManagedBy: cluster, Name: "workers"}}, Scheduling: []string{made.Name}}))
+		return cloud.Facts()
+	}
+	return subject{planner, read, func(o op.Op) error { return cloud.Do(t.Context(), o) }, owner}
+}
+
+func (s subject) group() *world.Group { return s.read().Groups[0] }
+
+func (s subject) write(t *testing.T, write group.Write) *world.Group {
+	t.Helper()
+	require.NotNil(t, write.Op, write.Cannot)
+	require.NoError(t, s.do(write.Op))
+	return s.group()
+}
+
+func desiring(desired int) world.Size { return world.Size{Min: 1, Max: 9, Desired: desired} }
+
+// contract is what the planner counts on, of a provider that can end machines.
+var contract = map[string]func(*testing.T, subject, *world.Group){
+	"a raise adds machines and ends none": func(t *testing.T, s subject, g *world.Group) {
+		after := s.write(t, s.Resize(g, desiring(4)))
+		assert.Equal(t, desiring(4), after.Size)
+		assert.Len(t, after.Members, 4)
+		assert.Subset(t, after.Members, g.Members)
+	},
+	"a write that rests on an old size is stale": func(t *testing.T, s subject, g *world.Group) {
+		s.write(t, s.Resize(g, desiring(5)))
+		assert.Equal(t, op.Outdated, op.Classify(s.do(s.Resize(g, desiring(4)).Op)))
+		assert.Equal(t, op.Outdated, op.Classify(s.do(s.Remove(g, g.Members[0], true).Op)))
+		assert.Len(t, s.group().Members, 5)
+	},
+	"a declared size lasts": func(t *testing.T, s subject, g *world.Group) {
+		size := world.Size{Min: 2, Max: 5, Desired: 4}
+		assert.Equal(t, size, s.write(t, s.Declare(g, size, s.owner)).Size)
+	},
+	"a removal ends that machine alone, and once": func(t *testing.T, s subject, g *world.Group) {
+		remove := s.Remove(g, g.Members[1], true)
+		assert.Equal(t, []string{g.Members[0], g.Members[2]}, s.write(t, remove).Members)
+		_ = s.do(remove.Op) // It may be done, or stale.
+		assert.Equal(t, desiring(2), s.group().Size)
+	},
+	"a machine is relaunched, under an ID of its own": func(t *testing.T, s subject, g *world.Group) {
+		after := s.write(t, s.Remove(g, g.Members[0], false))
+		assert.Len(t, after.Members, 3)
+		assert.NotContains(t, after.Members, g.Members[0])
+	},
+	"a machine is added in its zone, and once": func(t *testing.T, s subject, g *world.Group) {
+		if process := s.Capabilities().Processes.Rebalance; process != "" {
+			g = s.write(t, s.Suspend(g, process, true))
+		}
+		add := s.Add(g, g.Zones[2], 1, "token")
+		s.write(t, add)
+		_ = s.do(add.Op) // It may be done, or stale.
+		cloud := s.read()
+		added := slices.DeleteFunc(slices.Clone(cloud.Groups[0].Members), func(id string) bool { return slices.Contains(g.Members, id) })
+		require.Len(t, added, 1)
+		assert.Equal(t, g.Zones[2], cloud.Instances[added[0]].Zone)
+	},
+	"it is held at zero, and wakes without us": func(t *testing.T, s subject, g *world.Group) {
+		g = s.write(t, s.Resize(g, world.Size{Max: 9, Desired: 3}))
+		for _, id := range g.Members {
+			g = s.write(t, s.Remove(g, id, true))
+		}
+		g = s.write(t, s.Resize(g, world.Size{}))
+		wake := world.ScheduledResize{Name: world.ScheduledPrefix + "wake", At: s.read().ReadAt.Add(90 * time.Minute), Size: desiring(3)}
+		assert.Empty(t, s.write(t, s.Schedule(g, wake, true)).Members)
+		assert.Len(t, s.group().Members, 3)
+	},
+	"each of its processes can be suspended and resumed": func(t *testing.T, s subject, g *world.Group) {
+		all := s.Capabilities().Processes
+		for _, process := range slices.DeleteFunc([]world.Process{all.Launch, all.Schedule, all.Rebalance, all.Replace}, func(p world.Process) bool { return p == "" }) {
+			assert.Equal(t, []world.Process{process}, s.write(t, s.Suspend(g, process, true)).Suspended)
+			assert.Empty(t, s.write(t, s.Suspend(g, process, false)).Suspended)
+		}
+	},
+	"it keeps a mark": func(t *testing.T, s subject, g *world.Group) {
+		assert.Equal(t, "value", s.write(t, s.Mark(g, "nodetide.dev/test", "value")).Tags["nodetide.dev/test"])
+		assert.NotContains(t, s.write(t, s.Mark(g, "nodetide.dev/test", "")).Tags, "nodetide.dev/test")
+	},
+}
+
+func TestEveryProviderConforms(t *testing.T) {
+	for name, newSubject := range subjects {
+		if s := newSubject(t); !s.Capabilities().Terminates {
+			t.Run(name+"/it says why it cannot", func(t *testing.T) { refusesAll(t, s) })
+			continue
+		}
+		for rule, check := range contract {
+			t.Run(name+"/"+rule, func(t *testing.T) {
+				s := newSubject(t)
+				check(t, s, s.group())
+			})
+		}
+	}
+}
+
+func refusesAll(t *testing.T, s subject) {
+	for _, write := range []group.Write{
+		s.Resize(nil, desiring(4)), s.Declare(nil, desiring(4), ""), s.Add(nil, "a", 1, ""), s.Remove(nil, "", false),
+		s.Suspend(nil, "", true), s.Schedule(nil, world.ScheduledResize{}, true), s.Mark(nil, "", ""),
+	} {
+		assert.Nil(t, write.Op)
+		assert.NotEmpty(t, write.Cannot)
+	}
+}
