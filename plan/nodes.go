@@ -14,7 +14,7 @@ func nodesByPool(s *snapshot.Snapshot, wants *intent.Wants) map[*snapshot.Pool]r
 		going[wants.Delegated[i].Machine.Name()] = report.Waiting
 	}
 	for i := range wants.Changes {
-		if change := &wants.Changes[i]; change.Impact.Nodes > 0 && (change.Object.Kind == "node" || change.Object.Kind == "instance") {
+		if change := &wants.Changes[i]; change.Impact.Nodes > 0 && ofMachine(&change.Change) {
 			going[change.Object.Name] = change.Outcome.State
 		}
 	}
@@ -48,4 +48,8 @@ func nodeState(m *snapshot.Machine, going report.State) report.NodeState {
 		return report.NodeCordoned
 	}
 	return report.NodeReady
+}
+
+func ofMachine(change *report.Change) bool {
+	return change.Object.Kind == "node" || change.Object.Kind == "instance"
 }

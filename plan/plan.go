@@ -42,6 +42,8 @@ type Plan struct {
 	Misplaced string
 	// Launches holds, by group, what it launches, where another tool keeps its template.
 	Launches map[string]string
+	// Explain tells of every machine. It looks at each pod, so it is left until someone wants it.
+	Explain func() []report.Node
 }
 
 // Query says what Build needs to have been read from the cloud.
@@ -123,6 +125,10 @@ func build(desired *spec.Source, w *world.World, now time.Time, preview bool) Pl
 		s.Reached(pause.Until)
 	}
 	plan.Report.Summary, plan.Wake = report.Summarize(plan.Report.Changes), s.Wake()
+	plan.Explain = func() []report.Node { return nil }
+	if misplaced == "" {
+		plan.Explain = func() []report.Node { return explain(s, wants, decision, &plan.Report) }
+	}
 	if preview && misplaced == "" {
 		plan.Report.Forecast = forecast.Make(s, wants, decision)
 	}
@@ -133,6 +139,8 @@ func groups(s *snapshot.Snapshot, wants *intent.Wants, nodes map[*snapshot.Pool]
 	var groups []report.Group
 	for _, pool := range s.Pools {
 		group := report.Group{Name: pool.Name, Machines: len(pool.Machines), Asleep: s.Asleep(pool), Nodes: nodes[pool], Conditions: wants.Conditions[pool]}
+		group.Rollout = wants.Rollouts[pool]
+		group.Unknown = s.World.Cloud.Read.Unknown() && (pool.Spec == nil || pool.Spec.Provider != spec.ProviderStatic)
 		if pool.Group != nil {
 			group.CloudName = pool.Group.Name
 		}

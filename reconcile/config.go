@@ -39,6 +39,9 @@ type Cluster interface {
 	SaveStatus(context.Context, state.Status) error
 	LoadHistory(context.Context) (state.History, error)
 	SaveHistory(context.Context, state.History) error
+	LoadArchive(context.Context) (state.History, error)
+	// SaveArchive fails with state.ErrTooLarge if there is no room for it.
+	SaveArchive(context.Context, state.History) error
 }
 
 // Cloud is one region of a cloud account.

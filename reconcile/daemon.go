@@ -26,7 +26,7 @@ type Daemon struct {
 	OnTerm func(running bool)
 
 	watchers []func(Result)
-	leading  atomic.Bool
+	holding  atomic.Pointer[func() bool]
 
 	mu      sync.Mutex
 	latest  *Candidate
@@ -37,8 +37,11 @@ type Daemon struct {
 // Watch has every pass shown to a function, which must not block. Call it before Run.
 func (d *Daemon) Watch(watcher func(Result)) { d.watchers = append(d.watchers, watcher) }
 
-// Leading reports whether this daemon holds the Lease.
-func (d *Daemon) Leading() bool { return d.leading.Load() }
+// Leading reports whether this daemon holds the Lease, and has renewed it in time.
+func (d *Daemon) Leading() bool {
+	holding := d.holding.Load()
+	return holding != nil && (*holding)()
+}
 
 // Offer hands over the latest reading of the source.
 func (d *Daemon) Offer(candidate Candidate) {
@@ -108,8 +111,8 @@ func (d *Daemon) term(ctx context.Context, holding func() bool) error {
 	config.MayWrite = holding
 	if holding != nil {
 		config.Log.Info("holding the Lease", "identity", config.Writer)
-		d.leading.Store(true)
-		defer d.leading.Store(false)
+		d.holding.Store(&holding)
+		defer d.holding.Store(nil)
 	}
 	if d.OnTerm != nil {
 		d.OnTerm(true)

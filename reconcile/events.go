@@ -1,8 +1,11 @@
 package reconcile
 
 import (
+	"cmp"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/internal/model/state"
@@ -16,7 +19,7 @@ func tellCommit(told *state.Told, result *Result) []report.Entry {
 		name += " (" + r.Revision.Subject + ")"
 	}
 	pending := slices.ContainsFunc(r.Changes, func(c report.Change) bool {
-		return c.Cause == report.ByCommit && c.Stage != report.Setup && c.Outcome.State != report.Unsupported
+		return r.Origin(&c) == report.ByCommit && c.Stage != report.Setup && c.Outcome.State != report.Unsupported
 	})
 	switch {
 	case pending && told.Applying != r.Revision.ID:
@@ -47,5 +50,40 @@ func tellSleep(told *state.Told, record state.Record) (events []report.Entry) {
 		}
 	}
 	told.Asleep = asleep
+	return events
+}
+
+func tellInterventions(told *state.Told, overrides state.Overrides) []report.Entry {
+	fresh := overrides.After(told.Intervention)
+	told.Intervention = cmp.Or(overrides.Latest(), told.Intervention)
+	return fresh
+}
+
+// tellRollouts announces those that no commit or command has announced, as when another tool changes a template.
+func tellRollouts(told *state.Told, r *report.Report) (events []report.Entry) {
+	rolling := map[string]string{}
+	for i := range r.Groups {
+		g := &r.Groups[i]
+		event := report.Entry{Stage: report.Rollout, Cause: report.ByDrift, Object: report.Object{Kind: "group", Name: g.Name, Group: g.Name}}
+		before := told.Rolling[g.Name]
+		switch progress := g.Rollout; {
+		case progress != nil && progress.Cause == report.ByDrift:
+			rolling[g.Name] = progress.ID
+			if before != progress.ID && (before == "" || progress.By == "") {
+				event.Event, event.What = "RolloutStarted", fmt.Sprintf("group %s has %s to replace", g.Name, report.Plural(progress.Total-progress.Done, "node"))
+				event.Why = strings.TrimSuffix("its template changed outside Git: "+progress.Target, ": ")
+				events = append(events, event)
+			}
+		case before == "" || progress != nil || g.Failure() != "":
+		case g.Unknown || g.Asleep || slices.ContainsFunc(r.Changes, func(c report.Change) bool { return c.Stage == report.Rollout && c.Object.Group == g.Name }):
+			rolling[g.Name] = before
+		default:
+			event.Event, event.What = "RolloutFinished", "group "+g.Name+" has no node left behind"
+			events = append(events, event)
+		}
+	}
+	if len(r.Groups) > 0 {
+		told.Rolling = rolling
+	}
 	return events
 }

@@ -48,21 +48,23 @@ func Load(ctx context.Context, origin Origin, known string) (report.Revision, *s
 	defer func() { _ = snapshot.Close() }() // It was only read.
 	revision.ID, revision.Subject = snapshot.Revision, snapshot.Subject
 
-	defer limitGarbage()()
-	loaded, err := spec.Load(snapshot.FS, snapshot.Path)
-	if faults, ok := errors.AsType[spec.Diagnostics](err); ok {
-		faults = relocate(faults, snapshot.DisplayRoot)
-		if revision.ID == "" {
-			revision.ID = digest([]byte(faults.Error()))
-		}
-		return revision, nil, faults
+	loaded, err := loadAt(snapshot, snapshot.Path)
+	if faults, ok := errors.AsType[spec.Diagnostics](err); ok && revision.ID == "" {
+		revision.ID = digest([]byte(faults.Error()))
 	}
+	return revision, loaded, err
+}
+
+func loadAt(snapshot source.Snapshot, path string) (*spec.Source, error) {
+	defer limitGarbage()()
+	loaded, err := spec.Load(snapshot.FS, path)
 	if err != nil {
-		return report.Revision{Origin: revision.Origin}, nil, err
+		faults, _ := errors.AsType[spec.Diagnostics](err)
+		return nil, relocate(faults, snapshot.DisplayRoot)
 	}
 	loaded.Warnings = relocate(loaded.Warnings, snapshot.DisplayRoot)
 	loaded.LoadBundles(snapshot.FS)
-	return revision, loaded, nil
+	return loaded, nil
 }
 
 // Digest identifies what a source says, playbooks included, wherever it was read from.

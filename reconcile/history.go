@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -14,6 +15,7 @@ import (
 )
 
 const (
+	// historyEntries is how many are written over and over. Older ones move to the archive.
 	historyEntries = 1000
 	// historyText bounds each text of an entry, and so the stored history.
 	historyText = 400
@@ -29,8 +31,8 @@ type historian struct {
 
 	history       state.History
 	loaded, dirty bool
-	// due spaces out saves during work, and retry those after a failure.
-	due, retry time.Time
+	// due spaces out saves during work, and retry and retryArchive those after a failure.
+	due, retry, retryArchive time.Time
 }
 
 type deed struct {
@@ -40,13 +42,15 @@ type deed struct {
 }
 
 // begin notes what a task is for, which only the plan that starts it knows.
-func (h *historian) begin(task op.Task, change *report.Change, revision string) {
-	d := deed{Entry: report.Entry{Revision: revision, Stage: change.Stage, Object: change.Object, What: task.String(), Why: change.Why}}
+func (h *historian) begin(task op.Task, change *report.Change, r *report.Report) {
+	d := deed{Entry: report.Entry{Revision: r.Revision.ID, Cause: r.Origin(change), Stage: change.Stage, Object: change.Object, What: task.String(), Why: change.Why}}
 	switch write := task.Write().(type) {
 	case op.Evict:
 		d.series = strings.TrimSuffix(d.What, write.Pod.String())
 	case op.DeletePod:
 		d.series = strings.TrimSuffix(d.What, write.Pod.String())
+	case op.Terminate:
+		d.Ended = true
 	case op.PatchNode, op.Acknowledge:
 		// Timers, finalizers and receipts would crowd out all else.
 		if task.Event.Reason == "" {
@@ -68,7 +72,7 @@ func (h *historian) finish(results []apply.Result, now time.Time) {
 		}
 		delete(h.started, target)
 	}
-	h.done = latest(h.done, historyEntries)
+	h.done = latest(h.done, archiveEntries)
 }
 
 // keepHistory adds the finished writes and the pass's events to the history, stores it, and sends what is stored.
@@ -92,9 +96,9 @@ func (r *Reconciler) keepHistory(ctx context.Context, result *Result) (retry tim
 	told := &h.history.Told
 	fresh, changed := newTroubles(told, &result.Report, now)
 	r.alert(ctx, fresh)
-	events := slices.Concat(tellCommit(told, result), tellSleep(told, r.record), together(fresh))
+	events := slices.Concat(tellInterventions(told, result.Overrides), tellCommit(told, result), tellRollouts(told, &result.Report), tellSleep(told, r.record), together(fresh))
 	for _, event := range events {
-		event.At, event.Revision, event.Writer = now, result.Report.Revision.ID, r.config.Writer
+		event.At, event.Revision, event.Writer = cmp.Or(event.At, now), result.Report.Revision.ID, r.config.Writer
 		r.outbox.enqueue(&h.history, result.Report.Cluster, h.add(event))
 	}
 	delivered := r.outbox.collect(&h.history, now)
@@ -108,6 +112,7 @@ func (r *Reconciler) keepHistory(ctx context.Context, result *Result) (retry tim
 		case !r.config.MayWrite():
 			return time.Time{}
 		}
+		r.archive(ctx)
 		if err := r.config.Cluster.SaveHistory(ctx, h.history); err != nil {
 			return r.postponeHistory(err)
 		}
@@ -139,7 +144,7 @@ func (h *historian) addDeed(d deed) {
 
 func (h *historian) add(entry report.Entry) report.Entry {
 	entry.At, entry.What, entry.Why = entry.At.UTC().Truncate(time.Second), shorten(entry.What), shorten(entry.Why)
-	h.history.Entries, h.dirty = latest(append(h.history.Entries, entry), historyEntries), true
+	h.history.Entries, h.dirty = append(h.history.Entries, entry), true
 	return entry
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -111,9 +112,12 @@ func (r *Reconciler) Pass(ctx context.Context) (Result, error) {
 	nextRead, answered := r.hosts.poll(ctx, p.Hosts, w.Hosts, now)
 	result.Next = earliest(result.Next, nextRead)
 	result.Report, result.Settled = p.Report, !working && !w.Cluster.Behind && answered && view.conclusive(&w.Cloud, query)
+	result.Overrides = w.Overrides
 	if !renewing && !r.hosts.warmingUp(answered, now) {
+		result.Next = earliest(result.Next, r.status.explain(&p, now))
 		r.publish(ctx, &result)
 	}
+	result.Nodes = r.status.nodes
 	return result, nil
 }
 
@@ -193,7 +197,7 @@ func (r *Reconciler) act(ctx context.Context, p *plan.Plan, edited bool, view *c
 			started, again := r.executor.Start(ctx, task)
 			retry = earliest(retry, again)
 			if started {
-				r.historian.begin(task, &p.Report.Changes[i], p.Report.Revision.ID)
+				r.historian.begin(task, &p.Report.Changes[i], &p.Report)
 			}
 		}
 	}
@@ -201,12 +205,7 @@ func (r *Reconciler) act(ctx context.Context, p *plan.Plan, edited bool, view *c
 }
 
 func underWay(r report.Report) bool {
-	for i := range r.Changes {
-		if outcome := r.Changes[i].Outcome; outcome.State == report.Ready || outcome.Awaits == report.Progress {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(r.Changes, func(c report.Change) bool { return c.Outcome.UnderWay() })
 }
 
 // earliest returns the first of two times, of which zero means never.

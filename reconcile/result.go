@@ -5,6 +5,7 @@ import (
 
 	"github.com/nodetide/nodetide/apply"
 	"github.com/nodetide/nodetide/internal/model/report"
+	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/spec"
 )
 
@@ -13,6 +14,10 @@ type Result struct {
 	Report report.Report
 	// Source is the one in force, or nil.
 	Source *spec.Source
+	// Nodes tells of every machine. In a large cluster it may be some seconds older than Report.
+	Nodes []report.Node
+	// Overrides are those that the pass went by.
+	Overrides state.Overrides
 	// Finished holds the tasks that have ended since the pass before.
 	Finished []apply.Result
 	// News holds the changes whose outcome differs from the pass before.

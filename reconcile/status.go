@@ -9,6 +9,7 @@ import (
 	"github.com/nodetide/nodetide/internal/model/op"
 	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/internal/model/state"
+	"github.com/nodetide/nodetide/plan"
 )
 
 const (
@@ -26,6 +27,23 @@ type statusKeeper struct {
 	ready  map[string]bool
 	stored []byte
 	due    time.Time
+
+	// nodes is the latest explanation, which is not renewed before nodesDue.
+	nodes       []report.Node
+	nodesDue    time.Time
+	nodesStored bool
+}
+
+// explain renews what is told of each machine: in every pass or, in a large cluster, now and then.
+func (k *statusKeeper) explain(p *plan.Plan, now time.Time) (again time.Time) {
+	const few, each = 200, 2 * time.Millisecond
+	if now.Before(k.nodesDue) {
+		return k.nodesDue
+	}
+	nodes := p.Explain()
+	k.nodes, k.nodesStored = nodes, k.nodesStored && reflect.DeepEqual(nodes, k.nodes)
+	k.nodesDue = now.Add(time.Duration(len(nodes)-few) * each)
+	return time.Time{}
 }
 
 // publish fills in a result's news, and stores the status and the history if they have changed.
@@ -35,7 +53,7 @@ func (r *Reconciler) publish(ctx context.Context, result *Result) {
 	if !k.loaded && writing {
 		// Whatever the writer before us has announced is not announced again.
 		if earlier, err := r.config.Cluster.LoadStatus(ctx); err == nil {
-			k.stored = essence(earlier)
+			k.stored, k.nodesStored = essence(earlier), reflect.DeepEqual(earlier.Nodes, k.nodes)
 			k.readiness(&earlier.Plan)
 		}
 	}
@@ -61,27 +79,31 @@ func (r *Reconciler) publish(ctx context.Context, result *Result) {
 
 func (r *Reconciler) storeStatus(ctx context.Context, result *Result) (retry time.Time) {
 	k, now := &r.status, r.config.Now()
-	status := state.Status{At: now.UTC(), Writer: r.config.Writer, Plan: result.Report, Inventory: r.record.Inventory()}
+	status := state.Status{At: now.UTC(), Writer: r.config.Writer, Plan: result.Report, Inventory: r.record.Inventory(), Heard: result.Overrides.Latest(), Nodes: k.nodes}
 	status.Plan.Changes = status.Plan.Changes[:min(statusChanges, len(status.Plan.Changes))]
 	next := essence(status)
-	if bytes.Equal(next, k.stored) || !r.config.MayWrite() {
+	if (bytes.Equal(next, k.stored) && k.nodesStored) || !r.config.MayWrite() {
 		return time.Time{}
 	}
 	if now.Before(k.due) && !result.Settled {
 		return k.due
 	}
 	k.due, k.stored = now.Add(statusInterval), nil
+	if result.Source != nil && !r.sources.inForce.bare {
+		status.Policies = state.PoliciesOf(result.Source)
+	}
 	if err := r.config.Cluster.SaveStatus(ctx, status); err != nil {
 		r.config.Log.Warn("the status was not stored", "error", err)
 		return now.Add(10 * statusInterval)
 	}
-	k.stored = next
+	k.stored, k.nodesStored = next, true
 	return time.Time{}
 }
 
-// essence is a status without what differs from pass to pass by itself.
+// essence is a status without what differs from pass to pass by itself, and without its long lists, which are compared apart.
 func essence(status state.Status) []byte {
 	status.At, status.Plan.At = time.Time{}, time.Time{}
+	status.Nodes, status.Policies = nil, nil
 	return state.Encode(status)
 }
 

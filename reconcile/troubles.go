@@ -89,15 +89,13 @@ func troubles(r *report.Report) (found []trouble) {
 		add(key, problemEntry(problem))
 	}
 	failed := map[string]bool{}
-	for _, group := range r.Groups {
-		for _, condition := range group.Conditions {
-			if condition.Type == report.RolloutFailed && condition.Holds {
-				failed[group.Name] = true
-				add("rollout/"+group.Name+"/"+condition.Message, report.Entry{
-					Event: string(condition.Type), Stage: report.Rollout, Object: report.Object{Kind: "group", Name: group.Name},
-					What: "the rollout of group " + group.Name + " failed: " + condition.Message,
-				})
-			}
+	for i := range r.Groups {
+		if name, why := r.Groups[i].Name, r.Groups[i].Failure(); why != "" {
+			failed[name] = true
+			add("rollout/"+name+"/"+why, report.Entry{
+				Event: string(report.RolloutFailed), Stage: report.Rollout, Object: report.Object{Kind: "group", Name: name},
+				What: "the rollout of group " + name + " failed: " + why,
+			})
 		}
 	}
 	for i := range r.Changes {
@@ -105,7 +103,7 @@ func troubles(r *report.Report) (found []trouble) {
 		explained := change.Stage == report.Rollout && (failed[change.Object.Group] || failed[change.Object.Name])
 		if change.Outcome.Stuck() && !explained && len(found) < statusChanges {
 			what := string(change.Action) + " " + change.Object.String() + ": " + change.Outcome.Detail
-			add("change/"+change.ID, report.Entry{Event: "Blocked", Stage: change.Stage, Object: change.Object, What: what, Why: change.Why})
+			add("change/"+change.ID, report.Entry{Event: "Blocked", Cause: r.Origin(change), Stage: change.Stage, Object: change.Object, What: what, Why: change.Why})
 		}
 	}
 	return found

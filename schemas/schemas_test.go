@@ -55,7 +55,7 @@ func TestExamplesAsWrittenAreValid(t *testing.T) {
 }
 
 func TestRenderedSourcesAreValid(t *testing.T) {
-	for _, path := range []string{"examples/eks", "examples/kubeadm", "examples/lifecycle", "examples/rollout", "spec/testdata/uncommon.yaml"} {
+	for _, path := range []string{"examples/eks", "spec/testdata/kubeadm.yaml", "examples/lifecycle", "examples/rollout", "spec/testdata/uncommon.yaml"} {
 		source, err := spec.Load(os.DirFS(".."), path)
 		require.NoError(t, err)
 		text, err := spec.Render(source)

@@ -70,7 +70,8 @@ func (c *crossCheck) rival(m *manifest, what, which string) *manifest {
 func (c *crossCheck) checkIdentity(m *manifest) bool {
 	if m.kind == KindCluster || m.kind == KindLatencyProfile {
 		if other := c.rival(m, string(m.kind), ""); other != nil {
-			m.report(m.place("kind"), fmt.Sprintf("a source has only one %s, and %s is at %s; remove one, or give each cluster a folder of its own and load that", m.kind, other.title(), other.where()))
+			const cure = "remove one, give each cluster a folder of its own, or build on an included one with metadata.merge"
+			m.report(m.place("kind"), fmt.Sprintf("a source has only one %s, and %s is at %s; %s", m.kind, other.title(), other.where(), cure))
 			return false
 		}
 	} else if other := c.rival(m, string(m.kind), m.name); other != nil {

@@ -1,7 +1,7 @@
 package spec
 
 import (
-	"slices"
+	"cmp"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -11,9 +11,8 @@ const defaultsPath = "spec.nodeGroupDefaults"
 // groupDefaults is a private copy of a Cluster's nodeGroupDefaults. Merging nodes
 // rather than values keeps each fault's place, and tells false and zero from omitted.
 type groupDefaults struct {
-	file   string
 	root   *yaml.Node
-	nodes  map[*yaml.Node]bool
+	files  map[*yaml.Node]string
 	weight int
 	faulty bool
 }
@@ -24,57 +23,33 @@ func newGroupDefaults(cluster *manifest) *groupDefaults {
 	if root == nil {
 		return nil
 	}
-	g := &groupDefaults{file: cluster.file, nodes: map[*yaml.Node]bool{}, faulty: len(cluster.faults) > 0}
-	g.root = g.clone(root)
+	g := &groupDefaults{files: map[*yaml.Node]string{}, faulty: len(cluster.faults) > 0}
+	g.root = g.clone(root, cluster)
 	return g
 }
 
-func (g *groupDefaults) clone(node *yaml.Node) *yaml.Node {
+func (g *groupDefaults) clone(node *yaml.Node, cluster *manifest) *yaml.Node {
 	clone := *node
 	clone.Content = make([]*yaml.Node, len(node.Content))
 	for i, child := range node.Content {
-		clone.Content[i] = g.clone(child)
+		clone.Content[i] = g.clone(child, cluster)
 	}
-	g.nodes[&clone] = true
+	g.files[&clone] = cmp.Or(cluster.files[node], cluster.file)
 	g.weight += valueWeight + len(node.Value)
 	return &clone
 }
 
-func (g *groupDefaults) owns(node *yaml.Node) bool { return g != nil && g.nodes[node] }
+func (g *groupDefaults) owns(node *yaml.Node) bool { return g != nil && g.files[node] != "" }
 
 // inherit puts the Cluster's defaults under the manifest, if it is a group that nodetide creates.
 func (m *manifest) inherit(c *surroundings) {
 	if variant := Provider(m.variant()); variant != ProviderAutoScaling && variant != ProviderEKSManaged {
 		return
 	}
-	m.defaults, m.defaultsUnread = c.defaults, !c.defaultsKnown
+	m.defaults, m.defaultsUnread = c.defaults, m.defaultsUnread || !c.defaultsKnown
 	if m.defaults != nil {
 		m.tally.expansion.Add(int64(m.defaults.weight))
-		m.tally.values.Add(int64(len(m.defaults.nodes)))
-		m.root = merge(m.root, &yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{{Value: "spec"}, m.defaults.root}})
+		m.tally.values.Add(int64(len(m.defaults.files)))
+		m.underlay(&yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{{Value: "spec"}, m.defaults.root}})
 	}
-}
-
-// merge returns own over base, changing neither. Mappings merge by key, an
-// explicit null removes the base's key, and anything else replaces it.
-func merge(own, base *yaml.Node) *yaml.Node {
-	if own.Kind != yaml.MappingNode || base.Kind != yaml.MappingNode {
-		return own
-	}
-	inherited := make(map[string]*yaml.Node, len(base.Content)/2)
-	for key, value := range pairs(base) {
-		inherited[key.Value] = value
-	}
-	merged := *own
-	merged.Content = make([]*yaml.Node, 0, len(own.Content)+len(base.Content))
-	for key, value := range pairs(own) {
-		if under := inherited[key.Value]; under == nil {
-			merged.Content = append(merged.Content, key, value)
-		} else if !isNull(value) || value.Value == "" {
-			merged.Content = append(merged.Content, key, merge(value, under))
-		}
-	}
-	rest := withMissing(slices.Clip(own.Content), []*yaml.Node{base})[len(own.Content):]
-	merged.Content = append(merged.Content, rest...)
-	return &merged
 }

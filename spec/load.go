@@ -64,9 +64,9 @@ func (l *loader) load() *Source {
 	shared := &surroundings{}
 	if i := slices.IndexFunc(l.manifests, func(m *manifest) bool { return m.kind == KindCluster }); i >= 0 {
 		cluster := l.manifests[i]
+		l.include(cluster)
 		cluster.decode()
 		shared = newSurroundings(cluster)
-		l.include(cluster)
 	} else if !l.incomplete {
 		l.faults = append(l.faults, fileFault(l.root, "the source has no Cluster; check the path, or add a document with apiVersion %s and kind Cluster", APIVersion))
 	}
@@ -128,43 +128,10 @@ func (l *loader) parse(files []listed) []*parsedFile {
 	return parsed
 }
 
-// include adds the manifests of the cluster's includes, less those that a local one replaces.
-func (l *loader) include(cluster *manifest) {
-	type identity struct {
-		kind Kind
-		name string
-	}
-	local := make(map[identity]bool, len(l.manifests))
-	for _, m := range l.manifests {
-		local[identity{m.kind, m.name}] = true
-	}
-	l.incomplete = l.incomplete || !cluster.sound("spec.include")
-	for i, include := range cluster.value.(*Cluster).Spec.Include {
-		at, root := item("spec.include", i), path.Join(path.Dir(cluster.file), include)
-		if path.IsAbs(include) {
-			root = path.Join(".", include[1:])
-		}
-		if !cluster.sound(at) || l.walker.stopped {
-			continue
-		}
-		if !fs.ValidPath(root) {
-			l.incomplete = true
-			cluster.fault(at, "%s leads outside the repository; name a folder inside it", quote(include))
-			continue
-		}
-		included, err := l.read(root)
-		if err != nil {
-			cluster.fault(at, "%s cannot be read: %v; name a folder relative to this file", quote(include), err)
-		} else if len(included) == 0 {
-			cluster.warn(at, "%s adds no manifest; check the path or remove it", quote(include))
-		}
-		l.manifests = append(l.manifests, slices.DeleteFunc(included, func(m *manifest) bool { return local[identity{m.kind, m.name}] })...)
-	}
-}
-
 func assemble(manifests []*manifest) *Source {
 	source := &Source{}
 	for _, m := range manifests {
+		m.value.header().Metadata.Merge = false
 		switch value := m.value.(type) {
 		case *Cluster:
 			source.Cluster = *value

@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -14,7 +15,10 @@ type manifest struct {
 	root  *yaml.Node
 	kind  Kind
 	name  string
-	// defaults is what was merged under it, if anything.
+	// layers holds the documents that root was merged from, lowest first, and files the file of each of their nodes.
+	layers []layer
+	files  map[*yaml.Node]string
+	// defaults is what the Cluster put under it, if anything.
 	defaults *groupDefaults
 	// defaultsUnread means that a missing field may be in defaults that a fault elsewhere has hidden.
 	defaultsUnread bool
@@ -73,9 +77,9 @@ func (m *manifest) place(path string) *yaml.Node {
 
 func (m *manifest) diagnostic(at *yaml.Node, message string) Diagnostic {
 	m.tally.diagnostics.Add(1)
-	d := Diagnostic{File: m.file, Line: at.Line, Column: at.Column, Message: m.title() + ": " + message}
+	d := Diagnostic{File: cmp.Or(m.files[at], m.file), Line: at.Line, Column: at.Column, Message: m.title() + ": " + message}
 	if m.defaults.owns(at) {
-		d.File = m.defaults.file
+		d.File = m.defaults.files[at]
 	}
 	return d
 }

@@ -40,7 +40,7 @@ func TestSamplesUseEveryField(t *testing.T) {
 	}
 	for name, owner := range manifestTypes() {
 		for _, f := range structureOf(owner).names {
-			resolvedAway := f == "include" || f == "nodeGroupDefaults"
+			resolvedAway := f == "include" || f == "nodeGroupDefaults" || f == "merge"
 			assert.Equal(t, !resolvedAway, strings.Contains(rendered, f+":"), "%s.%s", name, f)
 		}
 	}
@@ -118,6 +118,9 @@ func sampleAsList(t require.TestingT, sample string) *yaml.Node {
 	l := loader{walker: walker{fsys: repository, seen: map[string]bool{}}}
 	manifests, err := l.read(sample)
 	require.NoError(t, err)
+	if slices.ContainsFunc(manifests, (*manifest).merges) {
+		manifests = parseFile(file{data: []byte(mustRender(t, mustLoad(t, repository, sample)))}, &tally{}).manifests
+	}
 	list := &yaml.Node{Kind: yaml.SequenceNode}
 	for _, m := range manifests {
 		list.Content = append(list.Content, m.root)

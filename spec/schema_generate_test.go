@@ -88,6 +88,10 @@ func (c comments) documentSchema(kind Kind, t reflect.Type) object {
 	if rules != nil {
 		properties["spec"].(object)["allOf"] = rules
 	}
+	// A manifest that merges is only a part, and may have null anywhere.
+	merges := object{"required": []string{"merge"}, "properties": object{"merge": object{"const": true}}}
+	schema["if"], schema["else"] = object{"properties": object{"metadata": merges}}, object{"required": schema["required"], "properties": object{"spec": properties["spec"]}}
+	schema["required"], properties["spec"] = []string{"apiVersion", "kind", "metadata"}, object{"type": "object"}
 	return schema
 }
 

@@ -98,6 +98,8 @@ func (h *Header) header() *Header { return h }
 type Metadata struct {
 	// The name, unique among the manifests of its kind.
 	Name string `json:"name" required:"true" format:"name"`
+	// Lay this manifest over the included one of its kind and name, rather than replace it. Loading resolves it away.
+	Merge bool `json:"merge,omitzero"`
 	// Labels for people and other tools; nodetide does not act on them.
 	Labels map[string]string `json:"labels,omitzero" keys:"labelKey" format:"labelValue"`
 	// Notes for people and other tools; nodetide does not act on them.

@@ -61,15 +61,21 @@ type Repeat string
 const (
 	RepeatDaily  Repeat = "daily"
 	RepeatWeekly Repeat = "weekly"
+	RepeatYearly Repeat = "yearly"
 )
 
-func (Repeat) values() []string { return texts(RepeatDaily, RepeatWeekly) }
+func (Repeat) values() []string { return texts(RepeatDaily, RepeatWeekly, RepeatYearly) }
 
-func (r Repeat) days() int {
-	if r == RepeatWeekly {
-		return 7
+// after returns the same reading of the clock, one period later.
+func (r Repeat) after(wall time.Time) time.Time {
+	switch r {
+	case RepeatYearly:
+		return wall.AddDate(1, 0, 0)
+	case RepeatWeekly:
+		return wall.AddDate(0, 0, 7)
+	default:
+		return wall.AddDate(0, 0, 1)
 	}
-	return 1
 }
 
 func permitted(allow, deny []Window) calendar.Schedule {
@@ -132,11 +138,14 @@ func (w *Window) compileDated(zone *time.Location) (calendar.Window, error) {
 		}
 		return calendar.Between(start.instant(zone), end.instant(zone)), nil
 	}
-	switch length := end.wall(zone).Sub(start.wall(zone)); {
-	case length <= 0:
+	from, until := start.wall(zone), end.wall(zone)
+	switch {
+	case !until.After(from):
 		return nil, fmt.Errorf("%s is not after the start, %s; write a later end", w.End, w.Start)
-	case length > time.Duration(w.Repeat.days())*oneDay:
+	case until.After(w.Repeat.after(from)):
 		return nil, fmt.Errorf("%s makes the window longer than its %s period, so it would never close; write the end of its first occurrence", w.End, w.Repeat)
+	case w.Repeat == RepeatYearly:
+		return calendar.Yearly(from, until, zone), nil
 	}
-	return calendar.Repeating(start.wall(zone), end.wall(zone), w.Repeat.days(), zone), nil
+	return calendar.Repeating(from, until, int(w.Repeat.after(from).Sub(from)/oneDay), zone), nil
 }

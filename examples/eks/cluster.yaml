@@ -1,12 +1,12 @@
 apiVersion: nodetide.dev/v1alpha1
 kind: Cluster
 metadata:
-  name: preview
+  name: dev
 spec:
   platform: eks
   aws:
     region: us-east-1
-    interruptionQueue: preview-interruptions
+    interruptionQueue: dev-interruptions
   timeZone: America/New_York
   disruption:
     maxUnavailable: 20%
@@ -15,12 +15,12 @@ spec:
     deny:                           # but not over the sale
       - {start: 2027-11-24, end: 2027-11-29}
   nodeGroupDefaults:
-    subnets: [subnet-0aa11bb2, subnet-0cc33dd4]
-    tags: {environment: preview}
+    subnets: [subnet-0123456789abcdefa, subnet-0123456789abcdefb]
+    tags: {environment: dev}
     template:
-      securityGroups: [sg-0ee55ff6]
-      instanceProfile: preview-nodes
-      nodeRole: arn:aws:iam::111122223333:role/preview-nodes
+      securityGroups: [sg-0c1c57e2000000001]
+      instanceProfile: dev-nodes
+      nodeRole: arn:aws:iam::123456789012:role/dev-nodes
       volumes:
         - {sizeGiB: 50}
 ---

@@ -6,13 +6,14 @@ spec:
   provider: nlb
   nlb:
     scheme: internet-facing
-    subnets: [subnet-0ab12cd3, subnet-0ef45ab6]
+    subnets: [subnet-0123456789abcdefa, subnet-0123456789abcdefb]
     allowedCIDRs: [198.51.100.0/24]
-  address: preview.example.com
+  address: dev.example.com
   dns: {zoneID: Z0123456789ABC}
   roles:
     - name: https
       port: 443
       targetPort: 30443
       nodeGroups: [apps]
+      deregistrationDelay: 10s
       healthCheck: {path: /healthz, port: 30254}

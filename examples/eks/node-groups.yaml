@@ -22,14 +22,14 @@ spec:
 apiVersion: nodetide.dev/v1alpha1
 kind: NodeGroup
 metadata:
-  name: system
+  name: addons
 spec:
   provider: eksManaged
   size: {min: 2, max: 3, desired: 2}
   template:
     amiType: BOTTLEROCKET_ARM_64
     instanceTypes: [m7g.large]
-    labels: {pool: system}
+    labels: {pool: addons}
 ---
 # Terraform keeps this group's template and sizes; nodetide rolls it and puts it to sleep.
 apiVersion: nodetide.dev/v1alpha1
@@ -39,6 +39,6 @@ metadata:
 spec:
   provider: autoScaling
   existing:
-    name: preview-builds
+    name: dev-workers
   disruption:
     drainTimeout: 1h

@@ -4,8 +4,9 @@ metadata:
   name: factory
 spec:
   platform: kubeadm
+  # include: [hosts]                # what needs real machines, which the sandbox has none of
   aws:                              # only for the burst group
-    region: eu-central-1
+    region: us-east-1
   timeZone: Europe/Prague
   hosts:
     user: ops
@@ -13,16 +14,3 @@ spec:
     jumpHost: bastion.factory.example
   disruption:
     maxUnavailable: 1
----
-# The site's link is slow, so give nodes longer to answer.
-apiVersion: nodetide.dev/v1alpha1
-kind: LatencyProfile
-metadata:
-  name: cluster
-spec:
-  profile: Custom
-  custom:
-    nodeStatusUpdateFrequency: 30s
-    nodeMonitorGracePeriod: 3m
-    notReadyToleration: 2m
-    unreachableToleration: 2m

@@ -25,7 +25,7 @@ metadata:
 spec:
   provider: autoScaling
   existing:
-    tags: {cluster: factory, pool: burst}
+    name: dev-workers
 ---
 apiVersion: nodetide.dev/v1alpha1
 kind: NodeLifecycle
@@ -41,7 +41,6 @@ kind: Turndown
 metadata:
   name: weekends
 spec:
-  strategy: standard
   nodeGroups: [burst]
   sleep:
     - {start: "2026-01-02T22:00", end: "2026-01-05T05:00", repeat: weekly}

@@ -13,7 +13,7 @@ spec:
 apiVersion: nodetide.dev/v1alpha1
 kind: NodeGroup
 metadata:
-  name: workers
+  name: apps
 spec:
   provider: autoScaling
   size: {min: 12, max: 12}
@@ -22,8 +22,8 @@ spec:
     image: ami-01111111111111111
     instanceTypes: [m7i.large]
     instanceProfile: dev-nodes
-    labels: {pool: workers}
+    labels: {pool: apps}
   rollout:
     maxSurge: 25%
     soak: 2s          # these two suit the sandbox; real machines need minutes
-    joinTimeout: 12s
+    joinTimeout: 20s

@@ -91,7 +91,10 @@ func (a *app) runApply(ctx context.Context, flags *applyFlags, args []string) er
 	}
 	if flags.takeOver {
 		request := newRequest("apply --take-over")
-		if err := s.cluster.EditOverrides(ctx, func(o *state.Overrides) { o.StandBy = &request }); err != nil {
+		if err := s.cluster.EditOverrides(ctx, func(o *state.Overrides) {
+			o.StandBy = &request
+			o.Note(request, report.Object{}, "have the daemons stand by")
+		}); err != nil {
 			return err
 		}
 		defer fmt.Fprintln(a.stderr, "Daemons stand by until you run `nodetide resume`.")

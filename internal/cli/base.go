@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,6 +30,10 @@ func (s *sourceFlags) loadBase(ctx context.Context, args []string, ref string) (
 	}
 	var first error
 	for _, options.Ref = range refs {
+		if local {
+			// What the base has gained since the request parted from it is none of the request's doing.
+			options.Ref = cmp.Or(git.MergeBase(ctx, options.URL, s.git.Ref, options.Ref), options.Ref)
+		}
 		base, err := readBase(ctx, options)
 		if err == nil {
 			base.Ref = ref
@@ -37,6 +42,9 @@ func (s *sourceFlags) loadBase(ctx context.Context, args []string, ref string) (
 		if first == nil {
 			first = err
 		}
+	}
+	if strings.ContainsAny(ref, "~^") {
+		return nil, fmt.Errorf("--base %s is an expression; name the branch that this one will be merged into, such as main, and the merge base is used", ref)
 	}
 	if local && errors.Is(first, git.ErrNoRef) {
 		return nil, fmt.Errorf("--base %s is not in the checkout at %s, which may be shallow; run `git fetch origin %s`", ref, options.URL, refspec(ref))

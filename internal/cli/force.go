@@ -10,13 +10,16 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nodetide/nodetide/internal/kube"
+	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/reconcile"
+	"github.com/nodetide/nodetide/spec"
 )
 
 // forceFlags are those of `sleep` and `wake`.
 type forceFlags struct {
 	length   span
+	until    string
 	turndown string
 	reason   string
 	cancel   bool
@@ -25,6 +28,7 @@ type forceFlags struct {
 func (f *forceFlags) register(command *cobra.Command) {
 	flags := command.Flags()
 	flags.Var(&f.length, "for", "how long the schedule is overridden")
+	flags.StringVar(&f.until, "until", "", "instead, the `time` at which the schedule holds again, such as 18:00")
 	flags.StringVar(&f.turndown, "turndown", "", "only this Turndown")
 	flags.StringVar(&f.reason, "reason", "", "why, for whoever reads the plan")
 	consentFlag(flags, &f.cancel, "cancel", "go back to the schedule now")
@@ -32,8 +36,8 @@ func (f *forceFlags) register(command *cobra.Command) {
 
 // force stores an override of the schedule, and returns a sentence about it.
 func (f *forceFlags) force(ctx context.Context, client *kube.Client, asleep bool) (string, error) {
-	if f.length == 0 && !f.cancel {
-		return "", errors.New("say for how long, as in --for 2h")
+	if (f.length == 0) == (f.until == "") && !f.cancel {
+		return "", errors.New("say for how long, with either --for 2h or --until 18:00")
 	}
 	status, err := client.LoadStatus(ctx)
 	damaged := errors.Is(err, state.ErrDamaged)
@@ -49,7 +53,25 @@ func (f *forceFlags) force(ctx context.Context, client *kube.Client, asleep bool
 	}
 	force := state.Force{Request: newRequest(f.reason), Turndown: f.turndown, Asleep: asleep}
 	force.Until = force.At.Add(f.length.std()).Truncate(time.Second)
+	if f.until != "" && !f.cancel {
+		force.Until, err = parseFuture("until", f.until, status.Plan.TimeZone, force.At)
+		if err != nil {
+			return "", err
+		}
+	}
+	what, object := "wake", report.Object{}
+	if asleep {
+		what = "sleep"
+	}
+	if f.turndown != "" {
+		object = report.Object{Kind: string(spec.KindTurndown), Name: f.turndown}
+	}
+	what += " until " + force.Until.Format(time.RFC3339)
+	if f.cancel {
+		what = "go back to the schedule"
+	}
 	err = client.EditOverrides(ctx, func(o *state.Overrides) {
+		o.Note(force.Request, object, what)
 		o.Force = slices.DeleteFunc(o.Force, func(old state.Force) bool {
 			return f.turndown == "" || old.Turndown == f.turndown || old.Until.Before(force.At)
 		})
@@ -65,7 +87,7 @@ func (f *forceFlags) force(ctx context.Context, client *kube.Client, asleep bool
 
 func (a *app) sleep() *cobra.Command {
 	var flags forceFlags
-	command := &cobra.Command{Use: "sleep --for DURATION", Short: "Sleep now, whatever the schedule says", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
+	command := &cobra.Command{Use: "sleep (--for DURATION | --until TIME)", Short: "Sleep now, whatever the schedule says", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
 		client, err := a.connect(cmd.Context())
 		if err != nil {
 			return err
@@ -83,7 +105,7 @@ func (a *app) sleep() *cobra.Command {
 func (a *app) wake() *cobra.Command {
 	var flags forceFlags
 	var oneShot oneShotFlags
-	command := &cobra.Command{Use: "wake --for DURATION", Short: "Wake now, whatever the schedule says", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
+	command := &cobra.Command{Use: "wake (--for DURATION | --until TIME)", Short: "Wake now, whatever the schedule says", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
 		return a.runWake(cmd.Context(), &flags, &oneShot)
 	}}
 	flags.register(command)

@@ -1,13 +1,11 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/internal/output/render"
 	"github.com/nodetide/nodetide/plan"
 	"github.com/nodetide/nodetide/spec"
@@ -16,43 +14,6 @@ import (
 func sourceCommand(name, short string, flags *sourceFlags, run func(*cobra.Command, []string) error) *cobra.Command {
 	command := &cobra.Command{Use: name + " [SOURCE]", Short: short, Args: cobra.MaximumNArgs(1), RunE: run}
 	flags.register(command.Flags())
-	return command
-}
-
-type validation struct {
-	Valid     bool             `json:"valid"`
-	Manifests int              `json:"manifests"`
-	Skipped   int              `json:"skipped"`
-	Faults    spec.Diagnostics `json:"faults"`
-	Warnings  spec.Diagnostics `json:"warnings"`
-}
-
-func (a *app) validate() *cobra.Command {
-	var flags sourceFlags
-	command := sourceCommand("validate", "Check the manifests, and report every fault", &flags, func(cmd *cobra.Command, args []string) error {
-		source, err := a.loadManifests(cmd.Context(), &flags, args)
-		if a.output.value == formatGitHub || a.output.value == formatSARIF {
-			return a.annotate(&flags, args, source, err)
-		}
-		result := validation{Valid: err == nil, Faults: spec.Diagnostics{}, Warnings: spec.Diagnostics{}}
-		if faults, ok := errors.AsType[spec.Diagnostics](err); ok && a.json() {
-			result.Faults = faults
-			return errors.Join(a.printJSON(result), exit{status: exitError})
-		}
-		if err != nil {
-			return err
-		}
-		result.Manifests, result.Skipped, result.Warnings = len(source.Documents()), source.Skipped, append(result.Warnings, source.Warnings...)
-		if a.json() {
-			return a.printJSON(result)
-		}
-		skipped := ""
-		if result.Skipped > 0 {
-			skipped = fmt.Sprintf("; skipped %s of other tools", report.Plural(result.Skipped, "document"))
-		}
-		return a.say("Valid: %s for cluster %s%s.", report.Plural(result.Manifests, "manifest"), source.Cluster.Metadata.Name, skipped)
-	})
-	a.formats(command, formatGitHub, formatSARIF)
 	return command
 }
 
@@ -87,7 +48,7 @@ func (a *app) schedule() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		from, err := parseTime("from", fromText, source)
+		from, err := parseTime("from", fromText, source.Cluster.Spec.TimeZone)
 		if err != nil {
 			return err
 		}

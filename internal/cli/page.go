@@ -50,7 +50,9 @@ func (f *pageFlags) serve(ctx context.Context, daemon *reconcile.Daemon, cluster
 	address := cmp.Or(f.address, f.usual)
 	switch err := serve(ctx, config.Log, "page", address, page.Handler(address)); {
 	case err == nil:
-		daemon.Watch(func(result reconcile.Result) { page.Observe(result.Report, result.Source) })
+		daemon.Watch(func(result reconcile.Result) {
+			page.Observe(web.Pass{Report: result.Report, Source: result.Source, Nodes: result.Nodes, Forced: result.Overrides.Forced()})
+		})
 	case f.address == "":
 		config.Log.Warn("there is no status page; give it another address", "error", err)
 	default:

@@ -25,7 +25,7 @@ func (a *app) plan() *cobra.Command {
 		seen.cluster = source.Cluster.Metadata.Name
 		var at time.Time
 		if atText != "" {
-			at, err = parseTime("at", atText, source)
+			at, err = parseTime("at", atText, source.Cluster.Spec.TimeZone)
 			if err != nil {
 				return err
 			}
@@ -40,6 +40,7 @@ func (a *app) plan() *cobra.Command {
 		}
 		reader := reconcile.New(s.config)
 		p, _, err := reader.Preview(ctx, source, at)
+		reader.LookAhead(ctx, base, &p)
 		reader.Compare(ctx, base, &p.Report)
 		seen.report = &p.Report
 		// A plan that was refused, or made from a partial reading, is still worth seeing.

@@ -21,7 +21,6 @@ import (
 	"github.com/nodetide/nodetide/internal/host"
 	"github.com/nodetide/nodetide/internal/kube"
 	"github.com/nodetide/nodetide/internal/printable"
-	"github.com/nodetide/nodetide/spec"
 )
 
 // The exit statuses besides 0.
@@ -32,14 +31,6 @@ const (
 	exitTimeout = 4
 )
 
-// exit ends the program with a status, and with a message if it has one.
-type exit struct {
-	status  int
-	message string
-}
-
-func (e exit) Error() string { return e.message }
-
 // app holds the streams, and the flags that every command has.
 type app struct {
 	stdin          io.Reader
@@ -47,6 +38,8 @@ type app struct {
 	output         choice
 	kubeconfig     string
 	context        string
+	// printed is set once a JSON document has gone to stdout.
+	printed bool
 	// log is set by the daemon.
 	log *slog.Logger
 	// allowedKinds, massDelete and playbooks are the operator's to grant, and never Git's.
@@ -67,35 +60,14 @@ func Main() int {
 	// A second signal ends the process at once.
 	context.AfterFunc(ctx, stop)
 
-	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, output: choice{value: "text", among: []string{"text", "json"}}}
-	err := a.root().ExecuteContext(ctx)
+	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, output: choice{value: "text", among: []string{"text", formatJSON}}}
+	root := a.root()
+	root.SetContext(ctx)
+	command, err := root.ExecuteC()
 	if err == nil {
 		return 0
 	}
-	if faults, ok := errors.AsType[spec.Diagnostics](err); ok {
-		fmt.Fprintln(a.stderr, faults.Error())
-		return exitError
-	}
-	ending, ok := errors.AsType[exit](err)
-	switch {
-	case ok:
-	case ctx.Err() != nil:
-		ending = exit{exitError, "interrupted"}
-	default:
-		ending = exit{exitError, err.Error()}
-	}
-	a.complain(ending.message)
-	return ending.status
-}
-
-// complain begins every line with our name, so that no line of a name in the message can pass for a command to a CI runner.
-func (a *app) complain(message string) {
-	for line := range strings.Lines(message) {
-		line = strings.TrimSpace(line)
-		if line != "" {
-			fmt.Fprintln(a.stderr, "nodetide:", printable.Line(line))
-		}
-	}
+	return a.fail(ctx, command, err)
 }
 
 func (a *app) root() *cobra.Command {
@@ -132,8 +104,9 @@ func (a *app) root() *cobra.Command {
 	cobra.EnableCommandSorting = false
 	section("Adopt", a.initCommand(), a.importCommand())
 	section("Offline", a.validate(), a.render(), a.schedule())
-	section("Reconcile", a.plan(), a.apply(), a.run(), a.status(), a.inventory())
-	section("Intervene", a.pause(), a.resume(), a.wake(), a.sleep(), a.retire(), a.roll(), a.uninstall())
+	section("Reconcile", a.plan(), a.apply(), a.run(), a.inventory())
+	section("Observe", a.status(), a.nodes(), a.groups(), a.why(), a.wait())
+	section("Intervene", a.pause(), a.resume(), a.wake(), a.sleep(), a.retire(), a.roll(), a.abort(), a.uninstall())
 	root.AddCommand(a.version())
 	return root
 }
@@ -169,9 +142,12 @@ func readEnvironment(flags *pflag.FlagSet) (err error) {
 	return err
 }
 
-func (a *app) json() bool { return a.output.value == "json" }
+const formatJSON = "json"
+
+func (a *app) json() bool { return a.output.value == formatJSON }
 
 func (a *app) printJSON(document any) error {
+	a.printed = true
 	encoder := json.NewEncoder(a.stdout)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)

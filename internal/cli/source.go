@@ -90,9 +90,13 @@ func (a *app) loadWith(ctx context.Context, read reader, flags *sourceFlags, arg
 	if err != nil {
 		return revision, nil, err
 	}
-	for _, warning := range source.Warnings {
+	a.warn(source.Warnings)
+	return revision, source, nil
+}
+
+func (a *app) warn(warnings spec.Diagnostics) {
+	for _, warning := range warnings {
 		warning.Message = "warning: " + warning.Message
 		fmt.Fprintln(a.stderr, warning)
 	}
-	return revision, source, nil
 }

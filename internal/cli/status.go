@@ -16,29 +16,56 @@ import (
 )
 
 func (a *app) status() *cobra.Command {
-	var history bool
-	command := &cobra.Command{Use: "status", Short: "Show what is in force, under way and awaited", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
-		ctx, now := cmd.Context(), time.Now()
-		client, err := a.connect(ctx)
-		if err != nil {
-			return err
-		}
-		status, err := readStatus(ctx, client, now)
-		if err != nil {
-			return err
-		}
-		if history {
-			return a.showHistory(ctx, client, cmp.Or(status.Plan, &report.Report{}).TimeZone)
-		}
-		if a.json() {
-			return a.printJSON(status)
-		}
-		render.New(a.stdout).Status(&status, now)
-		return nil
-	}}
-	command.Flags().BoolVar(&history, "history", false, "show what was done to what, and for which commit")
+	var history, detailed bool
+	var filter historyFilter
+	command := a.reading("status", "Show what is in force, under way and awaited", cobra.NoArgs,
+		func(ctx context.Context, client *kube.Client, status *report.Status, _ []string) (err error) {
+			if history {
+				return a.showHistory(ctx, client, status, filter)
+			}
+			if filter != (historyFilter{}) {
+				return errors.New("--node, --group, --since and --until filter the history; add --history")
+			}
+			err = a.show(status, func(p *render.Printer) { p.Status(status, time.Now()) })
+			switch standing := status.Judge("").Standing; {
+			case err != nil || !detailed || standing == report.Settled:
+				return err
+			case standing == report.Pending:
+				return exit{status: exitChanges}
+			}
+			return exit{status: exitBlocked}
+		})
+	command.Flags().BoolVar(&history, "history", false, "show what was done to what, and why")
+	command.Flags().BoolVar(&detailed, "detailed-exitcode", false, "exit with 2 if work is pending, and 3 if it is blocked or unknown")
+	filter.register(command)
 	return command
 }
+
+// reading returns a command that goes by the stored status, and so needs neither Git nor the cloud.
+func (a *app) reading(use, short string, args cobra.PositionalArgs, do func(context.Context, *kube.Client, *report.Status, []string) error) *cobra.Command {
+	return &cobra.Command{Use: use, Short: short, Args: args, RunE: func(cmd *cobra.Command, args []string) error {
+		client, err := a.connect(cmd.Context())
+		if err != nil {
+			return err
+		}
+		status, err := readStatus(cmd.Context(), client, time.Now())
+		if err != nil {
+			return err
+		}
+		return do(cmd.Context(), client, &status, args)
+	}}
+}
+
+// show prints a result as JSON or as text.
+func (a *app) show(document any, draw func(*render.Printer)) error {
+	if a.json() {
+		return a.printJSON(document)
+	}
+	draw(render.New(a.stdout))
+	return nil
+}
+
+func zoneOf(status *report.Status) string { return cmp.Or(status.Plan, &report.Report{}).TimeZone }
 
 func readStatus(ctx context.Context, client *kube.Client, now time.Time) (report.Status, error) {
 	stored, err := client.LoadStatus(ctx)
@@ -66,20 +93,10 @@ func readStatus(ctx context.Context, client *kube.Client, now time.Time) (report
 	if !stored.At.IsZero() {
 		status.Plan = &stored.Plan
 	}
+	status.Nodes, status.Forced = stored.Nodes, overrides.Forced()
 	if holder.Alive(now) {
 		status.Writer, status.WriterSeen = holder.Identity, holder.Renewed
+		status.Unheard = stored.Writer != holder.Identity || (stored.Plan.Revision.ID != "" && stored.Heard != overrides.Latest())
 	}
 	return status, nil
-}
-
-func (a *app) showHistory(ctx context.Context, client *kube.Client, timeZone string) error {
-	stored, err := client.LoadHistory(ctx)
-	if err != nil {
-		return err
-	}
-	if a.json() {
-		return a.printJSON(report.History{Version: report.FormatVersion, Entries: append([]report.Entry{}, stored.Entries...)})
-	}
-	render.New(a.stdout).History(stored.Entries, timeZone)
-	return nil
 }

@@ -54,7 +54,7 @@ func (s *span) Set(text string) error {
 }
 
 // parseTime reads a time from a flag. One with no offset is on the cluster's wall clock.
-func parseTime(flag, text string, source *spec.Source) (time.Time, error) {
+func parseTime(flag, text, timeZone string) (time.Time, error) {
 	if text == "" || text == "now" {
 		return time.Now(), nil
 	}
@@ -65,7 +65,7 @@ func parseTime(flag, text string, source *spec.Source) (time.Time, error) {
 	}
 	for _, layout := range []string{time.DateOnly, "2006-01-02T15:04", "2006-01-02T15:04:05"} {
 		if wall, err := time.Parse(layout, strings.Replace(text, " ", "T", 1)); err == nil {
-			zone, err := calendar.Zone(source.Cluster.Spec.TimeZone)
+			zone, err := calendar.Zone(timeZone)
 			if err != nil {
 				return time.Time{}, err
 			}
@@ -73,4 +73,36 @@ func parseTime(flag, text string, source *spec.Source) (time.Time, error) {
 		}
 	}
 	return time.Time{}, fmt.Errorf("--%s %q is not a time; write it like 2027-03-06, 2027-03-06T08:00 or 2027-03-06T08:00:00Z", flag, text)
+}
+
+// parsePast also reads a duration, as so long ago. No text is the zero time.
+func parsePast(flag, text, timeZone string) (time.Time, error) {
+	var ago span
+	switch {
+	case text == "":
+		return time.Time{}, nil
+	case ago.Set(text) == nil:
+		return time.Now().Add(-ago.std()), nil
+	}
+	return parseTime(flag, text, timeZone)
+}
+
+// parseFuture also reads a time of day, as the next time that the cluster's clock shows it.
+func parseFuture(flag, text, timeZone string, now time.Time) (time.Time, error) {
+	zone, err := calendar.Zone(timeZone)
+	if err != nil {
+		return time.Time{}, err
+	}
+	var t time.Time
+	if clock, notClock := time.Parse("15:04", text); notClock != nil {
+		t, err = parseTime(flag, text, timeZone)
+	} else {
+		for year, month, day := now.In(zone).Date(); !t.After(now); day++ {
+			t = calendar.Resolve(time.Date(year, month, day, clock.Hour(), clock.Minute(), 0, 0, time.UTC), zone)
+		}
+	}
+	if err == nil && !t.After(now) {
+		err = fmt.Errorf("--%s %s has passed; give a time to come", flag, text)
+	}
+	return t.UTC(), err
 }

@@ -21,6 +21,7 @@ const (
 	overridesName  = "nodetide-overrides"
 	statusName     = "nodetide-status"
 	historyName    = "nodetide-history"
+	archiveName    = "nodetide-archive"
 	// sourceName is a Secret, since manifests can carry user data.
 	sourceName = "nodetide-source"
 	// outputName is one too, since a playbook may print anything.
@@ -63,7 +64,7 @@ func unpack[T state.Stored](packed []byte) (value T, err error) {
 
 func encode[T state.Stored](name, version string, value T) *corev1.ConfigMap {
 	stored := &corev1.ConfigMap{ObjectMeta: ownMeta(name, version)}
-	if plain := state.Encode(value); len(plain) <= plainLimit && name != historyName {
+	if plain := state.Encode(value); len(plain) <= plainLimit && name != historyName && name != archiveName {
 		stored.Data = map[string]string{plainKey: string(plain)}
 	} else {
 		stored.BinaryData = map[string][]byte{packedKey: pack(plain)}
@@ -176,6 +177,20 @@ func (c *Client) SaveHistory(ctx context.Context, history state.History) error {
 	return replace(ctx, c, historyName, history)
 }
 
+// LoadArchive returns what has moved out of the history.
+func (c *Client) LoadArchive(ctx context.Context) (state.History, error) {
+	archive, _, err := load[state.History](ctx, c, archiveName)
+	return archive, err
+}
+
+// SaveArchive replaces the archive.
+func (c *Client) SaveArchive(ctx context.Context, archive state.History) error {
+	if len(pack(state.Encode(archive))) > corev1.MaxSecretSize*15/16 {
+		return state.ErrTooLarge
+	}
+	return replace(ctx, c, archiveName, archive)
+}
+
 // LoadSource returns the last good source, which is zero if there never was one.
 func (c *Client) LoadSource(ctx context.Context) (source state.Source, err error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
@@ -223,7 +238,7 @@ func (c *Client) saveSecret(ctx context.Context, name, key string, content []byt
 
 var (
 	storedSecrets    = []string{sourceName, outputName}
-	storedConfigMaps = []string{recordName, statusName, historyName, overridesName, recordName + asideSuffix, overridesName + asideSuffix}
+	storedConfigMaps = []string{recordName, statusName, historyName, archiveName, overridesName, recordName + asideSuffix, overridesName + asideSuffix}
 )
 
 // Erase deletes everything that nodetide stores, except the Lease. The source and the record go first:

@@ -36,6 +36,8 @@ func trimNode(node *corev1.Node) *world.Node {
 		NeverReported: true,
 		Allocatable:   resourcesOf(node.Status.Allocatable),
 		Mounts:        len(node.Status.VolumesInUse),
+		Kubelet:       node.Status.NodeInfo.KubeletVersion,
+		System:        node.Status.NodeInfo.OSImage,
 	}
 	if node.DeletionTimestamp != nil {
 		trimmed.DeletedAt = node.DeletionTimestamp.UTC()

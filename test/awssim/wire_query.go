@@ -40,6 +40,7 @@ var (
 		"ModifyLaunchTemplateInput.DefaultVersion": "SetDefaultVersion",
 	}
 	ec2ReplyNames = map[string]string{
+		"Images":               "imagesSet",
 		"Instances":            "instancesSet",
 		"TerminatingInstances": "instancesSet",
 		"LaunchTemplates":      "launchTemplates",

@@ -17,6 +17,7 @@ import (
 	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/test/awssim"
 	"github.com/nodetide/nodetide/test/iam"
+	"github.com/nodetide/nodetide/test/sandbox"
 )
 
 // withdraw takes a verb out of the daemon's ClusterRole, until the next grant.
@@ -77,8 +78,21 @@ func TestAMissingPermissionIsNamed(t *testing.T) {
 	r.until("the same daemon to go on", func() bool { return len(r.nodes()[0].Finalizers) > 0 })
 }
 
-func TestTheChartsRolesReachNoFurther(t *testing.T) {
+func TestReleasingPodsEditsOnlyTheirMetadata(t *testing.T) {
 	r := newRig(t)
+	r.addGroup(awssim.GroupSpec{Name: "workers", Min: 1, Max: 1, Desired: 1})
+	r.guarded("web", 1, 0)
+	pod := strings.TrimSpace(r.kubectl("get", "pods", "--namespace=shop", "--output=name"))
+	as := []string{"--namespace=shop", "--as=" + daemonAccount.user(), "--dry-run=server"}
+	r.until("a new image to be refused", func() bool {
+		_, err := r.Kubectl(append([]string{"set", "image", pod, "*=other"}, as...)...)
+		return err != nil && strings.Contains(err.Error(), "only the metadata")
+	})
+	r.kubectl(append([]string{"label", pod, "a=b"}, as...)...)
+}
+
+func TestTheChartsRolesReachNoFurther(t *testing.T) {
+	r := newRigWith(t, sandbox.Options{}, "releasePods=false")
 	type request = authorizationv1.ResourceAttributes
 	const system = "kube-system"
 	optional := map[string][]request{

@@ -102,8 +102,7 @@ func servingPolicies(served bool) (options sandbox.Options) {
 }
 
 func TestLatencyOnEKSThroughAPolicyAndTemplates(t *testing.T) {
-	r := newRigWith(t, servingPolicies(true))
-	r.grant("admissionPolicy=true", "patchPods=true")
+	r := newRigWith(t, servingPolicies(true), "admissionPolicy=true", "patchPods=true")
 	r.AWS.AddCluster("dev")
 	r.AWS.AddInstanceProfile("nodes", nodeRole)
 	source := func(profile ...string) {
@@ -173,9 +172,8 @@ func TestLatencyOnEKSThroughAPolicyAndTemplates(t *testing.T) {
 }
 
 func TestLatencyOnEKSWithoutAPolicyPatchesNewPods(t *testing.T) {
-	r := newRigWith(t, servingPolicies(false))
+	r := newRigWith(t, servingPolicies(false), "patchPods=true")
 	r.AWS.AddCluster("dev")
-	r.grant("patchPods=true")
 	r.addGroup(awssim.GroupSpec{Name: "theirs", Min: 1, Max: 1, Desired: 1})
 	r.await("the node", r.NodesReady("", 1))
 	onNode := func(pod *corev1.Pod) { pod.Spec.NodeName = r.nodes()[0].Name }

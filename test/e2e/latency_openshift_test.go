@@ -14,9 +14,9 @@ import (
 )
 
 func TestLatencyOnOpenShiftStepsBehindItsOperators(t *testing.T) {
-	r := newRig(t)
+	r := newRigWith(t, sandbox.Options{}, "patchPods=true")
 	o := newOperators(r)
-	r.grant("openshift=true", "patchPods=true")
+	r.grant("openshift=true")
 	cluster := func(spec ...string) string {
 		return manifest("Cluster", "dev", append(spec, "platform: openshift", "id: "+r.uid)...)
 	}

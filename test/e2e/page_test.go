@@ -18,10 +18,10 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/nodetide/nodetide/test/awssim"
-	"github.com/nodetide/nodetide/test/sandbox"
 )
 
 var screenshot = flag.String("screenshot", "", "the `file` to which the status page's test saves a picture")
@@ -84,7 +84,7 @@ func TestThePageInABrowser(t *testing.T) {
 	second := git.push("Move the workers to the new image", pageScene(t, r, secondImage)...)
 	b.shows("#revision", second[:12])
 	b.shows(".cells .draining", "")
-	r.until("two workers to be replaced", func() bool { return len(r.instances(ended)) == 2 && len(r.instances(alive)) == 18 })
+	b.shows("#nodes", "1 of 8 replaced")
 	b.shows("#stages", "PodDisruptionBudget shop/cart")
 	b.shows("#history", second[:7])
 	saveScreenshot(b)
@@ -134,14 +134,12 @@ func TestThePageInABrowser(t *testing.T) {
 	everything()
 }
 
-// holdMidway puts a pod on each worker that fits on no other node, under a budget that spares two of them.
+// holdMidway puts a pod on each worker that is never Ready on the new image, under a budget that spares one.
 func holdMidway(r *rig) {
-	r.kubectl("label", "nodes", "--selector", "pool=workers", "disk=fast")
-	deployment := sandbox.Deployment("shop", "cart", 8)
-	pod := &deployment.Spec.Template.Spec
-	pod.NodeSelector, pod.Containers[0].Ports = map[string]string{"disk": "fast"}, []corev1.ContainerPort{{ContainerPort: 80, HostPort: 80}}
-	require.NoError(r.t, r.Create(r.ctx, deployment, sandbox.PodDisruptionBudget("shop", "cart", 6)))
-	r.await("the Deployment", r.DeploymentReady("shop", "cart"))
+	r.guarded("cart", 8, 7, func(d *appsv1.Deployment) {
+		pod := &r.FailOn(r.ctx, d, secondImage).Spec.Template.Spec
+		pod.NodeSelector, pod.Containers[0].Ports = map[string]string{"pool": "workers"}, []corev1.ContainerPort{{ContainerPort: 80, HostPort: 80}}
+	})
 }
 
 func saveScreenshot(b *browser) {

@@ -47,12 +47,13 @@ type rig struct {
 
 func newRig(t *testing.T) *rig { return newRigWith(t, sandbox.Options{}) }
 
-func newRigWith(t *testing.T, options sandbox.Options) *rig {
+// newRigWith takes the chart's values that turn an admission policy off, since grant removes nothing.
+func newRigWith(t *testing.T, options sandbox.Options, granted ...string) *rig {
 	t.Parallel()
 	if options.NodeGracePeriod == 0 {
 		options.NodeGracePeriod = 40 * time.Second
 	}
-	r := &rig{Sandbox: sandbox.New(t, options), t: t, ctx: t.Context(), source: t.TempDir()}
+	r := &rig{Sandbox: sandbox.New(t, options), t: t, ctx: t.Context(), source: t.TempDir(), granted: granted}
 	system, err := r.Client.CoreV1().Namespaces().Get(r.ctx, "kube-system", metav1.GetOptions{})
 	require.NoError(t, err)
 	r.uid = string(system.UID)

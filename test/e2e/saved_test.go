@@ -67,6 +67,8 @@ func TestAPlanIsPricedComparedSavedAndApplied(t *testing.T) {
 	assert.Contains(t, caused, "max: 1 -> 2")
 	assert.Contains(t, already, "template.image")
 
+	assert.Contains(t, r.nodetide("plan", "--base", "HEAD~1").exits(1).stderr.String(), "merge base")
+
 	_, err = repo.Git("push", "origin", broken+":refs/heads/old")
 	require.NoError(t, err)
 	const refspec = "old:refs/remotes/origin/old"

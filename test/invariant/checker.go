@@ -76,6 +76,8 @@ type Checker struct {
 	moves       map[string]*move
 	// faltered holds when each workload last lost a Ready pod to someone else.
 	faltered map[string]time.Time
+	// unsurged holds how many Ready pods each workload had when none of them was released.
+	unsurged map[string]int
 	// made holds when each write was lately made.
 	made       map[string][]time.Time
 	records    []savedRecord
@@ -92,7 +94,7 @@ func New(limits Limits) *Checker {
 	return &Checker{
 		limits: limits, nodes: map[string]*nodeHistory{}, groups: map[string]*groupHistory{}, endedAt: map[string]time.Time{},
 		sleep: sleepHistory{until: map[string]time.Time{}, replicas: map[string]int{}},
-		moves: map[string]*move{}, faltered: map[string]time.Time{}, made: map[string][]time.Time{},
+		moves: map[string]*move{}, faltered: map[string]time.Time{}, unsurged: map[string]int{}, made: map[string][]time.Time{},
 	}
 }
 

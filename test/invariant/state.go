@@ -60,6 +60,8 @@ type Pod struct {
 	// Budget names the PodDisruptionBudget that covers it, if one does.
 	Budget string
 	Ready  bool
+	// Released means that it serves on while its successor starts.
+	Released bool
 	// StopBy is when the grace of a terminating pod ends. It is zero for any other.
 	StopBy time.Time
 	// Unique means that it has no controller, or keeps data on its node, and that its loss has no consent.

@@ -12,7 +12,7 @@ const zoneLabel = "topology.kubernetes.io/zone"
 
 // move is a workload that nodetide has taken Ready pods from, and that has fewer since.
 type move struct {
-	// level is how many it had, and lowest the fewest since the last was taken, from that node.
+	// level is how many it had without those that we started early, and lowest the fewest since the last was taken, from that node.
 	level, lowest int
 	from          string
 	at            time.Time
@@ -32,6 +32,9 @@ func (s *State) ready(workload string) (count int) {
 func (c *Checker) followMoves(by Actor) {
 	for _, w := range c.now.Workloads {
 		before, now := c.before.ready(w.Name), c.now.ready(w.Name)
+		if _, surging := find(c.before.Pods, func(p Pod) bool { return p.Workload == w.Name && p.Released }); !surging {
+			c.unsurged[w.Name] = before
+		}
 		if now < before && by == Others {
 			c.faltered[w.Name] = c.now.At
 		} else if now < before {
@@ -52,7 +55,7 @@ func (c *Checker) noteTaken(w Workload, before, now int) {
 	if instance, _ := c.now.instance(node.Instance); h == nil || instance.Involuntary || !node.Ready || c.recent(h.readyAt) || c.night(h.group) {
 		return
 	}
-	m := cmp.Or(c.moves[w.Name], &move{level: before})
+	m := cmp.Or(c.moves[w.Name], &move{level: min(before, cmp.Or(c.unsurged[w.Name], before))})
 	c.moves[w.Name], m.lowest, m.from, m.at = m, now, node.Name, c.now.At
 	c.judge(ComeBack, func(l *Limits) string {
 		// These go before their replacements.

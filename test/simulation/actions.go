@@ -96,6 +96,21 @@ func (s *Sim) Roll(group string, retry bool) {
 	})
 }
 
+// Abort is `nodetide abort`. It reports whether the group had a rollout.
+func (s *Sim) Abort(group string) bool {
+	plan := s.Plan()
+	g := plan.Group(group)
+	if g == nil || g.Rollout == nil {
+		return false
+	}
+	s.Note("abort %s", group)
+	s.override(func(o *state.Overrides) {
+		o.Roll = slices.DeleteFunc(o.Roll, func(r state.RollRequest) bool { return !r.Retry })
+		o.Abort = []state.Abort{{Request: state.Request{At: s.now, Reason: "errors rose"}, Group: g.Name, Rollout: g.Rollout.ID}}
+	})
+	return true
+}
+
 // Advise has the cloud advise leaving a node, by means of the notice given.
 func (s *Sim) Advise(node string, notice func(instance string) error) {
 	s.Note("the cloud advises leaving %s", node)

@@ -74,7 +74,7 @@ func TestTheCostOfAPlan(t *testing.T) {
 
 func TestASleepingGroupIsPricedAsItWakes(t *testing.T) {
 	t.Parallel()
-	for name, want := range map[string]string{"created host": "with 4 m5.large asleep", "external": "group workers is asleep"} {
+	for name, want := range map[string]string{"created host": "with 4 m5.large asleep", "external": "with 4 m5.large asleep"} {
 		t.Run(name, func(t *testing.T) {
 			w := townOf(t, name)
 			assert.Contains(t, w.costLines(w.source)[0], "saves up to")

@@ -1,6 +1,8 @@
 package simulation
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -156,4 +158,41 @@ func TestABalancerDropsANodeThatSomeoneElseIsAboutToEnd(t *testing.T) {
 			assert.Equal(t, map[string][]string{"healthy": {s.InstanceOf(nodes[1]).ID}}, s.onlyNLB().Listeners[443].Targets)
 		})
 	}
+}
+
+func TestAVersionThatTheControlPlaneCannotTakeIsRefused(t *testing.T) {
+	const parameter = "/aws/service/eks/optimized-ami/%s/amazon-linux-2023/x86_64/standard/recommended/image_id"
+	byImage := func(version string) Source {
+		g := pool(1)
+		g.Image = "ssm:" + fmt.Sprintf(parameter, version)
+		return only(g)
+	}
+	managed := func(template string) Source { return Source{More: managedGroup("apps", template, "")} }
+	for name, c := range map[string]struct {
+		source  Source
+		refused bool
+	}{
+		"a newer version":  {managed("version: '1.35'"), true},
+		"an older version": {managed("version: '1.33'"), true},
+		"a newer release":  {managed("releaseVersion: 1.35.0-20260101"), true},
+		"the same version": {managed("version: '1.34'"), false},
+		"a newer image":    {byImage("1.35"), true},
+		"an older image":   {byImage("1.31"), false},
+		"too old an image": {byImage("1.30"), true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := New(t, Options{})
+			require.NoError(t, s.AWS.SetClusterVersion(ClusterName, "1.34"))
+			_, p := s.pricedPreview(c.source)
+			assert.Equal(t, c.refused, p.Report.Summary.Refused == 1, p.Report.Changes)
+		})
+	}
+}
+
+func TestANewManagedGroupShowsItsVersionAndTypes(t *testing.T) {
+	s := New(t, Options{})
+	require.NoError(t, s.AWS.SetClusterVersion(ClusterName, "1.34"))
+	_, p := s.pricedPreview(Source{More: managedGroup("apps", "", "")})
+	at := slices.IndexFunc(p.Report.Changes, func(c report.Change) bool { return c.Object.Kind == "group" })
+	assert.Subset(t, p.Report.Changes[at].Fields, []report.Field{{Name: "template.version", After: "1.34"}, {Name: "template.instanceTypes", After: "m5.large"}})
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/nodetide/nodetide/internal/model/op"
 	"github.com/nodetide/nodetide/internal/model/report"
+	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/reconcile"
 	"github.com/nodetide/nodetide/test/simulation/kubemodel"
 )
@@ -149,7 +150,7 @@ func TestTheHistorySaysWhatWasDoneToWhatForWhichCommit(t *testing.T) {
 	assert.Subset(t, verbs, []string{"evict+4", "terminate+0"}, historyOf(s))
 }
 
-func TestTheHistoryKeepsTheLatest(t *testing.T) {
+func TestWhatLeavesTheHistoryIsArchived(t *testing.T) {
 	s, _ := workers(t, 1)
 	s.Commit(Source{})
 	for range 1010 {
@@ -157,7 +158,10 @@ func TestTheHistoryKeepsTheLatest(t *testing.T) {
 		s.Wait(300 * time.Millisecond)
 	}
 	s.Wait(time.Minute)
-	entries := historyOf(s)
-	require.Len(t, entries, 1000)
-	assert.Contains(t, entries[999].What, "revision 1011 ")
+	archive, err := s.Kube.LoadArchive(t.Context())
+	require.NoError(t, err)
+	assert.Less(t, len(historyOf(s)), 1000)
+	entries := state.Join(archive.Entries, historyOf(s))
+	require.Len(t, entries, 1010)
+	assert.Contains(t, entries[1009].What, "revision 1011 ")
 }

@@ -108,7 +108,7 @@ func (s *Sim) truthOf(cluster world.Cluster) (nodes []invariant.Node, pods []inv
 func (s *Sim) truthOfPod(p *world.Pod) invariant.Pod {
 	w, zone := s.Kube.About(p.UID)
 	return invariant.Pod{
-		Name: p.Name, Node: p.Node, Workload: w.Name, Budget: w.Name, Ready: p.Ready, StopBy: p.DeleteBy, Zone: zone, Protected: p.DoNotDisrupt != "",
+		Name: p.Name, Node: p.Node, Workload: w.Name, Budget: w.Name, Ready: p.Ready, Released: p.Released, StopBy: p.DeleteBy, Zone: zone, Protected: p.DoNotDisrupt != "",
 		Unique: (w.Kind == kubemodel.Bare || w.HostPath != "") && !p.Discard, Surges: w.Kind == kubemodel.Deployment && !w.Recreate && w.Storage == "",
 		Unscalable: w.DeletesClaims || w.ManagedBy != "",
 	}

@@ -46,7 +46,7 @@ func (l *life) events() []event {
 		event{"a request to retire", l.onNode(func(name string) bool { l.Retire(name, false); return true })},
 		event{"a forced sleep or wake", always(l.force)}, event{"an autoscaler's resize", l.autoscale},
 		event{"an autoscaler's taint", l.onWorker(l.taint)}, event{"someone else's roll", l.rollElsewhere},
-		event{do: l.loseRecord},
+		event{do: l.loseRecord}, event{do: func() bool { return l.Alive() && (l.Abort("pool") || l.Abort("workers")) }},
 	)
 }
 

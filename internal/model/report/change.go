@@ -44,6 +44,13 @@ const (
 	ByRequest  Cause = "request"
 )
 
+// Describe says who or what the cause is.
+func (c Cause) Describe() string {
+	return map[Cause]string{
+		ByCommit: "a commit", ByDrift: "a change outside Git", BySchedule: "a schedule", ByPolicy: "a policy", ByRequest: "a person's command",
+	}[c]
+}
+
 // Change is one difference between the source and the world.
 type Change struct {
 	// ID is the same in every pass for as long as the change lasts.
@@ -141,6 +148,9 @@ type Outcome struct {
 
 // Stuck reports whether the change needs a person.
 func (o Outcome) Stuck() bool { return o.State == Blocked || o.State == Refused }
+
+// UnderWay reports whether the change is moving.
+func (o Outcome) UnderWay() bool { return o.State == Ready || o.Awaits == Progress }
 
 // Do is the outcome of a change whose next step is safe now.
 func Do(step string) Outcome { return Outcome{State: Ready, Detail: step} }

@@ -62,6 +62,7 @@ type FindingKind string
 // What blocks.
 const (
 	BudgetNeverAllows FindingKind = "budget"
+	BudgetExhausted   FindingKind = "budget-now"
 	SeveralBudgets    FindingKind = "several-budgets"
 	ProtectedPod      FindingKind = "do-not-disrupt-pod"
 	ProtectedNode     FindingKind = "do-not-disrupt-node"

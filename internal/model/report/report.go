@@ -35,6 +35,8 @@ type Report struct {
 	Notes []string `json:"notes,omitempty"`
 	// Forecast is set in previews.
 	Forecast *Forecast `json:"forecast,omitempty"`
+	// Later is set by `plan` when the source changes a schedule, a budget or a lifecycle.
+	Later *Later `json:"later,omitempty"`
 }
 
 // Revision identifies one version of the source.
@@ -73,36 +75,6 @@ type Budget struct {
 	Nodes   int `json:"nodes"`
 	Allowed int `json:"allowed"`
 	Out     int `json:"out"`
-}
-
-// Group is a node group as it stands.
-type Group struct {
-	Name string `json:"name"`
-	// CloudName is empty for a group that no cloud runs, or not yet.
-	CloudName string `json:"cloudName,omitempty"`
-	Machines  int    `json:"machines"`
-	Ready     int    `json:"ready"`
-	Asleep    bool   `json:"asleep,omitempty"`
-	Nodes     Nodes  `json:"nodes,omitempty"`
-	// Conditions are given for the cloud groups that a manifest names.
-	Conditions []Condition `json:"conditions,omitempty"`
-}
-
-// ConditionType names something that holds of a group or does not.
-type ConditionType string
-
-// The conditions of a group.
-const (
-	Created       ConditionType = "Created"
-	NodesReady    ConditionType = "NodesReady"
-	RolloutFailed ConditionType = "RolloutFailed"
-)
-
-// Condition is one of a group's conditions.
-type Condition struct {
-	Type    ConditionType `json:"type"`
-	Holds   bool          `json:"holds"`
-	Message string        `json:"message,omitempty"`
 }
 
 // Summary counts the changes by outcome.

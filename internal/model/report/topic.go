@@ -19,11 +19,18 @@ const (
 	TopicJoin        Topic = "join"
 	TopicDeleted     Topic = "deleted"
 	TopicResize      Topic = "resize"
+	TopicRequested   Topic = "requested"
 	TopicStale       Topic = "stale"
 	TopicInterrupted Topic = "interrupted"
 	TopicHook        Topic = "hook"
 	TopicSurplus     Topic = "surplus"
 	TopicZones       Topic = "zones"
+)
+
+// How a workload sleeps.
+const (
+	TopicScale Topic = "scale"
+	TopicStop  Topic = "stop"
 )
 
 // Changes to a group.

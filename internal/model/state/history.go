@@ -1,6 +1,7 @@
 package state
 
 import (
+	"slices"
 	"time"
 
 	"github.com/nodetide/nodetide/internal/model/report"
@@ -23,6 +24,18 @@ type Told struct {
 	Applied  bool   `json:"applied,omitempty"`
 	// Asleep lists Turndowns.
 	Asleep []string `json:"asleep,omitempty"`
+	// Intervention is the latest that is in the history.
+	Intervention string `json:"intervention,omitempty"`
+	// Rolling holds, by group, the ID of each rollout that no commit started.
+	Rolling map[string]string `json:"rolling,omitempty"`
 	// Troubles holds when each ended, which is zero while it lasts.
 	Troubles map[string]time.Time `json:"troubles,omitempty"`
+}
+
+// Join returns older entries and then later ones. They overlap if a writer died between storing the two.
+func Join(older, later []report.Entry) []report.Entry {
+	if len(older) > 0 {
+		later = later[slices.Index(later, older[len(older)-1])+1:]
+	}
+	return slices.Concat(older, later)
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/nodetide/nodetide/internal/model/report"
 )
 
 // Overrides is what people asked for outside Git. Commands write it without the Lease; the writer
@@ -14,6 +16,9 @@ type Overrides struct {
 	Retire []RetireRequest `json:"retire,omitempty"`
 	Roll   []RollRequest   `json:"roll,omitempty"`
 	Force  []Force         `json:"force,omitempty"`
+	Abort  []Abort         `json:"abort,omitempty"`
+	// Log holds the latest interventions, for the writer to copy into the history.
+	Log []report.Entry `json:"log,omitempty"`
 	// StandBy keeps daemons away from the Lease.
 	StandBy *Request `json:"standBy,omitempty"`
 	// Resumed lists when `resume` last ran for each scope. Failures before then are forgiven.
@@ -92,6 +97,18 @@ func (r RollRequest) Covers(born time.Time) bool {
 
 // Summary is the request's line in a plan.
 func (r RollRequest) Summary() string { return "roll of group " + r.Group + ", " + r.Describe() }
+
+// Abort ends one rollout, which Rollout names by its ID.
+type Abort struct {
+	Request
+	Group   string `json:"group"`
+	Rollout string `json:"rollout"`
+}
+
+// Failure is what the abort makes of its rollout.
+func (a *Abort) Failure(target string, now time.Time) *Failure {
+	return &Failure{Target: target, At: now, Why: "it was aborted, as " + a.Describe()}
+}
 
 // Resume is a `resume` of one group or, with no Group, of everything.
 type Resume struct {

@@ -4,11 +4,16 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"time"
+
+	"github.com/nodetide/nodetide/internal/model/report"
 )
 
 // Rollout is a group's move to a target, until its new nodes have all proved healthy.
 type Rollout struct {
 	Target string `json:"target"`
+	// ID tells this attempt from any other at the same target, and Cause is what started it.
+	ID    string       `json:"id,omitempty"`
+	Cause report.Cause `json:"cause,omitempty"`
 	// Launching is since when some machine has been awaited.
 	Launching time.Time `json:"launching,omitzero"`
 	// Loaded is set once the node whose pods the canaries took is gone, and Relapses counts how often those pods fell during the soak.
@@ -84,3 +89,6 @@ func (h *Handover) Shelve() {
 
 // Digest is short enough to read, and long enough that two of a group's templates never share one.
 func Digest(text string) string { return fmt.Sprintf("%.6x", sha256.Sum256([]byte(text))) }
+
+// ID tells the attempt that is to come from any other.
+func (h *Handover) ID() string { return Digest(fmt.Sprint(h.Target, h.Serial)) }

@@ -60,6 +60,9 @@ type SleepingGroup struct {
 	// Scheduling is when a scheduled action was last asked for, until it is read back.
 	Scheduling time.Time `json:"arming,omitzero"`
 	Restored   bool      `json:"restored,omitempty"`
+	// OnDemand and Spot count the machines that it ran, by type, for the saving.
+	OnDemand map[string]int `json:"onDemand,omitempty"`
+	Spot     map[string]int `json:"spot,omitempty"`
 }
 
 // SleepingWorkload is a workload as we found it.

@@ -7,7 +7,7 @@ import (
 	"github.com/nodetide/nodetide/internal/model/report"
 )
 
-// ErrTooLarge marks a source that cannot be stored.
+// ErrTooLarge marks a source, or an archive, that cannot be stored.
 var ErrTooLarge = errors.New("the source is too large to store in the cluster")
 
 // Source is the last good source, kept so that a restart needs no Git.
@@ -29,4 +29,8 @@ type Status struct {
 	Plan   report.Report `json:"plan"`
 	// Inventory is a copy of Record.Inventory, for a writer that finds the record lost.
 	Inventory Record `json:"inventory,omitzero"`
+	// Heard is the latest intervention that Plan allows for.
+	Heard    string        `json:"heard,omitempty"`
+	Nodes    []report.Node `json:"nodes,omitempty"`
+	Policies *Policies     `json:"policies,omitempty"`
 }

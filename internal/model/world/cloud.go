@@ -189,6 +189,8 @@ type Instance struct {
 	Zone  string
 	Type  string
 	Spot  bool
+	// Image is the ID of what it booted from. ImageName is empty if that could not be looked up.
+	Image, ImageName string
 	// Behind says how the instance differs from what its group would launch now, such as "launched
 	// from workers version 6". It is empty if it does not, or if the group has no Revision.
 	Behind string

@@ -52,7 +52,9 @@ type Node struct {
 	Cordoned    bool
 	Addresses   []string
 	InternalIP  string
-	Ready       bool
+	// Kubelet is its version, and System its name for the operating system.
+	Kubelet, System string
+	Ready           bool
 	// ReadySince is when the Ready condition last changed, whichever way. It is CreatedAt when there is none.
 	ReadySince time.Time
 	// Unreachable means that the kubelet has stopped reporting, so its pods cannot confirm their end.

@@ -2,36 +2,33 @@ package render
 
 import (
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/nodetide/nodetide/internal/model/report"
 )
 
-// History draws what was done and what happened, oldest first, under a heading for each day.
-func (p *Printer) History(entries []report.Entry, timeZone string) {
-	if len(entries) == 0 {
+// History draws what was done and what happened, oldest first, under a heading for each day. They are among so many that are kept.
+func (p *Printer) History(entries []report.Entry, timeZone string, kept int) {
+	if kept == 0 {
 		p.line("nodetide has done nothing on this cluster yet.")
+	} else if len(entries) == 0 {
+		p.line("None of the %d entries matches.", kept)
 	}
-	zone, heading := newClock(timeZone, time.Time{}).zone, ""
+	c := newClock(timeZone, time.Time{})
+	heading := ""
 	for _, entry := range entries {
-		at := entry.At.In(zone)
+		at := entry.At.In(c.zone)
+		entry.What = c.localize(entry.What)
 		if day := at.Format("Mon 2 Jan 2006 MST"); day != heading {
 			heading = day
 			p.line("%s", p.strong.Render(day))
 		}
-		p.line("  %s  %s  %s", at.Format(time.TimeOnly), p.faint.Render(fmt.Sprintf("%-12s", report.Revision{ID: entry.Revision}.Short())), p.entry(entry))
+		p.line("  %s  %s  %s", at.Format(time.TimeOnly), p.faint.Render(fmt.Sprintf("%-12s", entry.Under())), p.entry(entry))
 	}
 }
 
 func (p *Printer) entry(entry report.Entry) styled {
-	what := entry.What
-	if entry.More > 0 {
-		what += fmt.Sprintf(" and %d more", entry.More)
-	}
-	if !strings.Contains(what, entry.Object.Name) {
-		what = entry.Object.String() + ": " + what
-	}
+	what := entry.Sentence()
 	text := compose("%s", what)
 	switch {
 	case entry.Warning:

@@ -49,6 +49,7 @@ func Markdown(r *report.Report, problem error) string {
 		changeSection("Destructive changes", kinds[0], c),
 		changeSection("Destructive changes that are due without this request", kinds[1], c),
 		{title: "Forecast", entries: lineEntries(forecastLines(r.Forecast, c)), reserved: MarkdownLimit / 4},
+		{title: "Later", entries: lineEntries(drawn(func(p *Printer) { p.later(r.Later, c) })), reserved: MarkdownLimit / 10},
 		changeSection("Changes", kinds[2], c),
 		changeSection("Changes that are due without this request", kinds[3], c),
 		changeSection("Changes that this request calls off", dropped, c),

@@ -41,6 +41,7 @@ func revision(r report.Revision) string {
 func (p *Printer) body(r *report.Report, c clock) {
 	p.list("Interventions", r.Overrides, c)
 	p.causes(r, c)
+	p.later(r.Later, c)
 	p.list("Notes", r.Notes, c)
 	p.forecast(r.Forecast, c)
 	p.line("\n%s", styled(Totals(r)))
@@ -147,10 +148,16 @@ func sign(action report.Action) string {
 
 // Totals sums a report up in a sentence or two.
 func Totals(r *report.Report) string {
-	s := r.Summary
+	s, later := r.Summary, ""
+	if r.Later != nil {
+		later = fmt.Sprintf(" Later: %s changed.", report.Plural(len(r.Later.Settings), "setting"))
+	}
 	if s.Pending() == 0 {
 		if s.Unsupported > 0 {
-			return fmt.Sprintf("No changes that nodetide can make; %d unsupported.", s.Unsupported)
+			return fmt.Sprintf("No changes that nodetide can make; %d unsupported.", s.Unsupported) + later
+		}
+		if later != "" {
+			return "Nothing changes now." + later
 		}
 		return "No changes."
 	}
@@ -163,7 +170,7 @@ func Totals(r *report.Report) string {
 			counts = append(counts, fmt.Sprintf("%d %s", count.n, count.state))
 		}
 	}
-	text := fmt.Sprintf("%s: %s.", report.Plural(s.Pending()+s.Unsupported, "change"), strings.Join(counts, ", "))
+	text := fmt.Sprintf("%s: %s.", report.Plural(s.Pending()+s.Unsupported, "change"), strings.Join(counts, ", ")) + later
 	var impact report.Impact
 	for i := range r.Changes {
 		impact.Nodes, impact.Pods = impact.Nodes+r.Changes[i].Impact.Nodes, impact.Pods+r.Changes[i].Impact.Pods

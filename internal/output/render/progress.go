@@ -1,8 +1,10 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -22,6 +24,8 @@ type Progress struct {
 	live  []styled
 	drawn int
 	waits map[string]wait
+	// headline is the last that Follow showed.
+	headline string
 }
 
 // wait is how a change has stood since some time.
@@ -41,7 +45,7 @@ func (p *Progress) Update(r *report.Report, done []string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	c := newClock(r.TimeZone, r.At)
-	stamp := p.printer.faint.Render(fmt.Sprintf("%6s", r.At.Sub(p.began).Round(time.Second)))
+	stamp := p.stamp(r.At)
 	var lines []styled
 	for _, step := range done {
 		lines = append(lines, compose("%s %-11s %s", stamp, "done", step))
@@ -54,6 +58,29 @@ func (p *Progress) Update(r *report.Report, done []string) {
 		}
 	}
 	p.redraw(lines)
+}
+
+// Follow shows another process's work, on one group if that is named.
+func (p *Progress) Follow(s *report.Status, verdict report.Verdict, group string, now time.Time) {
+	r := *cmp.Or(s.Plan, &report.Report{})
+	only, headline := r.Group(group), verdict.Detail
+	for i := range r.Groups {
+		if g := &r.Groups[i]; g.Rollout != nil && (group == "" || g == only) {
+			headline += fmt.Sprintf("; group %s: %s", g.Name, g.Rollout)
+		}
+	}
+	r.At, r.Changes = now, slices.DeleteFunc(slices.Clone(r.Changes), func(c report.Change) bool { return only != nil && c.Object.Group != only.Name })
+	if headline != p.headline {
+		p.headline = headline
+		p.mu.Lock()
+		p.redraw([]styled{compose("%s %s %s", p.stamp(now), fmt.Sprintf("%-11s", verdict.Standing), headline)})
+		p.mu.Unlock()
+	}
+	p.Update(&r, nil)
+}
+
+func (p *Progress) stamp(now time.Time) styled {
+	return p.printer.faint.Render(fmt.Sprintf("%6s", now.Sub(p.began).Round(time.Second)))
 }
 
 // lasting returns, once, each wait that has gone on for long enough to be worth a line.

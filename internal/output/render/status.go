@@ -54,13 +54,16 @@ func (p *Printer) Status(s *report.Status, now time.Time) {
 	var groups []string
 	for _, group := range r.Groups {
 		line := fmt.Sprintf("%s: %d of %d Ready", group.Name, group.Ready, group.Machines)
+		if group.Unknown {
+			line = group.Name + ": unknown, since the cloud cannot be read"
+		}
 		if group.Asleep {
 			line += "; asleep"
 		}
-		for _, condition := range group.Conditions {
-			if condition.Type == report.RolloutFailed && condition.Holds {
-				line += "; its rollout failed"
-			}
+		if group.Failure() != "" {
+			line += "; its rollout failed"
+		} else if group.Rollout != nil {
+			line += "; " + group.Rollout.String() + " replaced"
 		}
 		groups = append(groups, line)
 	}

@@ -46,7 +46,7 @@ func TestNoTextSteersTheOutput(t *testing.T) {
 		p.Status(&status, time.Time{})
 		p.Plan(status.Plan)
 		p.Remainder(status.Plan)
-		p.History(entries, hostile)
+		p.History(entries, hostile, 1)
 		progress.Update(status.Plan, []string{hostile})
 		out.WriteString(Markdown(status.Plan, nil))
 	}

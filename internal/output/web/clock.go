@@ -11,14 +11,14 @@ import (
 var timestamp = regexp.MustCompile(`\b\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ`)
 
 // clock shows times in the cluster's zone. It shows no seconds of the present, so that a quiet page changes once a minute.
-type clock struct{ now time.Time }
+type clock struct{ now, exact time.Time }
 
 func newClock(zoneName string, now time.Time) clock {
 	zone, err := calendar.Zone(zoneName)
 	if err != nil {
 		zone = time.UTC
 	}
-	return clock{now.In(zone).Truncate(time.Minute)}
+	return clock{now.In(zone).Truncate(time.Minute), now}
 }
 
 // Now is the present, with its zone.

@@ -26,9 +26,27 @@ var assets embed.FS
 var layout = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("page.html").Funcs(template.FuncMap{
 		"plural":  report.Plural,
+		"prose":   prose,
 		"percent": func(share float64) string { return fmt.Sprintf("%.3f%%", share) },
 	}).ParseFS(assets, "assets/*.html"))
 })
+
+// span is a part of a sentence, which Code says was between backticks.
+type span struct {
+	Text string
+	Code bool
+}
+
+func prose(sentence string) (spans []span) {
+	parts := strings.Split(sentence, "`")
+	if len(parts)%2 == 0 {
+		return []span{{Text: sentence}}
+	}
+	for i, part := range parts {
+		spans = append(spans, span{part, i%2 == 1})
+	}
+	return spans
+}
 
 // document is one drawing of the page.
 type document struct {

@@ -11,7 +11,7 @@ import (
 
 const (
 	historyFirst = 4
-	historyMost  = 100
+	historyMost  = 500
 )
 
 type entryView struct {

@@ -3,6 +3,7 @@ package web
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/nodetide/nodetide/internal/model/report"
 )
@@ -16,7 +17,7 @@ var stateLabels = map[report.NodeState]string{
 }
 
 type nodesView struct {
-	Groups   []groupView
+	Groups   []*groupView
 	Machines int
 	// Tallies are over all groups.
 	Tallies []tally
@@ -25,8 +26,8 @@ type nodesView struct {
 
 type groupView struct {
 	report.Group
-	// Failure is why its rollout failed, if it has.
-	Failure string
+	// Images says what its nodes run.
+	Images  string
 	Tallies []tally
 	Cells   []cell
 }
@@ -41,30 +42,50 @@ type cell struct {
 	Name  string
 	State report.NodeState
 	Label string
+	// Why is what `nodetide why` says.
+	Why string
 }
 
-func newNodesView(r *report.Report) (nodes nodesView) {
+func (n nodesView) count(state report.NodeState) int {
+	if at := slices.IndexFunc(n.Tallies, func(t tally) bool { return t.State == state }); at >= 0 {
+		return n.Tallies[at].Count
+	}
+	return 0
+}
+
+func (c clock) why(n *report.Node) string {
+	lines := []string{strings.TrimSpace(n.ImageName + " " + n.Image + " " + n.Kubelet), "Not due: " + n.Why}
+	if n.Due() {
+		lines = append(lines[:1], "Due: "+n.Why, "Next: "+string(n.Outcome.State)+", "+n.Outcome.Detail)
+	}
+	return strings.ReplaceAll(strings.TrimSpace(c.Localize(strings.Join(append(lines, n.Obstacles...), "\n"))), "`", "")
+}
+
+func newNodesView(status *report.Status, r *report.Report, c clock) (nodes nodesView) {
+	why, images := map[string]string{}, map[string][]string{}
+	for i := range status.Nodes {
+		n := &status.Nodes[i]
+		why[n.Name] = c.why(n)
+		if image := cmp.Or(n.ImageName, n.Image); image != "" && !slices.Contains(images[n.Group], image) {
+			images[n.Group] = append(images[n.Group], image)
+		}
+	}
 	groups := r.Groups
 	if len(r.Ungrouped) > 0 {
 		groups = append(slices.Clip(groups), report.Group{Nodes: r.Ungrouped})
 	}
 	all := report.Nodes{}
 	for _, group := range groups {
-		view := groupView{Group: group, Tallies: tallies(group.Nodes)}
+		view := &groupView{Group: group, Images: report.Some(images[group.Name]), Tallies: tallies(group.Nodes)}
 		for _, state := range slices.Backward(report.NodeStates()) {
 			all[state] = append(all[state], group.Nodes[state]...)
 			for _, name := range group.Nodes[state] {
-				view.Cells = append(view.Cells, cell{name, state, stateLabels[state]})
+				view.Cells = append(view.Cells, cell{name, state, stateLabels[state], why[name]})
 			}
 		}
 		// In the order of names, a machine keeps its place as its state changes. In a crowd, the troubled ones must come first to be seen.
 		if len(view.Cells) <= crowd {
 			slices.SortFunc(view.Cells, func(a, b cell) int { return cmp.Compare(a.Name, b.Name) })
-		}
-		for _, condition := range group.Conditions {
-			if condition.Type == report.RolloutFailed && condition.Holds {
-				view.Failure = cmp.Or(condition.Message, "no reason is known")
-			}
 		}
 		nodes.Groups, nodes.Machines = append(nodes.Groups, view), nodes.Machines+len(view.Cells)
 	}

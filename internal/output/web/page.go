@@ -35,7 +35,7 @@ type Config struct {
 // Page draws the state of a cluster.
 type Page struct {
 	config  Config
-	latest  atomic.Pointer[pass]
+	latest  atomic.Pointer[Pass]
 	savings savingsKeeper
 
 	mu sync.Mutex
@@ -44,9 +44,13 @@ type Page struct {
 	drawn *document
 }
 
-type pass struct {
-	report report.Report
-	source *spec.Source
+// Pass is the outcome of one of this daemon's passes.
+type Pass struct {
+	Report report.Report
+	// Source is nil while none is in force.
+	Source *spec.Source
+	Nodes  []report.Node
+	Forced []report.Override
 }
 
 // facts is everything that one drawing shows.
@@ -66,10 +70,10 @@ type facts struct {
 // New returns a Page that has read nothing yet.
 func New(config Config) *Page { return &Page{config: config} }
 
-// Observe takes the outcome of a pass, and returns at once. The source is nil while none is in force.
-func (p *Page) Observe(r report.Report, source *spec.Source) {
-	if source != nil || r.SourceProblem != nil {
-		p.latest.Store(&pass{r, source})
+// Observe takes the outcome of a pass, and returns at once.
+func (p *Page) Observe(pass Pass) {
+	if pass.Source != nil || pass.Report.SourceProblem != nil {
+		p.latest.Store(&pass)
 	}
 }
 
@@ -96,8 +100,8 @@ func (p *Page) read(lasting context.Context) {
 	f.statusFailure, f.sourceFailure = nil, nil
 	f.own = latest != nil && (p.config.DryRun || p.config.Leading())
 	if f.own {
-		f.status = report.Status{Plan: &latest.report, UpdatedAt: latest.report.At, Overrides: latest.report.Overrides}
-		f.source, f.sourceOf = latest.source, latest.report.Revision
+		f.status = report.Status{Plan: &latest.Report, UpdatedAt: latest.Report.At, Overrides: latest.Report.Overrides, Nodes: latest.Nodes, Forced: latest.Forced}
+		f.source, f.sourceOf = latest.Source, latest.Report.Revision
 		if !p.config.DryRun {
 			f.status.Writer = p.config.Identity
 		}
@@ -117,7 +121,12 @@ func (p *Page) readStored(ctx context.Context) {
 	status, err := p.config.Status(ctx, p.config.Now())
 	f.statusFailure = err
 	if err != nil {
+		f.status.Writer = ""
 		return
+	}
+	// The Lease may still bear this daemon's name after it has lost the right to write.
+	if status.Writer == p.config.Identity && !p.config.Leading() {
+		status.Writer = ""
 	}
 	f.status = status
 	switch {

@@ -134,7 +134,7 @@ func TestOnlyALookCostsARead(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t)
 		r.leading = true
-		r.Observe(planOf("one"), r.source)
+		r.Observe(Pass{Report: planOf("one"), Source: r.source})
 		time.Sleep(time.Hour)
 		assert.Zero(t, r.reads())
 
@@ -150,7 +150,7 @@ func TestOnlyALookCostsARead(t *testing.T) {
 		assert.Contains(t, r.look(), "$1,235", "an old price is shown while it is renewed")
 		assert.Regexp(t, "unknown.*no such price", r.look())
 		assert.Contains(t, r.look(), "has finished no pass since")
-		r.Observe(planOf("two"), r.source)
+		r.Observe(Pass{Report: planOf("two"), Source: r.source})
 		assert.Contains(t, r.look(), "Reading prices", "one revision's savings are not another's")
 	})
 }
@@ -160,7 +160,7 @@ func TestAFollowerShowsWhatIsStored(t *testing.T) {
 		r := newRig(t)
 		assert.Contains(t, r.look(), "Waiting for the first plan")
 
-		r.Observe(planOf("of-a-past-term"), r.source)
+		r.Observe(Pass{Report: planOf("of-a-past-term"), Source: r.source})
 		r.stored = report.Status{Writer: "daemon/there/2", Plan: new(planOf("one")), Overrides: []string{"pause until 2000-01-03T08:00:00Z, by ada"}}
 		for _, text := range []string{">one<", "daemon/there/2", "This daemon follows", "Sleep · nights", "pause until Mon 3 Jan 09:00, by ada"} {
 			assert.Contains(t, r.look(), text)
@@ -179,7 +179,7 @@ func TestADryRunShowsItsOwnPlan(t *testing.T) {
 		r := newRig(t)
 		r.config.DryRun, r.stored = true, report.Status{Writer: "daemon/there/2", Plan: new(planOf("theirs"))}
 		assert.NotContains(t, r.look(), "theirs")
-		r.Observe(planOf("ours", report.Change{Stage: report.Rollout, Outcome: report.Do("drain")}), r.source)
+		r.Observe(Pass{Report: planOf("ours", report.Change{Stage: report.Rollout, Outcome: report.Do("drain")}), Source: r.source})
 		assert.Regexp(t, "(?s)1 change would be made.*>ours<.*Dry run", r.look())
 	})
 }

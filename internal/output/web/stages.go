@@ -34,6 +34,8 @@ type changeView struct {
 	Tone  tone
 	// Detail and Deadline are the outcome's, in the cluster's time.
 	Detail, Deadline string
+	// urgent changes are stuck or have a node cordoned, and are never folded away.
+	urgent bool
 }
 
 // Title says what is done, and to what.
@@ -63,7 +65,9 @@ func (v *view) stages() (views []stageView) {
 		if stage == report.Setup && len(changes) == 0 {
 			continue
 		}
-		one := stageView{Title: stageTitles[stage], Changes: fold(v.gather(changes), changesFirst, changesMost)}
+		alike := v.gather(changes)
+		urgent := len(slices.DeleteFunc(slices.Clone(alike), func(c *changeView) bool { return !c.urgent }))
+		one := stageView{Title: stageTitles[stage], Changes: fold(alike, max(changesFirst, min(urgent, changesMost)), changesMost)}
 		standing, used := v.standing(stage)
 		switch {
 		case len(changes) > 0:
@@ -71,6 +75,8 @@ func (v *view) stages() (views []stageView) {
 		case v.Unlisted > 0 && listed == len(v.Plan.Changes):
 			// Changes are stored in the order of the stages, so this one's may be among those left out.
 			one.Verdict = verdict{quiet, "Not listed"}
+		case used && v.cloudUnread():
+			one.Verdict = verdict{wait, "Unknown"}
 		case used:
 			one.Verdict, one.Standing = verdict{good, "Settled"}, standing
 		default:
@@ -131,7 +137,12 @@ func (v *view) gather(changes []report.Change) (views []*changeView) {
 		state                    report.State
 		detail, deadline         string
 	}
-	seen := map[likeness]*changeView{}
+	seen, draining := map[likeness]*changeView{}, map[string]bool{}
+	for _, group := range v.Plan.Groups {
+		for _, name := range group.Nodes[report.NodeDraining] {
+			draining[name] = true
+		}
+	}
 	for _, change := range changes {
 		key := likeness{
 			change.Action, change.Object.Kind, change.Object.Group, change.Why, fmt.Sprint(change.Fields),
@@ -141,10 +152,17 @@ func (v *view) gather(changes []report.Change) (views []*changeView) {
 			seen[key] = &changeView{Change: change, Tone: toneOf(change), Detail: v.Clock.Localize(key.detail), Deadline: key.deadline}
 			views = append(views, seen[key])
 		}
+		seen[key].urgent = seen[key].urgent || stuck(change) || draining[change.Object.Name]
 		seen[key].Names = append(seen[key].Names, change.Object.Name)
 	}
 	order := []tone{bad, busy, wait, quiet}
-	slices.SortStableFunc(views, func(a, b *changeView) int { return slices.Index(order, a.Tone) - slices.Index(order, b.Tone) })
+	rank := func(c *changeView) int {
+		if c.urgent {
+			return slices.Index(order, c.Tone) - len(order)
+		}
+		return slices.Index(order, c.Tone)
+	}
+	slices.SortStableFunc(views, func(a, b *changeView) int { return rank(a) - rank(b) })
 	return views
 }
 

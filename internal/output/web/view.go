@@ -1,7 +1,6 @@
 package web
 
 import (
-	"slices"
 	"time"
 
 	"github.com/nodetide/nodetide/internal/model/report"
@@ -70,9 +69,9 @@ func newView(config *Config, f *facts, now time.Time) *view {
 	}
 	v.Clock = newClock(v.Plan.TimeZone, now)
 	v.Unlisted = max(0, v.Plan.Summary.Pending()+v.Plan.Summary.Unsupported-len(v.Plan.Changes))
-	v.Headline, v.Stages, v.Nodes = v.headline(), v.stages(), newNodesView(v.Plan)
+	v.Stages, v.Nodes = v.stages(), newNodesView(&v.Status, v.Plan, v.Clock)
 	if v.Source != nil {
-		v.Week = newWeek(v.Source, v.Clock)
+		v.Week = newWeek(v.Source, v.Status.Forced, v.Clock)
 	}
 	v.History = newHistory(f.history, v.Clock)
 	switch {
@@ -83,34 +82,10 @@ func newView(config *Config, f *facts, now time.Time) *view {
 	case !f.own && f.status.Plan != nil && f.status.Writer == "":
 		v.Doubts = append(v.Doubts, "Nobody holds the Lease. This is how things stood at "+v.Clock.Show(f.status.UpdatedAt)+".")
 	}
+	v.Headline = v.headline(f.statusFailure != nil)
 	return v
 }
 
-func (v *view) headline() verdict {
-	s := v.Plan.Summary
-	switch {
-	case v.Plan.Revision.ID == "" && v.Plan.SourceProblem != nil:
-		return verdict{bad, "No source is in force"}
-	case v.Plan.Revision.ID == "":
-		return verdict{quiet, "Waiting for the first plan"}
-	case s.Blocked+s.Refused > 0:
-		return verdict{bad, report.Plural(s.Blocked+s.Refused, "change") + " cannot go ahead"}
-	case s.Pending() == 0 && s.Unsupported > 0:
-		return verdict{wait, report.Plural(s.Unsupported, "change") + " that nodetide cannot make"}
-	case s.Pending() == 0:
-		return verdict{good, "The cluster matches the revision in force"}
-	case v.DryRun:
-		return verdict{wait, report.Plural(s.Pending(), "change") + " would be made"}
-	case v.Status.Writer != "" && slices.ContainsFunc(v.Plan.Changes, underWay):
-		return verdict{busy, report.Plural(s.Pending(), "change") + " under way"}
-	}
-	return verdict{wait, report.Plural(s.Pending(), "change") + " waiting"}
-}
+func underWay(c report.Change) bool { return c.Outcome.UnderWay() }
 
-func underWay(c report.Change) bool {
-	return c.Outcome.State == report.Ready || c.Outcome.Awaits == report.Progress
-}
-
-func stuck(c report.Change) bool {
-	return c.Outcome.State == report.Blocked || c.Outcome.State == report.Refused
-}
+func stuck(c report.Change) bool { return c.Outcome.Stuck() }

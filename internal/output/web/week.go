@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/nodetide/nodetide/internal/calendar"
+	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/spec"
 )
 
@@ -27,14 +28,17 @@ type lane struct {
 	Stretches []stretch
 	// Outlook says how it stands now, and until when.
 	Outlook string
+	On      bool
 }
 
 type stretch struct {
 	Left, Width float64
 	Label       string
+	// Endless means that it goes on where the chart stops.
+	Endless bool
 }
 
-func newWeek(source *spec.Source, c clock) week {
+func newWeek(source *spec.Source, forced []report.Override, c clock) week {
 	year, month, today := c.now.Date()
 	wall := func(day int) time.Time { return time.Date(year, month, today+day, 0, 0, 0, 0, time.UTC) }
 	midnight := func(day int) time.Time { return calendar.Resolve(wall(day), c.now.Location()) }
@@ -44,15 +48,17 @@ func newWeek(source *spec.Source, c clock) week {
 		w.Days = append(w.Days, w.stretch(midnight(day), midnight(day+1), wall(day).Format("Mon 2")))
 	}
 	for _, turndown := range source.Turndowns {
-		w.addLane(lane{Sleep: true, Name: turndown.Metadata.Name}, turndown.Spec.Schedule())
+		name := turndown.Metadata.Name
+		own := slices.DeleteFunc(slices.Clone(forced), func(o report.Override) bool { return o.Turndown != "" && o.Turndown != name })
+		w.addLane(lane{Sleep: true, Name: name}, timeline{[]calendar.Schedule{turndown.Spec.Schedule()}, own})
 	}
 	cluster := source.Cluster.Spec.Disruption
 	if len(cluster.Allow)+len(cluster.Deny) > 0 {
-		w.addLane(lane{Name: "all nodes"}, cluster.Schedule())
+		w.addLane(lane{Name: "all nodes"}, timeline{schedules: []calendar.Schedule{cluster.Schedule()}})
 	}
 	for _, group := range source.NodeGroups {
 		if own := group.Spec.Disruption; own != nil && len(own.Allow)+len(own.Deny) > 0 {
-			w.addLane(lane{Name: "group " + group.Metadata.Name}, cluster.Schedule(), own.Schedule())
+			w.addLane(lane{Name: "group " + group.Metadata.Name}, timeline{schedules: []calendar.Schedule{cluster.Schedule(), own.Schedule()}})
 		}
 	}
 	return w
@@ -66,36 +72,37 @@ func (w *week) stretch(from, until time.Time, label string) stretch {
 	return stretch{Left: w.place(from), Width: w.place(until) - w.place(from), Label: label}
 }
 
-// addLane draws the times that lie in all of the schedules.
-func (w *week) addLane(l lane, schedules ...calendar.Schedule) {
-	on := func(t time.Time) bool {
-		return !slices.ContainsFunc(schedules, func(s calendar.Schedule) bool { return !s.Contains(t) })
+func (w *week) addLane(l lane, t timeline) {
+	for since, drawn := w.from, 0; since.Before(w.until) && drawn < mostEdges; drawn++ {
+		edge, changes := t.next(since)
+		if t.on(since) {
+			w.addStretch(&l, since, edge, changes)
+		}
+		if !changes {
+			break
+		}
+		since = edge
 	}
-	edges := []time.Time{w.until}
-	for _, schedule := range schedules {
-		for _, transition := range schedule.Transitions(w.from, w.until) {
-			edges = append(edges, transition.Time)
-		}
-	}
-	slices.SortFunc(edges, time.Time.Compare)
-	since, open := w.from, on(w.from)
-	for _, edge := range slices.CompactFunc(edges, time.Time.Equal) {
-		last := edge.Equal(w.until)
-		if !last && on(edge) == open {
-			continue
-		}
-		if open {
-			l.Stretches = append(l.Stretches, w.stretch(since, edge, w.clock.Show(since)+" to "+w.clock.Show(edge)))
-		}
-		if l.Outlook == "" && edge.After(w.clock.now) {
-			l.Outlook = l.word(open) + " until " + w.clock.Show(edge)
-			if on(edge) == open {
-				l.Outlook = l.word(open) + " for the rest of these days"
-			}
-		}
-		since, open = edge, !open
+	l.On = t.on(w.clock.exact)
+	l.Outlook = l.word(l.On) + " with no end in sight"
+	if edge, changes := t.next(w.clock.exact); changes {
+		l.Outlook = l.word(l.On) + " until " + w.clock.Show(edge)
 	}
 	w.Lanes = append(w.Lanes, l)
+}
+
+func (w *week) addStretch(l *lane, since, end time.Time, ends bool) {
+	label := w.clock.Show(since) + " onwards"
+	if ends {
+		label = w.clock.Show(since) + " to " + w.clock.Show(end)
+	}
+	endless := !ends || end.After(w.until)
+	if endless {
+		end = w.until
+	}
+	drawn := w.stretch(since, end, label)
+	drawn.Endless = endless
+	l.Stretches = append(l.Stretches, drawn)
 }
 
 func (l lane) word(on bool) string {

@@ -21,7 +21,7 @@ metadata: {name: never}
 spec: {provider: autoScaling, existing: {name: never}, disruption: {allow: [{days: [Tue]}]}}
 `)
 	// In Berlin this is 00:30 on the Saturday before a Sunday of 23 hours.
-	w := newWeek(source, newClock("Europe/Berlin", time.Date(2027, 3, 26, 23, 30, 0, 0, time.UTC)))
+	w := newWeek(source, nil, newClock("Europe/Berlin", time.Date(2027, 3, 26, 23, 30, 0, 0, time.UTC)))
 	const hour = 100.0 / (7*24 - 1)
 	assert.InDelta(t, hour/2, w.Now, 1e-9)
 	assert.Equal(t, "Sun 28", w.Days[1].Label)
@@ -32,7 +32,7 @@ spec: {provider: autoScaling, existing: {name: never}, disruption: {allow: [{day
 	for _, l := range w.Lanes {
 		outlooks = append(outlooks, l.Outlook)
 	}
-	assert.Equal(t, []string{"Asleep until 08:00", "Shut until Mon 29 Mar 10:00", "Shut until Mon 29 Mar 14:00", "Shut for the rest of these days"}, outlooks)
+	assert.Equal(t, []string{"Asleep until 08:00", "Shut until Mon 29 Mar 10:00", "Shut until Mon 29 Mar 14:00", "Shut with no end in sight"}, outlooks)
 	require.Len(t, w.Lanes[0].Stretches, 8)
 	assert.InDelta(t, 11*hour, w.Lanes[0].Stretches[1].Width, 1e-9)
 	assert.InDelta(t, 4*hour, w.Lanes[0].Stretches[7].Width, 1e-9)

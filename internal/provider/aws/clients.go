@@ -73,6 +73,7 @@ type AutoScalingAPI interface {
 // EC2API is the part of EC2 that nodetide uses.
 type EC2API interface {
 	FirewallsAPI
+	ec2.DescribeImagesAPIClient
 	ec2.DescribeInstancesAPIClient
 	ec2.DescribeLaunchTemplatesAPIClient
 	ec2.DescribeLaunchTemplateVersionsAPIClient

@@ -27,6 +27,7 @@ type Cloud struct {
 	templates  map[string]*template
 	profiles   map[string]profileRole
 	cluster    describedCluster
+	images     imageNames
 	// quiet holds the groups in which no instance refresh was last found.
 	quiet           map[string]quietGroup
 	finishedUpdates map[string]update

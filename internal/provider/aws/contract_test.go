@@ -62,7 +62,8 @@ var contract = map[string]func(a *account){
 			assert.NotZero(a, i.LaunchedAt)
 			assert.NotNil(a, net.ParseIP(i.PrivateIP))
 			assert.Regexp(a, `^ip-[-\d]+\.ec2\.internal$`, i.PrivateName)
-			i.LaunchedAt, i.PrivateIP, i.PrivateName = time.Time{}, "", ""
+			assert.Regexp(a, `^ami-`, i.Image)
+			i.LaunchedAt, i.PrivateIP, i.PrivateName, i.Image, i.ImageName = time.Time{}, "", "", "", ""
 			assert.Equal(a, world.Instance{ID: id, Group: a.group, Phase: world.InService, Zone: "us-east-1a", Type: "m5.large", Weight: 1, Template: a.group, TemplateVersion: 1}, i)
 		}
 	},

@@ -62,7 +62,7 @@ func machineOf(in ec2types.Instance) machine {
 	m := machine{vpc: sdk.ToString(in.VpcId), Instance: world.Instance{
 		Phase: machinePhase(in.State), Type: string(in.InstanceType), LaunchedAt: sdk.ToTime(in.LaunchTime),
 		PrivateName: sdk.ToString(in.PrivateDnsName), PrivateIP: sdk.ToString(in.PrivateIpAddress),
-		Spot: in.InstanceLifecycle == ec2types.InstanceLifecycleTypeSpot,
+		Spot: in.InstanceLifecycle == ec2types.InstanceLifecycleTypeSpot, Image: sdk.ToString(in.ImageId),
 	}}
 	if in.Placement != nil {
 		m.Zone = sdk.ToString(in.Placement.AvailabilityZone)

@@ -38,7 +38,7 @@ func (c *Cloud) readOwned(ctx context.Context, r reading, templates catalogue) (
 			return awsworld.Owned{}, err
 		}
 		authorities = authoritiesOf(cluster)
-		owned.ClusterFirewall, owned.Trust = firewallOf(cluster), digestOf(authorities)
+		owned.ClusterFirewall, owned.Trust, owned.Version = firewallOf(cluster), digestOf(authorities), sdk.ToString(cluster.Version)
 	}
 	owned.Templates, err = templates.owned(q.Templates, authorities)
 	if err != nil {

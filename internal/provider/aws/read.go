@@ -36,6 +36,7 @@ func (c *Cloud) readGroupsAndMachines(ctx context.Context, query world.CloudQuer
 	}
 	r := join(asked, groups, machines)
 	r.Account = c.account
+	c.nameImages(ctx, r.Instances)
 	return r, nil
 }
 
@@ -101,7 +102,7 @@ func join(asked []string, groups map[string]*group, machines map[string]machine)
 			continue
 		}
 		instance.Zone, instance.Type, instance.Spot, instance.LaunchedAt = m.Zone, m.Type, m.Spot, m.LaunchedAt
-		instance.PrivateName, instance.PrivateIP, instance.Warm = m.PrivateName, m.PrivateIP, m.Warm
+		instance.PrivateName, instance.PrivateIP, instance.Warm, instance.Image = m.PrivateName, m.PrivateIP, m.Warm, m.Image
 		if m.profile != "" {
 			r.profiles[id] = m.profile
 		}

@@ -145,7 +145,7 @@ func TestCallsGrowWithPagesAndRelevantGroups(t *testing.T) {
 	f.read(world.CloudQuery{})
 	f.sim.ResetCalls()
 	assert.Len(t, f.read(nodes(ids...)).Instances, 1000)
-	assert.Equal(t, map[string]int{"DescribeInstances": 5, "DescribeAutoScalingGroups": 1, "DescribeInstanceRefreshes": 4, "DescribeLaunchTemplates": 1}, f.sim.Counts())
+	assert.Equal(t, map[string]int{"DescribeInstances": 5, "DescribeAutoScalingGroups": 1, "DescribeImages": 1, "DescribeInstanceRefreshes": 4, "DescribeLaunchTemplates": 1}, f.sim.Counts())
 }
 
 func TestMoreGroupsThanOneCallTakes(t *testing.T) {
@@ -229,4 +229,17 @@ func TestReadsRideOutBriefThrottling(t *testing.T) {
 	f.sim.SetFaults(awssim.Faults{ThrottleRate: 1})
 	require.ErrorContains(t, f.cloud.Refresh(t.Context(), query), "RequestLimitExceeded")
 	assert.True(t, f.cloud.Facts().Read.Unknown(), "an old reading must not pass for a new one")
+}
+
+func TestAnImageIsNamedOnceAndNeverFailsAReading(t *testing.T) {
+	for denied, want := range map[bool]string{false: awssim.ImageName(awssim.DefaultImage), true: ""} {
+		f := newFixture(t)
+		id := f.add(awssim.GroupSpec{Name: "workers", Max: 1, Desired: 1}).Members[0]
+		if denied {
+			f.sim.Deny("ec2:DescribeImages")
+		}
+		f.read(nodes(id))
+		assert.Equal(t, want, f.read(nodes(id)).Instances[id].ImageName)
+		assert.Equal(t, 1, f.sim.Counts()["DescribeImages"])
+	}
 }

@@ -129,8 +129,8 @@ func purchaseOf(launch state.Launch, size int) (p purchase) {
 
 // runningNow counts the machines of a group whose settings are not known.
 func runningNow(s *snapshot.Snapshot, pool *snapshot.Pool) (p purchase) {
-	if savedSize(s, pool) != nil {
-		return purchase{unknown: "group " + pool.Name + " is asleep, and its machines are known only while they run"}
+	if saved := savedSize(s, pool); saved != nil {
+		return ranLast(pool, saved)
 	}
 	for _, m := range pool.Machines {
 		switch {
@@ -148,4 +148,17 @@ func settingsRead(s *snapshot.Snapshot, cloud provider.Cloud, pool *snapshot.Poo
 	entry := new(s.Entry(pool))
 	_, read := cloud.Owner(entry).Launching(s, pool, entry)
 	return read
+}
+
+// ranLast counts the machines that a sleeping group had in the evening.
+func ranLast(pool *snapshot.Pool, saved *state.SleepingGroup) (p purchase) {
+	for i, counts := range []map[string]int{saved.OnDemand, saved.Spot} {
+		for _, name := range slices.Sorted(maps.Keys(counts)) {
+			p.add(lot{count: counts[name], types: []string{name}, spot: i == 1})
+		}
+	}
+	if len(p.lots) == 0 && saved.Desired > 0 {
+		p.unknown = "group " + pool.Name + " is asleep, and its machines were not recorded"
+	}
+	return p
 }

@@ -52,10 +52,7 @@ func (a *admission) admit() {
 func (a *admission) tryToStart(j *job) {
 	m := j.Machine
 	g := a.groups[m.Pool]
-	var shortage *report.Outcome
-	if !j.Lost && !j.Sleep {
-		shortage = a.budget.shortage(m)
-	}
+	shortage := a.budget.shortage(j)
 	if shortage != nil && shortage.Awaits != report.Turn {
 		j.hold(parked, *shortage)
 		g.forgetHeadroom()

@@ -148,13 +148,24 @@ func whyOut(m *snapshot.Machine) string {
 	return ""
 }
 
-// shortage returns why the machine may not be taken out now, or nil. A wait for a turn means
+// shortage returns why the job's machine may not be taken out now, or nil. A wait for a turn means
 // that our own work holds the slots; a block, that it would not help to wait for that.
-func (b *budget) shortage(m *snapshot.Machine) *report.Outcome {
-	if b.counted[m] {
+func (b *budget) shortage(j *job) *report.Outcome {
+	switch m := j.Machine; {
+	case j.Lost || j.Sleep:
+		return nil
+	case !b.counted[m]:
+		return b.room(m.Pool, 1)
+	case j.Reason == report.TopicRequested && m.Node.Cordoned && m.Marks.DrainSince.IsZero() && !b.frozen(m.Pool):
+		// Someone has taken it out already, and replacing it is how its slot comes free.
+		return nil
+	default:
 		return b.room(m.Pool, 0)
 	}
-	return b.room(m.Pool, 1)
+}
+
+func (b *budget) frozen(pool *snapshot.Pool) bool {
+	return slices.ContainsFunc(b.ledgers(pool), func(l *ledger) bool { return l.allowed == 0 })
 }
 
 func (b *budget) room(pool *snapshot.Pool, cost int) (wait *report.Outcome) {

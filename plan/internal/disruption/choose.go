@@ -79,10 +79,14 @@ func (c *chooser) addJob(request intent.Retire) *job {
 	j := &job{Retire: request, claim: c.ClaimOn(m), change: changeFor(request)}
 	c.jobs, c.jobOf[m] = append(c.jobs, j), j
 	if !j.inPlace() {
-		j.Lost = j.Lost || m.Node == nil || m.Node.NeverReady() || (!m.Ready() && c.Reached(m.Node.ReadySince.Add(deadAfter)))
+		j.Lost = j.Lost || c.dead(m)
 		g.jobs = append(g.jobs, j)
 	}
 	return j
+}
+
+func (p *pass) dead(m *snapshot.Machine) bool {
+	return m.Node == nil || m.Node.NeverReady() || (!m.Ready() && p.Reached(m.Node.ReadySince.Add(deadAfter)))
 }
 
 func changeFor(request intent.Retire) intent.Change {

@@ -60,7 +60,7 @@ func Decide(s *snapshot.Snapshot, wants *intent.Wants) Decision {
 	p.eachGroup((*group).seeSuspensions)
 	x.restorer.readopt()
 	x.marker.markNodes()
-	decision := Decision{Budget: p.budget.report(), Courses: map[*snapshot.Pool]*Course{}}
+	decision := Decision{Budget: p.budget.report(), Courses: map[*snapshot.Pool]*Course{}, Inspector: Inspector{x.checks, p.evicts}}
 	p.eachGroup(func(g *group) { decision.Courses[g.Pool] = x.reporter.course(g) })
 	return decision
 }

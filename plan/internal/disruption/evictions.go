@@ -100,7 +100,7 @@ func (e *evictions) reserve(pod *world.Pod) (refusal string) {
 		return e.hopeless(pod)
 	}
 	b := budgets[0]
-	if !pod.Ready && (b.AlwaysEvictUnhealthy || (b.Needed > 0 && b.Healthy >= b.Needed)) {
+	if exempt(pod, b) {
 		return ""
 	}
 	if !b.Current || b.Allowed <= e.spent[b] {
@@ -108,4 +108,19 @@ func (e *evictions) reserve(pod *world.Pod) (refusal string) {
 	}
 	e.spent[b]++
 	return ""
+}
+
+// exempt reports whether the pod is unwell, and its budget lets such a one go.
+func exempt(pod *world.Pod, b *world.PDB) bool {
+	return !pod.Ready && (b.AlwaysEvictUnhealthy || (b.Needed > 0 && b.Healthy >= b.Needed))
+}
+
+// exhausted reports whether the pod's budget has nothing to spare just now, for a reason other than a drain of ours.
+func (e *evictions) exhausted(pod *world.Pod) bool {
+	budgets := e.pdbsOf(pod)
+	if len(budgets) != 1 || !budgets[0].Current || budgets[0].Allowed > 0 || exempt(pod, budgets[0]) {
+		return false
+	}
+	move := e.snapshot.MoveOf(e.snapshot.WorkloadOf(pod))
+	return move == nil || !move.Short() || move.Overdue
 }

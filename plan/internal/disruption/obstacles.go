@@ -3,6 +3,7 @@ package disruption
 import (
 	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/internal/model/world"
+	"github.com/nodetide/nodetide/plan/internal/intent"
 	"github.com/nodetide/nodetide/plan/internal/snapshot"
 )
 
@@ -14,23 +15,51 @@ type Obstacle struct {
 	PDBs []*world.PDB
 }
 
-// Obstacles lists all that would halt a machine's drain, by us or, if it is delegated, by another controller.
-func Obstacles(s *snapshot.Snapshot, m *snapshot.Machine, delegated bool) (obstacles []Obstacle) {
+// Inspector answers for any machine what its drain would meet. It changes no decision.
+type Inspector struct {
+	checks *checks
+	evicts *evictions
+}
+
+// Obstacles lists all that would hold up a machine's drain, by us or, if it is delegated, by another controller.
+func (i Inspector) Obstacles(m *snapshot.Machine, delegated bool) (obstacles []Obstacle) {
 	if m.Undisturbed() != "" {
 		obstacles = append(obstacles, Obstacle{Kind: report.ProtectedNode})
 	}
-	for _, pod := range s.Protectors(m) {
+	for _, pod := range i.checks.Protectors(m) {
 		obstacles = append(obstacles, Obstacle{Kind: report.ProtectedPod, Pod: pod})
 	}
-	evicts := newEvictions(s)
-	for _, pod := range m.Workloads() {
-		if evicts.obstructs(pod) != "" || (delegated && evicts.hopeless(pod) != "") {
-			obstacle := Obstacle{Kind: report.BudgetNeverAllows, Pod: pod, PDBs: evicts.pdbsOf(pod)}
-			if len(obstacle.PDBs) > 1 {
-				obstacle.Kind = report.SeveralBudgets
-			}
-			obstacles = append(obstacles, obstacle)
+	for _, pod := range m.Pods {
+		if !pod.Workload() {
+			continue
 		}
+		obstacle := Obstacle{Kind: report.BudgetNeverAllows, Pod: pod, PDBs: i.evicts.pdbsOf(pod)}
+		switch hopeless := i.evicts.hopeless(pod) != ""; {
+		case len(obstacle.PDBs) > 1:
+			obstacle.Kind = report.SeveralBudgets
+		case hopeless && (delegated || i.evicts.obstructs(pod) != ""):
+		case !hopeless && i.evicts.exhausted(pod):
+			obstacle.Kind = report.BudgetExhausted
+		default:
+			continue
+		}
+		obstacles = append(obstacles, obstacle)
 	}
 	return obstacles
+}
+
+// Retirement returns what `nodetide retire` of a live machine would wait for, and its wait for a window besides.
+func (i Inspector) Retirement(m *snapshot.Machine) (hold, window *report.Outcome) {
+	c := i.checks
+	j := &job{Retire: intent.Retire{Machine: m, Reason: report.TopicRequested, Manner: intent.Replace, Windowed: true}}
+	if pace := c.wants.Paces[m.Pool]; pace != nil {
+		j.Veto = pace.Veto
+	}
+	window, _ = c.outsideWindows(j)
+	j.Windowed, j.Lost = false, c.dead(m)
+	c.review(j)
+	if j.status != eligible {
+		return &j.change.Outcome, window
+	}
+	return c.budget.shortage(j), window
 }

@@ -15,6 +15,7 @@ import (
 type Decision struct {
 	Budget  report.Budget
 	Courses map[*snapshot.Pool]*Course
+	Inspector
 }
 
 // Course is what is to be done with one cloud group, in this pass and those to come.

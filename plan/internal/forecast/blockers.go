@@ -2,6 +2,7 @@ package forecast
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/nodetide/nodetide/internal/model/report"
@@ -33,8 +34,8 @@ func (c *forecaster) findBlockers() {
 
 func (c *forecaster) obstruct(d *departure, blockers, forced tally) {
 	timeout, forces := c.DrainTimeout(d.Machine.Pool), c.ForcesDrain(d.Machine.Pool)
-	for _, obstacle := range disruption.Obstacles(c.Snapshot, d.Machine, d.delegated) {
-		subject, detail, pods := describe(d, obstacle)
+	for _, obstacle := range c.decision.Obstacles(d.Machine, d.delegated) {
+		subject, detail, pods := describe(d.Machine, obstacle)
 		byBudget := len(obstacle.PDBs) > 0
 		switch {
 		case d.Irrevocable && obstacle.Pod == nil, d.delegated && !d.Windowed && !byBudget:
@@ -49,10 +50,10 @@ func (c *forecaster) obstruct(d *departure, blockers, forced tally) {
 	}
 }
 
-func describe(d *departure, obstacle disruption.Obstacle) (subject, detail string, pods int) {
+func describe(m *snapshot.Machine, obstacle disruption.Obstacle) (subject, detail string, pods int) {
 	switch pod := obstacle.Pod; obstacle.Kind {
 	case report.ProtectedNode:
-		return "node " + d.Machine.Name(), "has " + d.Machine.Undisturbed(), d.Machine.WorkloadCount()
+		return "node " + m.Name(), "has " + m.Undisturbed(), m.WorkloadCount()
 	case report.ProtectedPod:
 		detail = "has " + pod.DoNotDisrupt
 		if !pod.DoNotDisruptUntil.IsZero() {
@@ -67,6 +68,9 @@ func describe(d *departure, obstacle disruption.Obstacle) (subject, detail strin
 		return workloadOf(pod).String(), "is under several PodDisruptionBudgets (" + report.Some(names) + "), so Kubernetes never evicts it; keep one", 1
 	}
 	b := obstacle.PDBs[0]
+	if obstacle.Kind == report.BudgetExhausted {
+		return "PodDisruptionBudget " + b.String(), fmt.Sprintf("allows no eviction right now (%d healthy, %d needed)", b.Healthy, b.Needed), 1
+	}
 	return "PodDisruptionBudget " + b.String(), fmt.Sprintf("can never allow an eviction (%d of %d needed); add a replica or relax it", b.Needed, b.Expected), 1
 }
 
@@ -83,4 +87,22 @@ func (c *forecaster) findData(d *departure, blockers tally) {
 			blockers.add(report.BarePod, workloadOf(only.Pod).String(), "has no controller; "+snapshot.HowToDiscard("it", only.Kind), 1)
 		}
 	}
+}
+
+// Obstacles says, a line each, what could not be evicted if the machine were drained now.
+func Obstacles(s *snapshot.Snapshot, decision disruption.Decision, m *snapshot.Machine) (lines []string) {
+	const most = 10
+	for _, only := range s.OnlyCopies(m) {
+		lines = append(lines, only.Describe())
+	}
+	for _, obstacle := range decision.Obstacles(m, false) {
+		subject, detail, _ := describe(m, obstacle)
+		lines = append(lines, subject+" "+detail)
+	}
+	slices.Sort(lines)
+	lines = slices.Compact(lines)
+	if len(lines) > most {
+		return append(lines[:most], fmt.Sprintf("and %d more", len(lines)-most))
+	}
+	return lines
 }

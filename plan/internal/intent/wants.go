@@ -27,6 +27,7 @@ type Wants struct {
 	// Rolls holds those that other controllers do at our request.
 	Rolls      map[*snapshot.Pool]Roll
 	Conditions map[*snapshot.Pool][]report.Condition
+	Rollouts   map[*snapshot.Pool]*report.RolloutProgress
 
 	// These are for the forecast. Delegated holds the machines that another controller is to replace,
 	// and NewGroups the first size of each group that is yet to be made.
@@ -45,7 +46,7 @@ func NewWants() *Wants {
 	return &Wants{
 		Paces: map[*snapshot.Pool]*Pace{}, Bounds: map[*snapshot.Pool]Bounds{}, Rolls: map[*snapshot.Pool]Roll{},
 		Keep: map[*snapshot.Machine]*report.Outcome{}, Holds: map[*snapshot.Machine]*report.Outcome{}, InBalancer: map[*snapshot.Machine]string{},
-		Conditions: map[*snapshot.Pool][]report.Condition{}, NewGroups: map[*snapshot.Pool]int{},
+		Conditions: map[*snapshot.Pool][]report.Condition{}, Rollouts: map[*snapshot.Pool]*report.RolloutProgress{}, NewGroups: map[*snapshot.Pool]int{},
 	}
 }
 
@@ -68,6 +69,7 @@ func (w *Wants) Merge(later *Wants) {
 	maps.Copy(w.InBalancer, later.InBalancer)
 	maps.Copy(w.Rolls, later.Rolls)
 	maps.Copy(w.Conditions, later.Conditions)
+	maps.Copy(w.Rollouts, later.Rollouts)
 	maps.Copy(w.NewGroups, later.NewGroups)
 }
 

@@ -63,8 +63,9 @@ type Result struct {
 
 // Target is what a group's nodes are to be.
 type Target struct {
-	ID    string
-	Cause report.Cause
+	ID string
+	// Cause is that of its nodes' changes, and Origin that of the target itself, where the two differ.
+	Cause, Origin report.Cause
 	// Behind says how a machine falls short, if it does.
 	Behind func(*snapshot.Machine) string
 	// Problem is why that cannot be told now.

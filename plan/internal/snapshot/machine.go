@@ -232,3 +232,11 @@ func ImpactOf(machines []*Machine) report.Impact {
 	}
 	return impact
 }
+
+// Expires returns when the machine reaches its policy's expireAfter, or zero.
+func (m *Machine) Expires() time.Time {
+	if m.Policy == nil || m.Policy.Spec.ExpireAfter == nil || m.Node == nil || m.Node.NeverReady() || (m.Class != Static && !m.Live()) {
+		return time.Time{}
+	}
+	return m.Born().Add(m.Policy.Spec.ExpireAfter.Std()).UTC()
+}

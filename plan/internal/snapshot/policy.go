@@ -69,3 +69,8 @@ func (s *Snapshot) ForcesDrain(pool *Pool) bool {
 	}
 	return s.Source.Cluster.Spec.Disruption.OnDrainTimeout == spec.DrainTimeoutForce
 }
+
+// Sleeps reports whether a Turndown names the pool.
+func Sleeps(turndown *spec.TurndownSpec, pool *Pool) bool {
+	return !pool.ForNight && (pool.Spec != nil || turndown.NodeGroups.All) && turndown.NodeGroups.Includes(pool.Name)
+}

@@ -29,5 +29,19 @@ func (s *Snapshot) Handover(pool *Pool, target string) *state.Handover {
 		h.Shelve()
 		*h = state.Handover{Target: target, Serial: h.Serial, Earlier: h.Earlier}
 	}
-	return record.Handover
+	h := record.Handover
+	if abort := s.Aborted(pool, h.ID()); abort != nil && h.Started.IsZero() && h.Failed == nil {
+		h.Failed = abort.Failure(target, s.Now)
+	}
+	return h
+}
+
+// Aborted returns the `nodetide abort` of the pool's rollout with that ID, or nil.
+func (s *Snapshot) Aborted(pool *Pool, id string) *state.Abort {
+	for i, abort := range s.World.Overrides.Abort {
+		if abort.Rollout == id && pool.Within(abort.Group) {
+			return &s.World.Overrides.Abort[i]
+		}
+	}
+	return nil
 }

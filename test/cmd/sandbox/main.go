@@ -52,13 +52,13 @@ func run(envFile string) (err error) {
 	fmt.Fprintln(os.Stderr, "Starting the sandbox...")
 	s, err := sandbox.Start(ctx, sandbox.Options{
 		// Slow enough to watch with kubectl.
-		AWS: awssim.Config{Region: region, BootTime: 5 * time.Second, TerminateTime: 2 * time.Second},
+		AWS: awssim.Config{Region: "us-east-1", BootTime: 5 * time.Second, TerminateTime: 2 * time.Second},
 	})
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, s.Stop()) }()
-	if err := seed(ctx, s); err != nil {
+	if err := s.Seed(ctx); err != nil {
 		return fmt.Errorf("seeding: %w", err)
 	}
 	script, err := shellScript(ctx, s)
@@ -73,7 +73,7 @@ func run(envFile string) (err error) {
 		return err
 	}
 	defer os.Remove(envFile)
-	fmt.Printf(introduction, tools.ControlPlaneVersion(), contents, s.Dir, envFile, script)
+	fmt.Printf(introduction, tools.ControlPlaneVersion(), sandbox.Seeded, s.Dir, envFile, script)
 	return watch(ctx, s)
 }
 

@@ -10,9 +10,9 @@ import (
 
 // store holds nodetide's state in its stored form, so that what does not survive encoding is lost here too.
 type store struct {
-	record, overrides, source, status, history []byte
-	recordVersion                              string
-	saves                                      int
+	record, overrides, source, status, history, archive []byte
+	recordVersion                                       string
+	saves                                               int
 }
 
 func load[T state.Stored](encoded []byte) (value T, err error) {
@@ -107,4 +107,15 @@ func (c *Cluster) LoadHistory(context.Context) (state.History, error) {
 func (c *Cluster) SaveHistory(_ context.Context, history state.History) error {
 	c.stored.history = state.Encode(history)
 	return c.wrote("save the history")
+}
+
+// LoadArchive returns the older history.
+func (c *Cluster) LoadArchive(context.Context) (state.History, error) {
+	return load[state.History](c.stored.archive)
+}
+
+// SaveArchive replaces the older history.
+func (c *Cluster) SaveArchive(_ context.Context, archive state.History) error {
+	c.stored.archive = state.Encode(archive)
+	return c.wrote("save the archive")
 }

@@ -46,6 +46,8 @@ type Owned struct {
 	Roles map[string]string
 	// ClusterFirewall is the security group that the managed control plane admits, and Trust a digest of its certificate authorities.
 	ClusterFirewall, Trust string
+	// Version is the Kubernetes version of the managed control plane, such as 1.34.
+	Version string
 	// AccessEntries is false where the control plane admits nodes only through its aws-auth ConfigMap.
 	AccessEntries bool
 	// Access is keyed by role, for the query's roles and those of its profiles.

@@ -7,7 +7,7 @@ const namesShown = 12;
 const byId = (id) => document.getElementById(id);
 
 let tag = "";
-let heard = new Date();
+let latest = null;
 let asking = false;
 let timer;
 
@@ -21,33 +21,78 @@ function syncAttributes(shown, fresh) {
   }
 }
 
-function sync(shown, fresh) {
-  if (shown.nodeName !== fresh.nodeName || shown.id !== fresh.id) {
-    shown.replaceWith(fresh);
-  } else if (shown.nodeType !== Node.ELEMENT_NODE) {
-    if (shown.data !== fresh.data) shown.data = fresh.data;
-  } else if (!shown.hasAttribute("data-local") && !shown.isEqualNode(fresh)) {
-    syncAttributes(shown, fresh);
-    const before = [...shown.childNodes];
-    const after = [...fresh.childNodes];
-    after.forEach((child, i) => (i < before.length ? sync(before[i], child) : shown.append(child)));
-    before.slice(after.length).forEach((child) => child.remove());
+const keyOf = (node) => `${node.nodeName} ${node.id ?? ""} ${node.dataset?.key ?? ""}`;
+
+// A section in which the reader has selected text stays as it is until they let go.
+function held(element) {
+  if (!element.matches("section, .notice, .facts")) return false;
+  const selection = getSelection();
+  const holds = !selection.isCollapsed && selection.containsNode(element, true);
+  element.classList.toggle("held", holds);
+  if (!element.className) element.removeAttribute("class");
+  return holds;
+}
+
+// Nodes that stay are never moved, since moving one takes its focus away.
+function syncChildren(shown, fresh) {
+  const spare = Map.groupBy(shown.childNodes, keyOf);
+  const places = new Map([...shown.childNodes].map((child, i) => [child, i]));
+  let last = -1;
+  const pairs = [...fresh.childNodes].map((child) => {
+    const same = child.nodeType === Node.ELEMENT_NODE ? spare.get(keyOf(child)) ?? [] : [];
+    while (same.length && places.get(same[0]) < last) same.shift();
+    const kept = same.shift();
+    if (kept) last = places.get(kept);
+    return [kept, child];
+  });
+  const staying = new Set(pairs.map(([kept]) => kept));
+  for (const child of places.keys()) if (!staying.has(child)) child.remove();
+  let next = shown.firstChild;
+  for (const [kept, child] of pairs) {
+    if (kept) {
+      next = kept.nextSibling;
+      sync(kept, child);
+    } else {
+      shown.insertBefore(child.cloneNode(true), next);
+    }
   }
 }
 
-function find() {
+function sync(shown, fresh) {
+  if (shown.hasAttribute("data-local") || held(shown) || shown.isEqualNode(fresh)) return;
+  syncAttributes(shown, fresh);
+  syncChildren(shown, fresh);
+}
+
+function setText(id, text) {
+  if (byId(id).textContent !== text) byId(id).textContent = text;
+}
+
+// The name of a state finds that state alone, so that "ready" does not find "not ready".
+function findNodes() {
   if (!byId("find")) return;
   const wanted = byId("find").value.trim().toLowerCase();
-  const matches = [];
-  for (const cell of document.querySelectorAll(".cells i")) {
-    const match = cell.title.toLowerCase().includes(wanted);
-    cell.classList.toggle("passed", !match);
-    if (match) matches.push(cell.title);
-  }
-  const lines = matches.slice(0, namesShown);
-  if (matches.length > namesShown) lines.push(`and ${matches.length - namesShown} more`);
-  const text = wanted ? lines.join("\n") || "No node matches." : "";
-  if (byId("found").textContent !== text) byId("found").textContent = text;
+  const cells = [...document.querySelectorAll(".cells i")];
+  const byState = (cell) => cell.title.split("\n")[0].endsWith(`: ${wanted}`) || cell.classList[0].toLowerCase() === wanted;
+  const byText = (cell) => cell.title.toLowerCase().split("\n", 2).join("\n").includes(wanted);
+  const matches = new Set(cells.filter(wanted === "ready" || cells.some(byState) ? byState : byText));
+  for (const cell of cells) cell.classList.toggle("passed", !matches.has(cell));
+  const lines = [...matches].slice(0, namesShown).map((cell) => cell.title);
+  if (matches.size > namesShown) lines.push(`and ${matches.size - namesShown} more`);
+  setText("found", wanted ? lines.join("\n\n") || "No node matches." : "");
+}
+
+function searchHistory() {
+  const wanted = byId("search").value.trim().toLowerCase();
+  const entries = [...document.querySelectorAll(".history li")];
+  for (const entry of entries) entry.hidden = !`${entry.dataset.group} ${entry.textContent}`.toLowerCase().includes(wanted);
+  if (wanted && byId("earlier")) byId("earlier").open = true;
+  setText("searched", wanted ? `${entries.filter((entry) => !entry.hidden).length} of the latest ${entries.length} match.` : "");
+}
+
+function find() {
+  findNodes();
+  searchHistory();
 }
 
 function showLink(alive) {
@@ -56,7 +101,7 @@ function showLink(alive) {
   if (byId("lost").hidden === alive) return;
   byId("lost").hidden = alive;
   byId("lost").textContent = alive ? "" :
-    `The daemon has not answered since ${heard.toLocaleTimeString()} by your clock, so this is out of date. ` +
+    `The daemon has not answered since ${byId("clock").textContent}, so this is out of date. ` +
     "The page keeps trying. A port-forward ends with its pod, and must be started again.";
 }
 
@@ -65,11 +110,13 @@ function answered(request) {
   if (fresh) {
     tag = request.getResponseHeader("ETag") ?? "";
     document.title = fresh.title;
-    for (const part of document.querySelectorAll("[data-live]")) sync(part, fresh.getElementById(part.id));
+    latest = fresh;
+  }
+  if (fresh || (latest && document.querySelector(".held"))) {
+    for (const part of document.querySelectorAll("[data-live]")) sync(part, latest.getElementById(part.id));
     find();
   }
   const alive = fresh !== null || request.status === 304;
-  if (alive) heard = new Date();
   showLink(alive);
 }
 
@@ -96,7 +143,7 @@ document.addEventListener("input", find);
 // A touch screen has no tooltips.
 document.addEventListener("click", ({ target }) => {
   if (!target.matches(".cells i")) return;
-  const name = target.title.slice(0, target.title.lastIndexOf(":") + 1);
+  const name = target.title.slice(0, target.title.indexOf(": ") + 1);
   byId("find").value = byId("find").value === name ? "" : name;
   find();
 });

@@ -109,7 +109,7 @@ func (k *keeper) createAutoScaling(build *state.Build, store op.Op) {
 func (k *keeper) point(build *state.Build, store op.Op, have *awsworld.Settings) *provider.Target {
 	owned := k.owned
 	g := &provider.Target{
-		ID: build.Fingerprint, Cause: report.ByCommit, Build: build, Owned: owned,
+		ID: build.Fingerprint, Cause: report.ByCommit, Origin: k.cause, Build: build, Owned: owned,
 		Proven: owned.Good != nil && owned.Good.Fingerprint == build.Fingerprint, Rollback: owned.Bad != nil,
 		Behind: func(m *snapshot.Machine) string { return m.Instance.Behind },
 	}

@@ -111,6 +111,11 @@ func (k *keeper) foreign() string {
 }
 
 func (k *keeper) reconcile() {
+	if refusal := k.skewed(&k.pool.Spec.Template); refusal != nil {
+		k.add(k.change(report.TopicTemplate, report.Update, "its nodes must suit the control plane").With(*refusal))
+		k.result.Hold = refusal
+		return
+	}
 	template, stuck := k.resolve(k.pool, k.owned)
 	if stuck != nil {
 		k.add(k.change(report.TopicTemplate, report.Update, "its image must be found").With(*stuck))

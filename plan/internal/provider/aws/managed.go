@@ -105,6 +105,15 @@ func (k *keeper) atOnce() int {
 
 func (k *keeper) createManaged(template *spec.Template, build *state.Build, store op.Op, image awsworld.ManagedImage) {
 	change, size := k.creation(build)
+	if template.Image == "" {
+		change.Fields = report.Differ(change.Fields, "template.version", "", cmp.Or(template.Version, k.facts.Version))
+	}
+	change.Fields = report.Differ(change.Fields, "template.releaseVersion", "", template.ReleaseVersion)
+	change.Fields = report.Differ(change.Fields, "template.amiType", "", template.AMIType)
+	change.Fields = report.Differ(change.Fields, "template.instanceTypes", "", strings.Join(template.InstanceTypes, ", "))
+	if k.fixed(template).Spot {
+		change.Fields = report.Differ(change.Fields, "template.spot", "", "true")
+	}
 	if store != nil {
 		k.add(change.Do("create its launch template", op.Event{}, store))
 		return

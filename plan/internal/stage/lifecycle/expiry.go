@@ -17,11 +17,12 @@ func (l *stage) expire(policy *spec.NodeLifecycle, machines []*snapshot.Machine)
 		return
 	}
 	for _, m := range machines {
-		if m.Node == nil || m.Node.NeverReady() || (m.Class != snapshot.Static && !m.Live()) {
+		due := m.Expires()
+		if due.IsZero() {
 			continue
 		}
-		if due := m.Born().Add(limit.Std()); !l.Reached(due) {
-			l.wants.Note("NodeLifecycle %s: the next node to expire is %s, at %s", policy.Metadata.Name, m.Name(), due.UTC().Format(time.RFC3339))
+		if !l.Reached(due) {
+			l.wants.Note("NodeLifecycle %s: the next node to expire is %s, at %s", policy.Metadata.Name, m.Name(), due.Format(time.RFC3339))
 			return
 		}
 		l.retire(intent.Retire{
@@ -39,7 +40,7 @@ func (l *stage) retireRequested() {
 				continue
 			}
 			request := intent.Retire{
-				Machine: m, Reason: "requested", Cause: report.ByRequest, Manner: intent.Replace,
+				Machine: m, Reason: report.TopicRequested, Cause: report.ByRequest, Manner: intent.Replace,
 				Windowed: !asked.IgnoreWindows, Why: "retirement " + asked.Describe(),
 			}
 			if m.Class == snapshot.Foreign {

@@ -18,6 +18,7 @@ func (r *stage) describe(pool *snapshot.Pool) {
 	if pool.Group == nil {
 		return
 	}
+	r.showHandover(pool)
 	live, ready := pool.Unlaunched(), 0
 	for _, m := range pool.Machines {
 		if m.Live() {

@@ -118,7 +118,11 @@ func (r *stage) tryUnasked(pool *snapshot.Pool) {
 		record.Rollout = &state.Rollout{Target: target}
 	}
 	t.record = record.Rollout
-	t.noteFailure(t.workloadFault())
+	t.identify(r.abortOf(pool, target), nil)
+	defer t.showProgress()
+	if !t.aborted() {
+		t.noteFailure(t.workloadFault())
+	}
 	hold := &intent.Trial{}
 	switch {
 	case t.stale == 0 && t.short() == nil:

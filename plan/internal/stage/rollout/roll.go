@@ -28,6 +28,9 @@ func (r *stage) roll(pool *snapshot.Pool, g *provider.Target) {
 		r.freeze(pool, wait)
 		return
 	}
+	abort := r.abortOf(pool, g.ID)
+	// A group that is on its way back already need only stop waiting for the windows.
+	g.Rollback = g.Rollback || (abort != nil && g.Proven)
 	stale, fresh := r.sort(pool, g)
 	if pool.Rollout().Strategy == spec.RolloutCustomResource {
 		record.Rollout = nil
@@ -52,11 +55,16 @@ func (r *stage) roll(pool *snapshot.Pool, g *provider.Target) {
 		record.Rollout = &state.Rollout{Target: g.ID, Proven: g.Proven}
 	}
 	t := &trial{stage: r, pool: pool, goal: g, record: record.Rollout, stale: len(stale), fresh: fresh}
-	if g.Pending != nil {
+	t.identify(abort, stale)
+	switch {
+	case t.aborted():
+		t.fail()
+	case g.Pending != nil:
 		r.wants.Pace(pool).Freeze = g.Pending
-	} else {
+	default:
 		t.judge()
 	}
+	t.showProgress()
 	if record.Rollout == nil || record.Rollout.Failed == nil {
 		r.wants.Retire = append(r.wants.Retire, stale...)
 	}
@@ -89,12 +97,12 @@ func (r *stage) sort(pool *snapshot.Pool, g *provider.Target) (stale []intent.Re
 			continue
 		}
 		request := intent.Stale(m, g.Cause, g.Behind(m))
-		if request.Why == "" && g.Build != nil && !slices.Contains(pool.Group.Zones, m.Instance.Zone) {
-			request.Why = "in a zone that the group has left"
-		}
 		if g.Rollback && request.Why != "" {
 			request.Why, request.Cause, request.Windowed, request.Lost = "launched from a template that failed", report.ByPolicy, false, !m.Ready()
 			request.Undo = true
+		}
+		if request.Why == "" && g.Build != nil && !slices.Contains(pool.Group.Zones, m.Instance.Zone) {
+			request.Why = "in a zone that the group has left"
 		}
 		if roll.Covers(m.Born()) {
 			request.Windowed = request.Windowed && !roll.IgnoreWindows
@@ -108,13 +116,17 @@ func (r *stage) sort(pool *snapshot.Pool, g *provider.Target) (stale []intent.Re
 			fresh = append(fresh, m)
 		}
 	}
+	// The nodes that nothing is wrong with go last.
+	stale = slices.Concat(slices.DeleteFunc(slices.Clone(stale), onlyRequested), slices.DeleteFunc(stale, func(r intent.Retire) bool { return !onlyRequested(r) }))
 	if !roll.At.IsZero() {
-		g.ID += " requested " + roll.At.Format(time.RFC3339)
+		g.ID += requestedAt + roll.At.Format(time.RFC3339)
 		// The template may be known, but what its machines install at boot is not.
 		g.Proven = g.Proven && (g.Rollback || len(stale) == 0)
 	}
 	return stale, fresh
 }
+
+func onlyRequested(request intent.Retire) bool { return request.Cause == report.ByRequest }
 
 // freeze keeps a pool as it is while we cannot tell what it should be: drains go on, and nothing else starts or is undone.
 func (r *stage) freeze(pool *snapshot.Pool, wait report.Outcome) {

@@ -29,6 +29,7 @@ type trial struct {
 	record *state.Rollout
 	stale  int
 	fresh  []*snapshot.Machine
+	abort  *state.Abort
 }
 
 // judge ends the rollout, fails it, or sets how fast it may go on.
@@ -180,7 +181,7 @@ func (t *trial) soak(healthy int, joining []*snapshot.Machine) {
 func (t *trial) fail() {
 	failure, owned := t.record.Failed, t.goal.Owned
 	outcome := report.Block("%s; %s", failure.Why, intent.RetryHint(t.pool))
-	if owned != nil && owned.Good != nil && owned.Good.Fingerprint != t.goal.Build.Fingerprint && t.pool.Rollout().OnFailure == spec.FailureRollback {
+	if t.canReturn() && (t.abort != nil || t.pool.Rollout().OnFailure == spec.FailureRollback) {
 		owned.Bad = &state.Failure{Target: t.goal.Build.Fingerprint, At: failure.At, Why: failure.Why}
 		outcome = report.Do("roll back: " + failure.Why)
 		wait := new(report.Await(report.Progress, "the rollback", failure.At.Add(rollbackTime), "it counts as blocked"))

@@ -92,9 +92,13 @@ func (c *closer) request(m *snapshot.Machine, going []*snapshot.Machine, l *over
 	return request
 }
 
-// closedForTheNight reports whether the machine is being drained, and not for some other purpose.
+// closedForTheNight reports whether the machine is being drained, and not for some other purpose. Its cordon may still be on its way.
 func (c *closer) closedForTheNight(m *snapshot.Machine) bool {
-	return !m.Marks.DrainSince.IsZero() && (!c.Claimed(m) || c.Record.Retirements[m.Instance.ID].Reason == report.TopicSleep)
+	cordoned := !m.Marks.DrainSince.IsZero()
+	if !c.Claimed(m) {
+		return cordoned
+	}
+	return c.ClaimOn(m).Reason == report.TopicSleep && (cordoned || c.World.Unsettled[op.NodeTarget(m.Name())])
 }
 
 // afterTheOthers holds the daemon's own node for a while, so that it does not move house with terminations under way.
@@ -160,7 +164,7 @@ func (c *closer) bound(pool *snapshot.Pool, l *overnight, last bool) {
 
 // deleteStranded stops the last pods of a closed node. With no replacement to come, their budgets would never let them be evicted.
 func (c *closer) deleteStranded(m *snapshot.Machine, l *overnight) {
-	change := c.change("stop", report.Update, m.Object(), c.times.why+"; no node stays for its last pods, which wait Pending")
+	change := c.change(report.TopicStop, report.Update, m.Object(), c.times.why+"; no node stays for its last pods, which wait Pending")
 	for _, pod := range m.Workloads() {
 		switch {
 		case !l.stranded[pod.UID] && !pod.Critical && pod.PodRef != c.World.Self.Pod:

@@ -34,11 +34,6 @@ func (n *night) goesDown() bool {
 	return n.times.asleep && (n.record == nil || n.record.Waking.IsZero())
 }
 
-// names reports whether the manifest covers the pool.
-func (n *night) names(pool *snapshot.Pool) bool {
-	return !pool.ForNight && (pool.Spec != nil || n.spec.NodeGroups.All) && n.spec.NodeGroups.Includes(pool.Name)
-}
-
 func (n *night) saved(pool *snapshot.Pool) (*state.SleepingGroup, bool) {
 	if n.record == nil || pool.Group == nil {
 		return nil, false

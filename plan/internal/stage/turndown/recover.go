@@ -163,7 +163,7 @@ func (t *stage) followRenames(nights []*night) []*night {
 
 func (n *night) continues(sleep *state.Sleep) bool {
 	for name := range sleep.Groups {
-		if pool := n.PoolOf(name); pool == nil || !n.names(pool) {
+		if pool := n.PoolOf(name); pool == nil || !snapshot.Sleeps(n.spec, pool) {
 			return false
 		}
 	}

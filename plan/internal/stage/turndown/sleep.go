@@ -129,10 +129,21 @@ func (s *sleeper) saveSizes() bool {
 			saved.Max = ceiling.Original
 		}
 		saved.Desired = min(saved.Desired, saved.Max)
+		saved.OnDemand, saved.Spot = countTypes(pool, false), countTypes(pool, true)
 		if s.record.Groups == nil {
 			s.record.Groups = map[string]*state.SleepingGroup{}
 		}
 		s.record.Groups[pool.Group.Name], record.Surge = saved, state.Surge{}
 	}
 	return true
+}
+
+func countTypes(pool *snapshot.Pool, spot bool) map[string]int {
+	counts := map[string]int{}
+	for _, m := range pool.Machines {
+		if m.Live() && m.Instance.Spot == spot && m.Instance.Type != "" {
+			counts[m.Instance.Type]++
+		}
+	}
+	return counts
 }

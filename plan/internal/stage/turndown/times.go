@@ -114,7 +114,7 @@ func (k *timekeeper) gather() {
 	for _, pool := range k.Pools {
 		_, slept := k.saved(pool)
 		switch {
-		case !k.names(pool):
+		case !snapshot.Sleeps(k.spec, pool):
 		case pool.ControlPlane():
 			if !k.spec.NodeGroups.All {
 				k.wants.Note("Turndown %s: group %s holds control-plane nodes, and never sleeps", k.name, pool.Name)

@@ -74,7 +74,7 @@ func (s *scaler) stop(a *app, saved *state.SleepingWorkload) intent.Change {
 }
 
 func (s *scaler) scale(a *app, replicas int, original *state.Original, why string) intent.Change {
-	change := s.change("scale", report.Update, objectOf(a.Ref), why)
+	change := s.change(report.TopicScale, report.Update, objectOf(a.Ref), why)
 	scale := op.Scale{Ref: a.Ref, UID: a.UID, Generation: a.Generation, Replicas: replicas, Original: original, OnlyMark: replicas == a.Replicas}
 	if scale.OnlyMark {
 		return change.Do("update our mark on it", op.Event{}, scale)
@@ -95,7 +95,7 @@ func (s *scaler) deleteWaiting(waiting []*app, l *overnight) (done bool) {
 		if a.DeletesClaims {
 			why = "scaling it down would delete its claims"
 		}
-		change := s.change("stop", report.Update, objectOf(a.Ref), s.times.why+"; "+why+", so its pods wait Pending")
+		change := s.change(report.TopicStop, report.Update, objectOf(a.Ref), s.times.why+"; "+why+", so its pods wait Pending")
 		for _, pod := range a.pods {
 			// On a node that stays, a pod that can come straight back is not worth deleting.
 			returns := pod.IgnoresCordon || (l.stay[pod.On] && (!s.tainted[pod.On] || a.Tolerates(nightTaint)))

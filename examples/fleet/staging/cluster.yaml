@@ -1,0 +1,5 @@
+apiVersion: nodetide.dev/v1alpha1
+kind: Cluster
+metadata: {name: staging, merge: true}
+spec:
+  include: [../base]
