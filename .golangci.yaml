@@ -54,6 +54,7 @@ linters:
             - github.com/nodetide/nodetide/plan
             - github.com/nodetide/nodetide/spec
             - github.com/nodetide/nodetide/internal/model/
+            - github.com/nodetide/nodetide/internal/calendar
             - github.com/nodetide/nodetide/internal/instancetype
             - github.com/nodetide/nodetide/internal/stencil
           deny:

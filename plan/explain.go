@@ -34,6 +34,9 @@ func explain(s *snapshot.Snapshot, wants *intent.Wants, decision disruption.Deci
 		}
 		if change := due[n.Name]; change != nil {
 			n.Why, n.Action, n.Cause, n.Outcome = change.Why, change.Action, r.Origin(change), change.Outcome
+			if m.Instance != nil && n.Why == m.Instance.Behind {
+				n.Why += ", which is not its group's current template"
+			}
 		} else {
 			n.Why = whyNotDue(s, wants, m)
 		}

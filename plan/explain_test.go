@@ -23,7 +23,7 @@ func TestWhatIsToldOfANode(t *testing.T) {
 	}{
 		"with no policy": {func(*plantest.Site) {}, "it runs its group's current template; no NodeLifecycle applies to it"},
 		"not yet old":    {func(s *plantest.Site) { s.Set("NodeLifecycle", "expireAfter: 3d") }, "expires it at 2027-01-07T12:00:00Z"},
-		"behind":         {func(s *plantest.Site) { s.Outdate("n0") }, `"why":"launched from version 0","action":"replace","cause":"drift"`},
+		"behind":         {func(s *plantest.Site) { s.Outdate("n0") }, `version 0, which is not its group's current template","action":"replace","cause":"drift"`},
 		"a budget with nothing to spare": {func(s *plantest.Site) {
 			s.Deploy("cart", "n0", "n1")
 			s.Guard("cart", 2, 2, 3)

@@ -87,5 +87,5 @@ func (l *loader) combine(local, included []*manifest, anyCluster bool) {
 			latest[id] = m
 		}
 	}
-	l.manifests = append(local, slices.DeleteFunc(included, func(m *manifest) bool { return absorbed[m] || replaced[identify(m)] })...)
+	l.manifests = slices.Concat(local, slices.DeleteFunc(included, func(m *manifest) bool { return absorbed[m] || replaced[identify(m)] }))
 }

@@ -110,3 +110,16 @@ func TestARollTakesTheNodesThatAreBehindFirst(t *testing.T) {
 	first := slices.IndexFunc(s.Plan().Changes, func(c report.Change) bool { return c.Impact.Nodes > 0 })
 	assert.Contains(t, s.Plan().Changes[first].Why, "version 2")
 }
+
+func TestACanaryOutlastsItsWindowByItsSoakAtMost(t *testing.T) {
+	g := pool(2)
+	s, old := owning(t, g)
+	g.Image, g.Rollout = imageB, "soak: 10m"
+	s.Commit(only(g))
+	s.Wait(30 * time.Second)
+	s.Commit(Source{Owned: []Owned{g}, Disruption: "allow: [{start: 2090-01-01, end: 2090-01-02}]"})
+	s.Wait(5 * time.Minute)
+	assert.Len(t, s.Ready(), 3)
+	s.Wait(10 * time.Minute)
+	assert.Equal(t, old, s.Ready())
+}

@@ -15,11 +15,11 @@ import (
 	"github.com/nodetide/nodetide/plan/internal/snapshot"
 	"github.com/nodetide/nodetide/plan/internal/stage/lifecycle"
 	"github.com/nodetide/nodetide/spec"
-	. "github.com/nodetide/nodetide/test/plantest"
+	"github.com/nodetide/nodetide/test/plantest"
 )
 
 // workingOn stands in for a stage that wants nodes emptied. It notes when it may begin.
-func workingOn(s *Site, nodes ...string) {
+func workingOn(s *plantest.Site, nodes ...string) {
 	s.Planner = func(source *spec.Source, w *world.World, now time.Time) (p plan.Plan) {
 		view := snapshot.New(aws.Cloud{}, source, w, now)
 		view.FollowMoves()
@@ -48,63 +48,63 @@ func TestADrainAfterWhichTheNodeComesBack(t *testing.T) {
 }
 
 func checkInPlace(t *testing.T, node string) {
-	Check(t, func(s *Site) {
+	plantest.Check(t, func(s *plantest.Site) {
 		s.AddNode("metal", 24*time.Hour)
 		s.ClusterSpec = "disruption: {maxUnavailable: 1}"
 		workingOn(s, node)
-	}, map[string]Rule{
+	}, map[string]plantest.Rule{
 		"it is emptied, and no machine ends or starts": {
-			Given: func(s *Site) { s.Deploy("web", node, "n1") },
-			Then:  Texts("(cordon)", "evict pod shop/web-0", "is empty"), Never: Texts("terminate", "resize", "uncordon"),
+			Given: func(s *plantest.Site) { s.Deploy("web", node, "n1") },
+			Then:  plantest.Texts("(cordon)", "evict pod shop/web-0", "is empty"), Never: plantest.Texts("terminate", "resize", "uncordon"),
 		},
 		"it takes pods again when its stage is done": {
-			Given: func(s *Site) {
+			Given: func(s *plantest.Site) {
 				s.Play()
 				workingOn(s)
 			},
-			Then: Texts("(cordon)", "(uncordon)"), Never: Texts("is empty", "terminate"),
+			Then: plantest.Texts("(cordon)", "(uncordon)"), Never: plantest.Texts("is empty", "terminate"),
 		},
 		"its stage waits for the pods to leave": {
-			Given: func(s *Site) {
+			Given: func(s *plantest.Site) {
 				s.Deploy("web", node, "n1")
 				s.Guard("web", 2, 2, 3)
 			},
-			Then: Texts("allows no eviction"), Never: Texts("is empty"),
+			Then: plantest.Texts("allows no eviction"), Never: plantest.Texts("is empty"),
 		},
 		"its disk is no obstacle": {
-			Given: func(s *Site) { s.LocalVolume(node) },
-			Then:  Texts("is empty"),
+			Given: func(s *plantest.Site) { s.LocalVolume(node) },
+			Then:  plantest.Texts("is empty"),
 		},
 		"a bare pod is": {
-			Given: func(s *Site) { s.Pod("web", node).Owner = world.Owner{} },
-			Then:  Texts("has no controller"), Never: Texts("cordon"),
+			Given: func(s *plantest.Site) { s.Pod("web", node).Owner = world.Owner{} },
+			Then:  plantest.Texts("has no controller"), Never: plantest.Texts("cordon"),
 		},
 		"so is a pod with nowhere to go": {
-			Given: func(s *Site) { s.Pod("web", node).Needs.Requests.MilliCPU = 4000 },
-			Then:  Texts("has nowhere to go"), Never: Texts("cordon"),
+			Given: func(s *plantest.Site) { s.Pod("web", node).Needs.Requests.MilliCPU = 4000 },
+			Then:  plantest.Texts("has nowhere to go"), Never: plantest.Texts("cordon"),
 		},
 		"it holds its slot in the budget": {
-			Given: func(s *Site) { workingOn(s, node, "n2") },
-			Then:  Texts("(cordon)", "a slot in the cluster"),
+			Given: func(s *plantest.Site) { workingOn(s, node, "n2") },
+			Then:  plantest.Texts("(cordon)", "a slot in the cluster"),
 		},
 		"a pause does not open it in the middle of the work": {
-			Given: func(s *Site) {
+			Given: func(s *plantest.Site) {
 				s.Play()
 				s.Overrides.Pause(state.Pause{})
 			},
-			Then: Texts("is empty"), Never: Texts("uncordon"),
+			Then: plantest.Texts("is empty"), Never: plantest.Texts("uncordon"),
 		},
 		"its silence during the work is not death": {
-			Given: func(s *Site) {
+			Given: func(s *plantest.Site) {
 				s.Set("NodeLifecycle", "repair: {notReadyFor: 5m}")
 				s.Wait(time.Hour)
 				s.Silence(30*time.Minute, node)
 			},
-			Then: Texts("is empty"), Never: Texts("terminate", "uncordon"),
+			Then: plantest.Texts("is empty"), Never: plantest.Texts("terminate", "uncordon"),
 		},
 		"one that is down is not drained": {
-			Given: func(s *Site) { s.Silence(time.Hour, node) },
-			Then:  Texts("blocked: the node is NotReady"), Never: Texts("cordon", "terminate"),
+			Given: func(s *plantest.Site) { s.Silence(time.Hour, node) },
+			Then:  plantest.Texts("blocked: the node is NotReady"), Never: plantest.Texts("cordon", "terminate"),
 		},
 	})
 }

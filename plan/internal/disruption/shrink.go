@@ -47,7 +47,7 @@ func (s *shrinker) returnSurplus(g *group) {
 		spare = append(spare, m)
 	}
 	surplus -= s.forgoLaunches(g, surplus)
-	if surplus <= 0 {
+	if surplus <= 0 || s.keepsCanary(g) {
 		return
 	}
 	zones := g.Zones(func(m *snapshot.Machine) bool { return slices.Contains(spare, m) })
@@ -59,6 +59,18 @@ func (s *shrinker) returnSurplus(g *group) {
 			return
 		}
 	}
+}
+
+// keepsCanary spares a canary for its soak time when the window shuts before it has had any pods, so that a short gap wastes no launch.
+func (s *shrinker) keepsCanary(g *group) bool {
+	shutOut := func(j *job) bool { return j.surges() && j.change.Outcome.Awaits == report.Window }
+	until := g.record.Surge.Began.Add(g.Rollout().Soak.Std())
+	if s.wants.Pace(g.Pool).Trial == nil || !slices.ContainsFunc(g.jobs, shutOut) || s.Reached(until) {
+		return false
+	}
+	change := intent.NewChange(g.stage(), report.TopicSurplus, report.Update, g.Object(), report.ByPolicy, "the window shut after its canary was launched")
+	s.wants.Add(change.With(report.Await(report.Progress, "whether a window opens in time for the canary", until, "the canary is given back")))
+	return true
 }
 
 // forgoLaunches gives back the surplus that has no machine to drain, and returns how much that is. It waits first, since
