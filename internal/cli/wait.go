@@ -119,7 +119,7 @@ func (a *app) follow(ctx context.Context, client *kube.Client, w *waiter, timeou
 		case err != nil:
 			// The API server may be restarting for the very change that is awaited.
 			verdict = report.Verdict{Standing: report.Unknown, Detail: err.Error()}
-		case verdict.Standing == report.Settled || verdict.Standing == report.Rejected || (verdict.Standing == report.Stuck && !verdict.Moving):
+		case verdict.Standing == report.Settled || verdict.Standing == report.Rejected || verdict.Standing == report.Stuck:
 			progress.Close()
 			return a.concludeWait(&status, verdict, w.group)
 		}

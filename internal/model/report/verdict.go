@@ -12,7 +12,7 @@ type Standing string
 const (
 	Settled Standing = "settled"
 	Pending Standing = "pending"
-	// Stuck means that something needs a person, and Rejected that the newest revision does.
+	// Stuck means that nothing is moving and something needs a person, and Rejected that the newest revision does.
 	Stuck    Standing = "blocked"
 	Rejected Standing = "rejected"
 	Unknown  Standing = "unknown"
@@ -22,8 +22,6 @@ const (
 type Verdict struct {
 	Standing Standing `json:"standing"`
 	Detail   string   `json:"detail"`
-	// Moving means that some change is under way, so that even a block may yet end by itself.
-	Moving bool `json:"-"`
 }
 
 // Judge says how the cluster or, if one is named, a group stands.
@@ -53,11 +51,12 @@ func (r *Report) JudgeChanges(group string) Verdict {
 	changes := slices.DeleteFunc(slices.Clone(r.Changes), func(c Change) bool {
 		return c.Outcome.State == Unsupported || (group != "" && c.Stage != Setup && (g == nil || c.Object.Group != g.Name))
 	})
-	verdict := Verdict{Standing: Pending, Moving: slices.ContainsFunc(changes, func(c Change) bool { return c.Outcome.UnderWay() })}
+	verdict := Verdict{Standing: Pending}
+	moving := slices.ContainsFunc(changes, func(c Change) bool { return c.Outcome.UnderWay() })
 	// A stored report may not list every change.
 	unlisted := r.Summary.Pending() > Summarize(r.Changes).Pending()
 	switch at := slices.IndexFunc(changes, func(c Change) bool { return c.Outcome.Stuck() }); {
-	case at >= 0:
+	case at >= 0 && !moving:
 		verdict.Standing, verdict.Detail = Stuck, fmt.Sprintf("%s %s: %s", changes[at].Action, changes[at].Object, changes[at].Outcome.Detail)
 	case len(changes) > 0:
 		verdict.Detail = Plural(len(changes), "change") + " to go"

@@ -63,7 +63,8 @@ func (s *shrinker) returnSurplus(g *group) {
 
 // keepsCanary spares a canary for its soak time when the window shuts before it has had any pods, so that a short gap wastes no launch.
 func (s *shrinker) keepsCanary(g *group) bool {
-	shutOut := func(j *job) bool { return j.surges() && j.change.Outcome.Awaits == report.Window }
+	shut := s.checks.windows[g.Pool]
+	shutOut := func(j *job) bool { return j.surges() && shut != nil && j.change.Outcome == *shut }
 	until := g.record.Surge.Began.Add(g.Rollout().Soak.Std())
 	if s.wants.Pace(g.Pool).Trial == nil || !slices.ContainsFunc(g.jobs, shutOut) || s.Reached(until) {
 		return false
