@@ -114,10 +114,10 @@ func (r *Reconciler) Pass(ctx context.Context) (Result, error) {
 	result.Report, result.Settled = p.Report, !working && !w.Cluster.Behind && answered && view.conclusive(&w.Cloud, query)
 	result.Overrides = w.Overrides
 	if !renewing && !r.hosts.warmingUp(answered, now) {
-		result.Next = earliest(result.Next, r.status.explain(&p, now))
+		result.Next = earliest(result.Next, r.status.nodes.renew(&p, now))
 		r.publish(ctx, &result)
 	}
-	result.Nodes = r.status.nodes
+	result.Nodes = r.status.nodes.latest
 	return result, nil
 }
 

@@ -9,7 +9,6 @@ import (
 	"github.com/nodetide/nodetide/internal/model/op"
 	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/internal/model/state"
-	"github.com/nodetide/nodetide/plan"
 )
 
 const (
@@ -27,23 +26,7 @@ type statusKeeper struct {
 	ready  map[string]bool
 	stored []byte
 	due    time.Time
-
-	// nodes is the latest explanation, which is not renewed before nodesDue.
-	nodes       []report.Node
-	nodesDue    time.Time
-	nodesStored bool
-}
-
-// explain renews what is told of each machine: in every pass or, in a large cluster, now and then.
-func (k *statusKeeper) explain(p *plan.Plan, now time.Time) (again time.Time) {
-	const few, each = 200, 2 * time.Millisecond
-	if now.Before(k.nodesDue) {
-		return k.nodesDue
-	}
-	nodes := p.Explain()
-	k.nodes, k.nodesStored = nodes, k.nodesStored && reflect.DeepEqual(nodes, k.nodes)
-	k.nodesDue = now.Add(time.Duration(len(nodes)-few) * each)
-	return time.Time{}
+	nodes  nodeKeeper
 }
 
 // publish fills in a result's news, and stores the status and the history if they have changed.
@@ -53,7 +36,8 @@ func (r *Reconciler) publish(ctx context.Context, result *Result) {
 	if !k.loaded && writing {
 		// Whatever the writer before us has announced is not announced again.
 		if earlier, err := r.config.Cluster.LoadStatus(ctx); err == nil {
-			k.stored, k.nodesStored = essence(earlier), reflect.DeepEqual(earlier.Nodes, k.nodes)
+			k.stored, k.nodes.stored = essence(earlier), earlier.Nodes
+			k.nodes.compare(r.config.Now())
 			k.readiness(&earlier.Plan)
 		}
 	}
@@ -79,10 +63,13 @@ func (r *Reconciler) publish(ctx context.Context, result *Result) {
 
 func (r *Reconciler) storeStatus(ctx context.Context, result *Result) (retry time.Time) {
 	k, now := &r.status, r.config.Now()
-	status := state.Status{At: now.UTC(), Writer: r.config.Writer, Plan: result.Report, Inventory: r.record.Inventory(), Heard: result.Overrides.Latest(), Nodes: k.nodes}
+	status := state.Status{At: now.UTC(), Writer: r.config.Writer, Plan: result.Report, Inventory: r.record.Inventory(), Heard: result.Overrides.Latest(), Nodes: k.nodes.latest}
 	status.Plan.Changes = status.Plan.Changes[:min(statusChanges, len(status.Plan.Changes))]
 	next := essence(status)
-	if (bytes.Equal(next, k.stored) && k.nodesStored) || !r.config.MayWrite() {
+	if at := k.nodes.storeAt(); bytes.Equal(next, k.stored) && (at.IsZero() || now.Before(at)) {
+		return at
+	}
+	if !r.config.MayWrite() {
 		return time.Time{}
 	}
 	if now.Before(k.due) && !result.Settled {
@@ -96,7 +83,8 @@ func (r *Reconciler) storeStatus(ctx context.Context, result *Result) (retry tim
 		r.config.Log.Warn("the status was not stored", "error", err)
 		return now.Add(10 * statusInterval)
 	}
-	k.stored, k.nodesStored = next, true
+	k.stored = next
+	k.nodes.noteStored()
 	return time.Time{}
 }
 

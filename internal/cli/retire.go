@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -44,6 +45,7 @@ func (a *app) retire() *cobra.Command {
 			case cancel:
 				return a.say("Nobody had asked to retire node %s.", asked.Node)
 			}
+			node = cmp.Or(findNode(onceHeard(ctx, client), asked.Node), node)
 			return a.say("The request to retire node %s stands. %s%s", asked.Node, render.Retirement(node, ignoreWindows, zoneOf(status), asked.At), withoutWriter(ctx, client))
 		})
 	command.Flags().StringVar(&reason, "reason", "", "why, for whoever reads the plan")
@@ -86,4 +88,15 @@ func storeRetirement(ctx context.Context, client *kube.Client, asked state.Retir
 			o.Note(asked.Request, object, "retire --cancel")
 		}
 	})
+}
+
+// onceHeard returns the status after the writer has seen the latest intervention, or an empty one if it takes too long.
+func onceHeard(ctx context.Context, client *kube.Client) *report.Status {
+	const patience, poll = 3 * time.Second, 100 * time.Millisecond
+	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(poll) {
+		if status, err := readStatus(ctx, client, time.Now()); err != nil || !status.Unheard {
+			return &status
+		}
+	}
+	return &report.Status{}
 }

@@ -189,6 +189,7 @@ func (l *life) loseRecord() bool {
 		return false
 	}
 	l.struck[recordLost] = true
+	l.recordLost = l.now
 	l.LoseState("record", pick(l, "", "{"))
 	l.Crash()
 	return true

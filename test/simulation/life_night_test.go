@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/test/simulation/kubemodel"
 )
 
@@ -35,4 +36,15 @@ func TestRandomNights(t *testing.T) {
 		w.Resume()
 		w.requireAsBefore()
 	})
+}
+
+// deleteUnprovenRemnants is a person deleting each Node whose instance had ended when the record was lost.
+// The cloud has long forgotten it too, so nothing tells nodetide that it is not another account's.
+func (l *life) deleteUnprovenRemnants() {
+	for _, name := range l.Nodes(func(n *world.Node) bool { return !n.Ready && n.ProviderID != "" }) {
+		if instance := l.InstanceOf(name); instance.End != "" && instance.EndedAt.Before(l.recordLost) {
+			l.Note("someone deletes what is left of %s", name)
+			l.Kube.DeleteNode(name)
+		}
+	}
 }

@@ -81,8 +81,9 @@ func eachSeed(t *testing.T, count uint64, play func(*testing.T, Options)) {
 // life is a world in which things happen at random.
 type life struct {
 	*Sim
-	dice *rand.Rand
-	born time.Time
+	recordLost time.Time
+	dice       *rand.Rand
+	born       time.Time
 	// cloud and kubeadm say what kind of cluster it is, and groups names those of its workers' that nodetide did not make.
 	cloud, kubeadm bool
 	groups         []string
@@ -176,6 +177,7 @@ func (l *life) calm() {
 	l.chores = l.restarts
 	l.doChores()
 	l.restoreVolumes()
+	l.deleteUnprovenRemnants()
 	// A person forgives what failed before the faults stopped.
 	l.Resume()
 	l.Roll("", true)

@@ -56,6 +56,8 @@ func Retirement(n *report.Node, ignoreWindows bool, timeZone string, now time.Ti
 	switch {
 	case n.Hold.State == report.Unsupported:
 		return "It cannot be retired: " + n.Hold.Detail + "."
+	case n.Outcome.Stuck() && n.Cause == report.ByRequest:
+		return "It is blocked: " + c.localize(n.Outcome.Detail) + "."
 	case n.Hold.Stuck():
 		waits = append(waits, "It is blocked: "+c.localize(n.Hold.Detail)+".")
 	case n.Hold.State != "":

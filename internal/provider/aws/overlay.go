@@ -102,7 +102,7 @@ func (w *ownWrites) layOver(r reading) world.Cloud {
 	}
 	for key, log := range w.targets {
 		if targets, read := facts.TargetsOf(key.instance); read {
-			keep(facts.Targets, key.instance, withTarget(targets, key, log.latest()))
+			keep(facts.Targets, key.instance, withTarget(targets, key, log))
 		}
 	}
 	for _, a := range w.awaited {
@@ -127,12 +127,13 @@ func (w *ownWrites) suspended(g world.Group) []world.Process {
 	return slices.Sorted(slices.Values(suspended))
 }
 
-func withTarget(targets []world.Target, key targetKey, registered bool) []world.Target {
+func withTarget(targets []world.Target, key targetKey, log switchLog) []world.Target {
 	targets = slices.Clone(targets)
 	if n := slices.IndexFunc(targets, key.matches); n >= 0 {
-		targets[n].Draining = !registered
-	} else if registered {
-		targets = append(targets, world.Target{Group: key.targetGroup, Port: key.port})
+		targets[n].Draining = !log.latest()
+	} else if slices.ContainsFunc(log, func(write switchWrite) bool { return write.on }) {
+		// One that we registered and deregistered again is draining, though no reading has shown it at all.
+		targets = append(targets, world.Target{Group: key.targetGroup, Port: key.port, Draining: !log.latest()})
 		sortTargets(targets)
 	}
 	return targets

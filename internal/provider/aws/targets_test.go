@@ -85,3 +85,13 @@ func TestATargetThatItsGroupRegistersAfterTheSweepIsFound(t *testing.T) {
 	f.wait(time.Minute)
 	assert.Len(t, f.read(workers(id)).Targets[id], 1)
 }
+
+func TestATargetThatNoReadingHasShownStillDrains(t *testing.T) {
+	f := newFixture(t)
+	web, id := f.sim.AddTargetGroup(awssim.TargetGroupSpec{Name: "web"}), f.addWorkers()[0]
+	f.sim.SetFaults(awssim.Faults{Lag: 20 * time.Second})
+	f.read(workers(id))
+	f.do(op.SetTarget{TargetGroup: web, Instance: id, Port: 80, Registered: true})
+	f.do(op.SetTarget{TargetGroup: web, Instance: id, Port: 80})
+	assert.Equal(t, []world.Target{{Group: web, Port: 80, Draining: true}}, f.cloud.Facts().Targets[id])
+}

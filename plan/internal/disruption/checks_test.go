@@ -5,6 +5,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
+
 	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/test/plantest"
@@ -163,4 +165,13 @@ func TestWhatKeepsADrainFromStarting(t *testing.T) {
 			Then: plantest.Texts("unsupported: nodetide destroys no static machine"), Never: plantest.Texts("(cordon)", "terminate", "resize group"),
 		},
 	})
+}
+
+func TestDecidingToEndANodeDoesNotTipTheCountOfSilentOnes(t *testing.T) {
+	s := plantest.New(t, 6)
+	s.Silence(time.Minute, "n4", "n5")
+	s.Retire("n1")
+	s.ClusterSpec = "disruption: {maxUnavailable: 4}"
+	s.Record.Retirements = map[string]*state.Retirement{"i-n0": {Group: "workers", Manner: "shrink", Ending: &state.Ending{At: s.Now}}}
+	assert.NotContains(t, s.Play(), "NotReady, more than")
 }

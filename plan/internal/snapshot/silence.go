@@ -96,7 +96,8 @@ func (s *Snapshot) heardFrom(m *Machine) bool {
 		return true
 	}
 	claim := s.Record.Retirements[m.Instance.ID]
-	return m.Live() && (claim == nil || claim.Ending == nil) && (m.Ready() || !s.FailedToJoin(m))
+	// A Ready one counts until it has gone, or our own decision to end it would tip the count and be undone.
+	return m.Live() && (m.Ready() || ((claim == nil || claim.Ending == nil) && !s.FailedToJoin(m)))
 }
 
 // FailedToJoin reports whether a machine has never been seen to work, so that its silence says nothing of the others.
