@@ -47,10 +47,8 @@ func (r *Reconciler) policiesBefore(ctx context.Context, base *Base) (*state.Pol
 	case status.Plan.Revision.ID != "":
 		return nil, errors.New("an earlier release wrote the status")
 	}
-	// Nothing is in force, so only what acts by itself is news.
-	none := state.PoliciesOf(r.previewed.source)
-	none.Turndowns, none.Lifecycles = nil, nil
-	return none, nil
+	// With nothing in force there is nothing to compare with.
+	return state.PoliciesOf(r.previewed.source), nil
 }
 
 // totalSaving is nil if any part is unknown.
