@@ -21,5 +21,5 @@ func Later(before, desired *spec.Source, w *world.World, r *report.Report) *repo
 			PlanAt:   func(at time.Time) []report.Change { return Build(source, &undisturbed, at).Report.Changes },
 		}
 	}
-	return later.Compare(side(before), side(desired), r.Budget.Nodes)
+	return later.Compare(before, desired, side, r.Budget.Nodes)
 }

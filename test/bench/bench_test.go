@@ -2,8 +2,10 @@ package bench
 
 import (
 	"bytes"
+	"compress/gzip"
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -167,7 +169,13 @@ func (l *lab) settled(revision string) sandbox.Condition {
 		if err != nil {
 			return err
 		}
-		if status := stored.Data["data.json"]; !strings.Contains(status, `"changes":[]`) || !strings.Contains(status, `"id":"`+revision) {
+		status := stored.Data["data.json"]
+		// A large status is stored packed.
+		if packed, err := gzip.NewReader(bytes.NewReader(stored.BinaryData["data.json.gz"])); err == nil {
+			plain, _ := io.ReadAll(packed)
+			status = string(plain)
+		}
+		if !strings.Contains(status, `"changes":[]`) || !strings.Contains(status, `"id":"`+revision) {
 			return fmt.Errorf("the status is %.1000s", status)
 		}
 		return nil

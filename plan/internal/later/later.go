@@ -19,21 +19,22 @@ type Side struct {
 	PlanAt func(time.Time) []report.Change
 }
 
-// Compare returns nil if no such setting differs.
-func Compare(before, after Side, nodes int) *report.Later {
-	later := &report.Later{Settings: changedSettings(before.Source, after.Source)}
+// Compare returns nil if no such setting differs, and then looks at no node.
+func Compare(was, is *spec.Source, look func(*spec.Source) Side, nodes int) *report.Later {
+	later := &report.Later{Settings: changedSettings(was, is)}
 	if len(later.Settings) == 0 {
 		return nil
 	}
+	before, after := look(was), look(is)
 	later.Weeks, later.Expiries = changedWeeks(before.Source, after.Source, after.Now), changedExpiries(before.Snapshot, after.Snapshot)
 	allowed := func(side Side) int { return side.Source.Cluster.Spec.Disruption.MaxUnavailable.Of(nodes) }
 	if allowed(before) != allowed(after) {
 		later.Budget = &report.BeforeAfter[int]{Before: allowed(before), After: allowed(after)}
 	}
 	if slices.ContainsFunc(later.Settings, func(s report.Setting) bool { return s.Object.Kind == string(spec.KindTurndown) }) {
-		was, is := before.sleepers(), after.sleepers()
-		later.Sleeps = missing(is, was)
-		later.Wakes = slices.DeleteFunc(missing(was, is), func(o report.Object) bool { return o.Kind != "group" })
+		slept, sleeps := before.sleepers(), after.sleepers()
+		later.Sleeps = missing(sleeps, slept)
+		later.Wakes = slices.DeleteFunc(missing(slept, sleeps), func(o report.Object) bool { return o.Kind != "group" })
 	}
 	return later
 }
