@@ -24,7 +24,11 @@ type shrinker struct {
 
 // returnSurplus removes machines from a group whose surge nothing needs any more, as after a revert.
 func (s *shrinker) returnSurplus(g *group) {
-	if g.record.Surge.Extra <= 0 || s.wants.Pace(g.Pool).Freeze != nil {
+	if g.record.Surge.Extra <= 0 {
+		return
+	}
+	if s.wants.Pace(g.Pool).Freeze != nil {
+		s.finishSurplus(g)
 		return
 	}
 	surplus := s.owed(g) - s.need(g, parked, nil)
@@ -57,6 +61,15 @@ func (s *shrinker) returnSurplus(g *group) {
 		surplus -= m.Instance.Weight
 		if surplus <= 0 {
 			return
+		}
+	}
+}
+
+// finishSurplus lets the removals under way go on in a frozen group, so that a failed read does not undo them.
+func (s *shrinker) finishSurplus(g *group) {
+	for _, m := range g.Machines {
+		if m.Live() && s.Claimed(m) && s.ClaimOn(m).Reason == report.TopicSurplus && !m.Marks.DrainSince.IsZero() {
+			s.removeSurplus(g, m)
 		}
 	}
 }
