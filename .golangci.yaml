@@ -3,7 +3,7 @@ version: "2"
 run:
   timeout: 20m
   allow-serial-runners: true
-  build-tags: [hosts, alltools]
+  build-tags: [hosts, alltools, neighbours]
 
 linters:
   default: standard
@@ -75,10 +75,13 @@ linters:
             - {pkg: github.com/nodetide/nodetide/plan/internal/forecast, desc: only plan itself imports the forecast}
         neutral:
           list-mode: lax
-          files: ["${config-path}/plan/**", "${config-path}/internal/model/**", "${config-path}/apply/**", "${config-path}/reconcile/**", "${config-path}/internal/approval/**", "${config-path}/internal/output/**", "!${config-path}/plan/providers.go", "!${config-path}/plan/internal/provider/aws/**", "!${config-path}/internal/model/aws/**", "!$test"]
+          files: ["${config-path}/plan/**", "${config-path}/internal/model/**", "${config-path}/apply/**", "${config-path}/reconcile/**", "${config-path}/internal/approval/**", "${config-path}/internal/output/**", "!${config-path}/plan/providers.go", "!${config-path}/plan/internal/provider/{aws,clusterapi,karpenter}/**", "!${config-path}/internal/model/{aws,clusterapi}/**", "!$test"]
           deny:
             - {pkg: github.com/nodetide/nodetide/internal/model/aws, desc: only a provider names its cloud}
+            - {pkg: github.com/nodetide/nodetide/internal/model/clusterapi, desc: only a provider names its cloud}
             - {pkg: github.com/nodetide/nodetide/plan/internal/provider/aws, desc: only a provider names its cloud}
+            - {pkg: github.com/nodetide/nodetide/plan/internal/provider/clusterapi, desc: only a provider names its cloud}
+            - {pkg: github.com/nodetide/nodetide/plan/internal/provider/karpenter, desc: only a provider names its cloud}
             - {pkg: github.com/nodetide/nodetide/internal/provider/, desc: only a provider names its cloud}
             - {pkg: github.com/aws/, desc: only a provider names its cloud}
         data:
@@ -117,6 +120,12 @@ linters:
           files: ["${config-path}/internal/provider/aws/**", "!$test"]
           allow:
             - github.com/nodetide/nodetide/internal/provider/aws/
+          deny: *adapters-and-above
+        controllers:
+          list-mode: lax
+          files: ["${config-path}/internal/provider/{clusterapi,karpenter,controller}/**", "!$test"]
+          allow:
+            - github.com/nodetide/nodetide/internal/provider/controller
           deny: *adapters-and-above
         source:
           list-mode: lax

@@ -24,10 +24,10 @@ override AWS_SHARED_CREDENTIALS_FILE := /dev/null
 export AWS_EC2_METADATA_DISABLED AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY AWS_REGION AWS_ENDPOINT_URL
 export AWS_ENDPOINT_URL_STS AWS_CONFIG_FILE AWS_SHARED_CREDENTIALS_FILE
 
-.PHONY: help dist manifests build test test-all test-life test-hosts hosts bin/hosts lint vet soak breaks bench sandbox demo
+.PHONY: help dist manifests build test test-all test-life test-neighbours bin/isolated test-hosts hosts bin/hosts lint vet soak breaks bench sandbox demo
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Write bin/nodetide
 	go build -ldflags '-X github.com/nodetide/nodetide/internal/cli.commit=$(COMMIT)' -o bin/nodetide ./cmd/nodetide
@@ -62,7 +62,23 @@ test-all: ## Run those, and the tests that need other programs, which it install
 	@$(MAKE) --no-print-directory test TAGS=alltools
 
 test-life: ## Play SEEDS (200) random lives of the simulation
-	go test ./test/simulation -timeout 0 -run TestRandomLife -seeds=$(or $(SEEDS),200)
+	go test ./test/simulation -timeout 0 -run 'TestRandom(Life|Controllers)' -seeds=$(or $(SEEDS),200)
+
+# What each neighbour's tests need. They are installed first, since the tests have no network.
+NEIGHBOURS ?= ClusterAPI Karpenter Flux KEDA OpenTofu
+ClusterAPI_TOOLS = cluster-api
+Karpenter_TOOLS = karpenter
+Flux_TOOLS = source-controller kustomize-controller
+KEDA_TOOLS = keda
+OpenTofu_TOOLS = tofu
+
+test-neighbours: bin/isolated ## Test beside the real NEIGHBOURS (ClusterAPI Karpenter Flux KEDA OpenTofu), in a network namespace (Linux)
+	@for name in $(foreach name,$(NEIGHBOURS),$(if $($(name)_TOOLS),,$(name))); do echo "No neighbour is named $$name." >&2; exit 1; done
+	@$(TOOLS) etcd kwok kube-apiserver helm $(foreach name,$(NEIGHBOURS),$($(name)_TOOLS)) >/dev/null
+	go test -tags neighbours -count 1 -parallel 4 -timeout 40m -exec '$(CURDIR)/bin/isolated' -run "^TestNeighbour($$(echo $(NEIGHBOURS) | tr ' ' '|'))" ./test/e2e
+
+bin/isolated:
+	@go build -o $@ ./test/cmd/isolated
 
 test-hosts: bin/hosts ## Test on real kubeadm hosts (Linux, root); KEPT=1 uses those of `make hosts`, RUN=regexp picks tests
 	@bin/hosts check
@@ -79,9 +95,9 @@ lint: ## Run golangci-lint on PKGS, tests included
 	@linter=$$($(TOOLS) golangci-lint) && set -x && "$$linter" run $(PKGS)
 
 vet: ## Run go vet on PKGS
-	go vet -tags hosts,alltools $(PKGS)
+	go vet -tags hosts,alltools,neighbours $(PKGS)
 
-soak: ## Run each fuzz target for FUZZTIME (1m), the simulation with SEEDS (10000) seeds, the breaks, and the end-to-end tests on the next Kubernetes
+soak: ## Run each fuzz target for FUZZTIME (1m), the simulation with SEEDS (10000) seeds, the breaks, the neighbours, and the end-to-end tests on the next Kubernetes
 	@set -e; for dir in $$(go list -f '{{.Dir}}' $(PKGS)); do \
 		for target in $$(cat "$$dir"/*_test.go 2>/dev/null | sed -n 's/^func \(Fuzz[A-Za-z0-9_]*\)(.*/\1/p'); do \
 			echo "$$target"; go test "$$dir" -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME); \
@@ -90,6 +106,7 @@ soak: ## Run each fuzz target for FUZZTIME (1m), the simulation with SEEDS (1000
 	go test -tags alltools ./internal/source/git -timeout 0 -v -run LargeFile -commit-every=1
 	go test ./test/simulation -timeout 0 -every-write -seeds=$(or $(SEEDS),10000)
 	$(MAKE) --no-print-directory breaks
+	$(MAKE) --no-print-directory test-neighbours
 	NODETIDE_TEST_KUBERNETES=next $(MAKE) --no-print-directory test PKGS="./test/sandbox ./test/e2e"
 
 breaks: ## Break each safety rule of the product in turn, and require the simulation to notice
@@ -106,4 +123,10 @@ sandbox: ## Run a local cluster and a simulated AWS until Ctrl-C
 	@exec bin/sandbox -env-file bin/sandbox.env
 
 demo: build ## Show nodetide at work in a sandbox; DEMO=name picks one
+ifeq ($(DEMO),cluster-api)
+	@$(TOOLS) etcd kwok kube-apiserver cluster-api >/dev/null
+	@go build -o bin/ ./test/cmd/isolated ./test/cmd/demo
+	bin/isolated bin/demo $(DEMO)
+else
 	go run ./test/cmd/demo $(DEMO)
+endif

@@ -48,7 +48,7 @@ func bind(s *snapshot.Snapshot, wants *intent.Wants, refusal string) {
 		s.Record, stored = state.Record{}.Clone(), state.Binding{}
 	}
 	binding := state.Binding{Cluster: cluster.Metadata.Name, UID: s.World.Cluster.UID, Account: stored.Account, Region: stored.Region}
-	if cloud.Read.Known() {
+	if cloud.HasAccount() {
 		binding.Account, binding.Region = cloud.Account, cloud.Region
 	}
 	if binding.Account != stored.Account || binding.Region != stored.Region {

@@ -13,9 +13,9 @@ import (
 )
 
 // explain tells of each machine what it runs, why it is due or not, and what a drain would meet.
-func explain(s *snapshot.Snapshot, wants *intent.Wants, decision disruption.Decision, r *report.Report) []report.Node {
+func explain(s *snapshot.Snapshot, wants *intent.Wants, decision disruption.Decision, r *report.Report, byPool map[*snapshot.Pool]report.Nodes) []report.Node {
 	due, states := dueChanges(wants, r), map[string]report.NodeState{}
-	for _, byState := range nodesByPool(s, wants) {
+	for _, byState := range byPool {
 		for state, names := range byState {
 			for _, name := range names {
 				states[name] = state
@@ -82,8 +82,8 @@ func whyNotDue(s *snapshot.Snapshot, wants *intent.Wants, m *snapshot.Machine) s
 		reasons = append(reasons, "it runs its group's current template")
 	case m.Pool.Spec == nil:
 		reasons = append(reasons, "it was "+m.Instance.Behind+", but no NodeGroup names its group")
-	case wants.RolledBy(m.Pool) != "":
-		reasons = append(reasons, "it was "+m.Instance.Behind+", and is left to "+wants.RolledBy(m.Pool))
+	case cmp.Or(wants.RolledBy(m.Pool), m.Pool.Group.LeftTo) != "":
+		reasons = append(reasons, "it was "+m.Instance.Behind+", and is left to "+cmp.Or(wants.RolledBy(m.Pool), m.Pool.Group.LeftTo))
 	default:
 		reasons = append(reasons, "it was "+m.Instance.Behind+", but its group's rollout is halted")
 	}

@@ -54,6 +54,19 @@ func Query(desired *spec.Source, cluster *world.Cluster, record state.Record) wo
 	return query
 }
 
+// Controllers lists the providers that must be read beside the cloud: those of the source, and those with unfinished work.
+func Controllers(desired *spec.Source, record state.Record) (controllers []spec.Provider) {
+	for i := range desired.NodeGroups {
+		controllers = append(controllers, desired.NodeGroups[i].Spec.Provider)
+	}
+	for _, group := range record.Unfinished() {
+		controller, _ := world.ControllerOf(group)
+		controllers = append(controllers, controller)
+	}
+	slices.Sort(controllers)
+	return slices.DeleteFunc(slices.Compact(controllers), func(p spec.Provider) bool { return !p.IsController() })
+}
+
 // ClusterQuery says which optional parts of the cluster Build needs.
 func ClusterQuery(desired *spec.Source, cloud *world.Cloud, record state.Record) world.ClusterQuery {
 	query := snapshot.ClusterQuery(providers, desired, record)
@@ -125,11 +138,12 @@ func build(desired *spec.Source, w *world.World, now time.Time, preview bool) Pl
 		s.Reached(pause.Until)
 	}
 	plan.Report.Summary, plan.Wake = report.Summarize(plan.Report.Changes), s.Wake()
-	plan.Explain = func() []report.Node { return nil }
-	if misplaced == "" {
-		plan.Explain = func() []report.Node { return explain(s, wants, decision, &plan.Report) }
+	if misplaced != "" {
+		plan.Explain = func() []report.Node { return nil }
+		return plan
 	}
-	if preview && misplaced == "" {
+	plan.Explain = func() []report.Node { return explain(s, wants, decision, &plan.Report, nodes) }
+	if preview {
 		plan.Report.Forecast = forecast.Make(s, wants, decision)
 	}
 	return plan
@@ -140,7 +154,7 @@ func groups(s *snapshot.Snapshot, wants *intent.Wants, nodes map[*snapshot.Pool]
 	for _, pool := range s.Pools {
 		group := report.Group{Name: pool.Name, Machines: len(pool.Machines), Asleep: s.Asleep(pool), Nodes: nodes[pool], Conditions: wants.Conditions[pool]}
 		group.Rollout = wants.Rollouts[pool]
-		group.Unknown = s.World.Cloud.Read.Unknown() && (pool.Spec == nil || pool.Spec.Provider != spec.ProviderStatic)
+		group.Unknown = s.ReadOf(pool).Unknown()
 		if pool.Group != nil {
 			group.CloudName = pool.Group.Name
 		}

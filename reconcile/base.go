@@ -49,7 +49,7 @@ func (r *Reconciler) Compare(ctx context.Context, base *Base, preview *report.Re
 func (r *Reconciler) widen(ctx context.Context, source *spec.Source) (*world.World, error) {
 	w, request := *r.previewed.world, r.previewed.source
 	query := plan.Query(source, &w.Cluster, w.Record)
-	if view := r.cloudOf(ctx, source); view != r.cloudOf(ctx, request) || !query.Equal(w.Cloud.Query) {
+	if view := r.providersOf(ctx, source); view.cloud != r.cloudOf(ctx, request) || !query.Equal(plan.Query(request, &w.Cluster, w.Record)) {
 		if err := view.read(ctx, query); err != nil {
 			return nil, err
 		}

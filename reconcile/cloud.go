@@ -18,10 +18,12 @@ const (
 	renewalWait = 5 * time.Second
 )
 
-// cloudView keeps one region's facts fresh without ever holding up a pass. A nil view is no cloud.
+// cloudView keeps the facts of one region, or of one controller, fresh without ever holding up a pass. A nil view is no cloud.
 type cloudView struct {
 	config *Config
-	cloud  Cloud
+	cloud  Provider
+	// account is the same, for a view that is no controller's.
+	account Cloud
 	// broken is why there is no cloud to read.
 	broken error
 
@@ -45,13 +47,14 @@ func (r *Reconciler) cloudOf(ctx context.Context, source *spec.Source) *cloudVie
 	view := r.clouds[settings.Region]
 	if view == nil || view.broken != nil {
 		view = &cloudView{config: &r.config}
-		view.cloud, view.broken = r.config.Cloud(ctx, settings.Region)
+		view.account, view.broken = r.config.Cloud(ctx, settings.Region)
+		view.cloud = view.account
 		r.clouds[settings.Region] = view
 	}
 	return view
 }
 
-func (v *cloudView) adapter() Cloud {
+func (v *cloudView) adapter() Provider {
 	if v == nil || v.broken != nil {
 		return nil
 	}
@@ -166,9 +169,9 @@ func (v *cloudView) refreshInBackground(ctx context.Context, query world.CloudQu
 	v.config.Wake()
 }
 
-// conclusive reports whether a plan made from these facts is final: they answer the query, or cannot be had.
-func (v *cloudView) conclusive(facts *world.Cloud, query world.CloudQuery) bool {
-	if v.adapter() == nil || (facts.Read.Known() && facts.Query.Equal(query)) {
+// conclusive reports whether facts are final: they have answered the query, or cannot be had.
+func (v *cloudView) conclusive(answered bool) bool {
+	if v.adapter() == nil || answered {
 		return true
 	}
 	v.mu.Lock()

@@ -44,12 +44,17 @@ type Cluster interface {
 	SaveArchive(context.Context, state.History) error
 }
 
-// Cloud is one region of a cloud account.
-type Cloud interface {
+// Provider reads groups and their machines, and writes to them.
+type Provider interface {
 	Refresh(context.Context, world.CloudQuery) error
 	// Facts returns at once with what Refresh last found, and shows every write of ours that was done.
 	Facts() world.Cloud
 	Do(context.Context, op.Op) error
+}
+
+// Cloud is one region of a cloud account.
+type Cloud interface {
+	Provider
 	// Listen waits a while for notices on a queue, and adds them to the facts.
 	Listen(ctx context.Context, queue string) error
 }
@@ -73,6 +78,8 @@ type Config struct {
 	Cluster Cluster
 	// Cloud connects to a region.
 	Cloud func(ctx context.Context, region string) (Cloud, error)
+	// Controller prepares to reach the objects of a provider that is no cloud's.
+	Controller func(spec.Provider) (Provider, error)
 	// Hosts prepares to reach machines. The region is empty without a cloud.
 	Hosts func(ctx context.Context, access spec.Hosts, region string) (Hosts, error)
 	// Lineage is set when the sources that are offered come from Git.

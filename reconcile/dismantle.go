@@ -10,6 +10,7 @@ import (
 
 	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/internal/model/state"
+	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/spec"
 )
 
@@ -29,7 +30,7 @@ func Vacancy(ctx context.Context, cluster Cluster) (Candidate, error) {
 	}
 	record.Binding.UID = cluster.Facts().UID
 	// Only unfinished work needs the cloud, so a settled cluster is cleaned without credentials.
-	source, err := bareSource(record.Binding, record.Unfinished())
+	source, err := bareSource(record.Binding, slices.ContainsFunc(record.Unfinished(), world.InCloud))
 	if err != nil {
 		return Candidate{}, err
 	}

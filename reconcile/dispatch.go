@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"github.com/nodetide/nodetide/internal/model/op"
+	"github.com/nodetide/nodetide/internal/model/world"
+	"github.com/nodetide/nodetide/spec"
 )
 
 func (r *Reconciler) do(ctx context.Context, o op.Op) error {
@@ -15,8 +17,12 @@ func (r *Reconciler) do(ctx context.Context, o op.Op) error {
 	case op.HostOp:
 		return r.hosts.do(ctx, o)
 	}
+	var controller spec.Provider
+	if o, ofGroup := o.(op.GroupOp); ofGroup {
+		controller, _ = world.ControllerOf(o.GroupName())
+	}
 	r.mu.Lock()
-	cloud := r.cloud
+	cloud := r.adapters[controller]
 	r.mu.Unlock()
 	if cloud == nil {
 		return op.Stale("the source no longer names a cloud")

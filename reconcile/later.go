@@ -27,7 +27,7 @@ func (r *Reconciler) LookAhead(ctx context.Context, base *Base, p *plan.Plan) {
 	before := policies.In(source)
 	later := plan.Later(before, source, w, &p.Report)
 	p.Report.Later = later
-	if later == nil || !w.Cloud.Read.Known() || r.config.Prices == nil || reflect.DeepEqual(before.Turndowns, source.Turndowns) {
+	if later == nil || !w.Cloud.HasAccount() || r.config.Prices == nil || reflect.DeepEqual(before.Turndowns, source.Turndowns) {
 		return
 	}
 	saving := report.BeforeAfter[*float64]{Before: totalSaving(r.cost(ctx, before, w, p)), After: totalSaving(p.Report.Forecast.Cost)}

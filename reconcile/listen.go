@@ -31,7 +31,7 @@ func (v *cloudView) listenOnce(ctx context.Context, queue string, began time.Tim
 	limited, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	next := began.Add(min(v.config.CloudPoll, time.Second))
-	if err := v.cloud.Listen(limited, queue); err != nil && ctx.Err() == nil {
+	if err := v.account.Listen(limited, queue); err != nil && ctx.Err() == nil {
 		v.config.Log.Warn("the interruption queue could not be read", "error", err)
 		next = v.config.Now().Add(3 * v.config.CloudPoll)
 	}

@@ -53,7 +53,7 @@ func (r *Reconciler) Inventory(ctx context.Context, source *spec.Source) (world.
 	if err := r.loadRecord(ctx); err != nil {
 		return world.Inventory{}, err
 	}
-	view, cluster := r.cloudOf(ctx, source), r.config.Cluster.Facts()
+	view, cluster := r.providersOf(ctx, source), r.config.Cluster.Facts()
 	if err := view.read(ctx, plan.Query(source, &cluster, r.record)); err != nil {
 		return world.Inventory{}, err
 	}

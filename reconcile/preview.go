@@ -20,7 +20,7 @@ func (r *Reconciler) Preview(ctx context.Context, source *spec.Source, at time.T
 	if err := r.loadRecord(ctx); err != nil {
 		return p, false, err
 	}
-	view := r.cloudOf(ctx, source)
+	view := r.providersOf(ctx, source)
 	cluster := r.config.Cluster.Facts()
 	readErr := view.read(ctx, plan.Query(source, &cluster, r.record))
 	w, _, err := r.observe(ctx, source, view)

@@ -21,10 +21,11 @@ var errNotWriter = errors.New("this process no longer holds the Lease")
 
 // Reconciler makes passes for one term as the writer. Offer may be called from any goroutine, the rest from one.
 type Reconciler struct {
-	config   Config
-	executor *apply.Executor
-	clouds   map[string]*cloudView
-	hosts    hostView
+	config      Config
+	executor    *apply.Executor
+	clouds      map[string]*cloudView
+	controllers map[spec.Provider]*cloudView
+	hosts       hostView
 
 	// recordKnown is false until the record is read, and again after a failure to store it.
 	recordKnown   bool
@@ -47,13 +48,13 @@ type Reconciler struct {
 	mu        sync.Mutex
 	offered   *Candidate
 	playbooks map[string]world.PlaybookResult
-	// cloud is where ops go: that of the source in force.
-	cloud Cloud
+	// adapters are where ops go: those of the source in force. The cloud's has no name.
+	adapters map[spec.Provider]Provider
 }
 
 // New returns a Reconciler that has no source yet: Offer it one.
 func New(config Config) *Reconciler {
-	r := &Reconciler{config: config, clouds: map[string]*cloudView{}}
+	r := &Reconciler{config: config, clouds: map[string]*cloudView{}, controllers: map[spec.Provider]*cloudView{}}
 	r.hosts.config, r.outbox.config = &r.config, &r.config
 	r.executor = apply.New(apply.Config{
 		Do: r.do, Announce: r.announce, MayWrite: config.MayWrite, Now: config.Now, Spawn: config.Spawn, Finished: config.Wake,
@@ -79,7 +80,7 @@ func (r *Reconciler) Pass(ctx context.Context) (Result, error) {
 		return r.idle(ctx, result)
 	}
 	result.Source = source
-	view := r.cloudOf(ctx, source)
+	view := r.providersOf(ctx, source)
 	w, doubtEnds, err := r.observe(ctx, source, view)
 	if err != nil {
 		return result, err
@@ -103,7 +104,7 @@ func (r *Reconciler) Pass(ctx context.Context) (Result, error) {
 		if err != nil {
 			return result, err
 		}
-		result.Next = earliest(earliest(result.Next, retry), view.listen(ctx, source, now))
+		result.Next = earliest(earliest(result.Next, retry), view.cloud.listen(ctx, source, now))
 	}
 	r.showSetbacks(&p)
 	working := underWay(p.Report) || renewing || len(w.Unsettled) > 0
@@ -146,7 +147,7 @@ func (r *Reconciler) idle(ctx context.Context, result Result) (Result, error) {
 	return result, nil
 }
 
-func (r *Reconciler) observe(ctx context.Context, source *spec.Source, view *cloudView) (w *world.World, doubtEnds time.Time, err error) {
+func (r *Reconciler) observe(ctx context.Context, source *spec.Source, view providers) (w *world.World, doubtEnds time.Time, err error) {
 	w = &world.World{
 		Cloud: view.facts(), Record: r.record, Self: r.config.Self, Resizes: r.resizes,
 		Operator: world.Operator{
@@ -170,7 +171,7 @@ func (r *Reconciler) observe(ctx context.Context, source *spec.Source, view *clo
 
 // act stores the plan's record and only then starts its tasks, so that no claim is used and no
 // original changed before it is safe in the cluster.
-func (r *Reconciler) act(ctx context.Context, p *plan.Plan, edited bool, view *cloudView) (retry time.Time, err error) {
+func (r *Reconciler) act(ctx context.Context, p *plan.Plan, edited bool, view providers) (retry time.Time, err error) {
 	if r.config.Approve != nil {
 		if err := r.config.Approve(p); err != nil {
 			return retry, unapproved{err}
@@ -190,7 +191,7 @@ func (r *Reconciler) act(ctx context.Context, p *plan.Plan, edited bool, view *c
 		r.config.Wake()
 	}
 	r.mu.Lock()
-	r.cloud = view.adapter()
+	r.adapters = view.adapters()
 	r.mu.Unlock()
 	for i, tasks := range p.Tasks {
 		for _, task := range tasks {

@@ -18,6 +18,8 @@ func (r *Reconciler) noteResizes(finished []apply.Result) {
 			}
 		case op.LaunchInZone:
 			group = write.Group
+		case op.LaunchFor:
+			group = write.Group
 		}
 		if group != "" && (result.Err == nil || op.Classify(result.Err) == op.Unknown) {
 			// A World is never changed once built.

@@ -23,7 +23,7 @@ func Savings(ctx context.Context, config Config, source *spec.Source) ([]report.
 		return nil, err
 	}
 	w := &world.World{Cluster: config.Cluster.Facts(), Record: r.record}
-	if err := view.read(ctx, plan.Query(source, &w.Cluster, r.record)); err != nil {
+	if err := view.read(ctx, plan.Query(source, &w.Cluster, r.record).For("")); err != nil {
 		return nil, err
 	}
 	w.Cloud = view.facts()

@@ -142,14 +142,14 @@ func (r *Reconciler) vet(ctx context.Context, source *spec.Source) error {
 	if !bound && !r.config.Bind && !r.readOnly() {
 		return plan.Unbound(source, cluster.UID, r.record)
 	}
-	view := r.cloudOf(ctx, source)
-	if view == nil {
+	view := r.providersOf(ctx, source)
+	if view.cloud == nil {
 		return nil
 	}
 	region, boundRegion := source.Cluster.Spec.AWS.Region, r.record.Binding.Region
 	moving := boundRegion != "" && boundRegion != region
-	if moving || !view.everRead() {
-		if err := view.read(ctx, plan.Query(source, &cluster, r.record)); err != nil && moving {
+	if moving || !view.cloud.everRead() {
+		if err := view.cloud.read(ctx, plan.Query(source, &cluster, r.record).For("")); err != nil && moving {
 			return fmt.Errorf("the cluster is bound to region %s, and %s could not be read: %w", boundRegion, region, err)
 		}
 	}

@@ -8,10 +8,11 @@ import (
 // surroundings is what a manifest's checks know of its Cluster. What the Cluster
 // fails to say is zero here, and no check holds that against another manifest.
 type surroundings struct {
-	platform Platform
-	timeZone string
-	lacksAWS bool
-	defaults *groupDefaults
+	platform        Platform
+	timeZone        string
+	lacksAWS        bool
+	lacksClusterAPI bool
+	defaults        *groupDefaults
 	// defaultsKnown means that defaults is all that the Cluster meant to give, if only nothing.
 	defaultsKnown bool
 }
@@ -19,11 +20,12 @@ type surroundings struct {
 func newSurroundings(cluster *manifest) *surroundings {
 	s := &cluster.value.(*Cluster).Spec
 	return &surroundings{
-		platform:      s.Platform,
-		timeZone:      s.TimeZone,
-		lacksAWS:      s.AWS == nil && cluster.sound("spec.aws"),
-		defaults:      newGroupDefaults(cluster),
-		defaultsKnown: cluster.sound(defaultsPath),
+		platform:        s.Platform,
+		timeZone:        s.TimeZone,
+		lacksAWS:        s.AWS == nil && cluster.sound("spec.aws"),
+		lacksClusterAPI: s.ClusterAPI == nil && cluster.sound("spec.clusterAPI"),
+		defaults:        newGroupDefaults(cluster),
+		defaultsKnown:   cluster.sound(defaultsPath),
 	}
 }
 
@@ -63,6 +65,9 @@ func (m *manifest) complete(c *surroundings) {
 func (s *ClusterSpec) complete(m *manifest, c *surroundings) {
 	if s.AWS != nil {
 		s.AWS.ClusterName = cmp.Or(s.AWS.ClusterName, m.name)
+	}
+	if s.ClusterAPI != nil {
+		s.ClusterAPI.ClusterName = cmp.Or(s.ClusterAPI.ClusterName, m.name)
 	}
 	if s.Hosts != nil && s.Hosts.Transport == TransportSSM {
 		c.needAWS(m, "spec.hosts.transport")

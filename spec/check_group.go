@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"regexp"
 	"strings"
 
 	"github.com/nodetide/nodetide/internal/stencil"
@@ -15,6 +16,10 @@ func (s *NodeGroupSpec) complete(m *manifest, c *surroundings) {
 		s.NodeSelector.check(m, "spec.nodeSelector")
 	}
 	if s.Provider == "" || s.Provider == ProviderStatic {
+		return
+	}
+	if s.Provider.IsController() {
+		s.completeControlled(m, c)
 		return
 	}
 	c.needAWS(m, "spec.provider")
@@ -37,6 +42,28 @@ func (s *NodeGroupSpec) complete(m *manifest, c *surroundings) {
 		m.warn("spec.template.userData", "is missing, and bootstrap %s joins only EKS by itself; add what joins this cluster", t.Bootstrap)
 	}
 	s.checkAutoScaling(m)
+}
+
+var objectName = regexp.MustCompile(`^` + dnsName + `$`)
+
+func (s *NodeGroupSpec) completeControlled(m *manifest, c *surroundings) {
+	if s.Provider == ProviderClusterAPI && c.lacksClusterAPI {
+		m.fault("spec.provider", "needs Cluster API, but the Cluster has no spec.clusterAPI; add it with a namespace")
+	}
+	if s.Rollout.Strategy == RolloutCustomResource {
+		m.fault("spec.rollout.strategy", "customResource does not apply to provider %s; use rollingUpdate", s.Provider)
+	} else {
+		s.Rollout.complete(m, false)
+	}
+	switch {
+	case s.Existing == nil || !m.sound("spec.existing"):
+	case len(s.Existing.Tags) > 0:
+		m.fault("spec.existing.tags", "does not apply to provider %s; give the name instead", s.Provider)
+	case s.Existing.Name == "":
+		m.fault("spec.existing", "needs a name; give that of the MachineDeployment or NodePool")
+	case !objectName.MatchString(s.Existing.Name):
+		m.fault("spec.existing.name", "%s is not the name of a Kubernetes object; write the name alone, as kubectl lists it", quote(s.Existing.Name))
+	}
 }
 
 func (s *Size) check(m *manifest, provider Provider) {

@@ -124,6 +124,8 @@ func (c *crossCheck) checkTurndown(m *manifest, s *TurndownSpec) {
 			m.fault(item(path, i), "%s is also in %s at %s; %s groups", name, other.title(), other.where(), cure)
 		case group.requires(OperatorExists):
 			m.fault(item(path, i), "%s is a control-plane group, which never sleeps; remove it", name)
+		case group.Provider.IsController() && s.Strategy == TurndownZero:
+			m.fault(item(path, i), "%s is of provider %s, which has nothing to wake it while nodetide is down; use another strategy than zero", name, group.Provider)
 		case group.Provider == ProviderStatic:
 			m.warn(item(path, i), "%s is static, so its machines stay on; remove it unless that is meant", name)
 		}

@@ -21,6 +21,8 @@ type ClusterSpec struct {
 	ID string `json:"id,omitzero" format:"uid"`
 	// Where the cluster's machines are in AWS. Needed by everything that uses AWS.
 	AWS *AWS `json:"aws,omitzero"`
+	// The cluster's name in Cluster API. Needed by groups of provider clusterAPI.
+	ClusterAPI *ClusterAPI `json:"clusterAPI,omitzero"`
 	// The IANA time zone of every window that names none.
 	TimeZone string `json:"timeZone" default:"UTC" format:"timeZone"`
 	// Other folders of the repository to load, relative to this file, or to the
@@ -59,6 +61,14 @@ type AWS struct {
 	ClusterName string `json:"clusterName,omitzero" format:"awsName"`
 	// The name or URL of the SQS queue that gets spot, maintenance and termination notices.
 	InterruptionQueue string `json:"interruptionQueue,omitzero" format:"queue"`
+}
+
+// ClusterAPI locates a cluster in its management cluster, which --management-kubeconfig names. By default that is the cluster itself.
+type ClusterAPI struct {
+	// The namespace of its Cluster object.
+	Namespace string `json:"namespace" default:"default" format:"namespace"`
+	// The name of its Cluster object; metadata.name if omitted.
+	ClusterName string `json:"clusterName,omitzero" format:"name"`
 }
 
 // Hosts says how to run commands on machines. Keys and known hosts come from flags, never from Git.

@@ -14,7 +14,7 @@ type NodeGroupSpec struct {
 	// What provides the machines.
 	Provider Provider `json:"provider" required:"true"`
 	// Finds a group that another tool made. That tool keeps the template and the sizes.
-	Existing *Existing `json:"existing,omitzero" for:"existing"`
+	Existing *Existing `json:"existing,omitzero" required:"existing" for:"existing"`
 	// The nodes of the group.
 	NodeSelector *Selector `json:"nodeSelector,omitzero" required:"true" for:"static"`
 	// The bounds of the group.
@@ -54,17 +54,22 @@ const (
 	ProviderAutoScaling Provider = "autoScaling"
 	ProviderEKSManaged  Provider = "eksManaged"
 	ProviderStatic      Provider = "static"
+	ProviderClusterAPI  Provider = "clusterAPI"
+	ProviderKarpenter   Provider = "karpenter"
 )
 
 func (Provider) values() []string {
-	return texts(ProviderAutoScaling, ProviderEKSManaged, ProviderStatic)
+	return texts(ProviderAutoScaling, ProviderEKSManaged, ProviderStatic, ProviderClusterAPI, ProviderKarpenter)
 }
+
+// IsController reports whether the provider is a program in a cluster, whose groups are Kubernetes objects that nodetide never creates.
+func (p Provider) IsController() bool { return p == ProviderClusterAPI || p == ProviderKarpenter }
 
 // Existing finds another tool's group, either by name or by tags.
 type Existing struct {
-	// The group's name in AWS. Give this or tags.
+	// The name of the group in AWS, of the MachineDeployment or of the NodePool. Give this or tags.
 	Name string `json:"name,omitzero" max:"255" format:"line"`
-	// Tags that exactly one group carries.
+	// Tags that exactly one group in AWS carries.
 	Tags map[string]string `json:"tags,omitzero" keys:"line" format:"tagValue"`
 }
 

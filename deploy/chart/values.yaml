@@ -65,6 +65,10 @@ aws:
   # Let the daemon fall back on the role of the machine that it runs on.
   instanceRole: false
 
+clusterAPI:
+  # A Secret with the key kubeconfig, for a management cluster other than this one.
+  kubeconfigSecret: ""
+
 hosts:
   # A Secret with the keys `identity` and `known_hosts`, for root on machines. Defaults to source.sshSecret.
   sshSecret: ""
@@ -162,6 +166,10 @@ rbac:
   openshift: false
   # Groups that follow spot recommendations: the namespace whose Events are read and trusted.
   spotAdviceNamespace: ""
+  # Groups of provider clusterAPI, in a cluster that manages itself: the namespace whose Machines it may delete.
+  clusterAPINamespace: ""
+  # Groups of provider karpenter: edit any NodePool, and create and delete NodeClaims.
+  karpenter: false
   # The names of the NodePools that Turndowns put to sleep.
   karpenterNodePools: []
   # The kinds that rollouts hand over to, each as {group: upgrademgr.keikoproj.io, resource: rollingupgrades}.

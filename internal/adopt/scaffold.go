@@ -3,6 +3,7 @@ package adopt
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/nodetide/nodetide/schemas"
@@ -36,7 +37,8 @@ func (s *Survey) Scaffold() Scaffold {
 	}
 	taken := names{}
 	groups, sleepers := s.cloudGroups(&out, taken)
-	groups = append(groups, s.staticGroups(&out, taken)...)
+	controlled, more := s.controlledGroups(&out, taken)
+	groups, sleepers = slices.Concat(groups, controlled, s.staticGroups(&out, taken)), append(sleepers, more...)
 	out.Manifests = []File{
 		{"cluster.yaml", s.cluster(&out)},
 		{"node-groups.yaml", cmp.Or(joinDocuments(groups), "# No group was found.\n")},
@@ -101,6 +103,9 @@ func (s *Survey) cluster(out *Scaffold) string {
 			out.note("nothing tells the cluster's name in AWS, so groups with no node were not looked for; --name gives it")
 		}
 	}
+	if s.clusterAPI.Cluster != "" {
+		d.body = append(d.body, "clusterAPI:", "  namespace: "+quoted(s.clusterAPI.Namespace), "  clusterName: "+quoted(s.clusterAPI.Cluster))
+	}
 	d.body = append(d.body,
 		"timeZone: UTC # of every window; an IANA name such as Europe/Berlin",
 		"disruption:",
@@ -144,7 +149,11 @@ func (s *Survey) terraform() string {
 			plain = append(plain, g.Name)
 		}
 	}
-	return ignoring("aws_autoscaling_group", plain, "desired_capacity, min_size, max_size, suspended_processes") +
+	if len(s.cloud.Groups) == 0 {
+		return ""
+	}
+	return "# In the provider aws:\nignore_tags {\n  key_prefixes = [\"nodetide.dev/\"]\n}\n" +
+		ignoring("aws_autoscaling_group", plain, "desired_capacity, min_size, max_size, suspended_processes") +
 		ignoring("aws_eks_node_group", managed, "scaling_config")
 }
 

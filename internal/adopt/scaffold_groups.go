@@ -37,10 +37,7 @@ func (s *Survey) cloudGroups(out *Scaffold, taken names) (documents []document, 
 			about: []string{"Whatever made this group keeps its template and sizes. nodetide replaces the nodes that fall behind that template."},
 			body:  []string{"provider: " + string(provider), "existing:", "  name: " + quoted(name)},
 		}
-		if doubt := s.doubt(g, len(nodes[g.Name])); doubt != "" {
-			d.offered, d.about = true, append(d.about, "Commented out, since "+doubt+".", howToUse)
-			out.note("NodeGroup %s is commented out, since %s", d.name, doubt)
-		} else if !slices.ContainsFunc(nodes[g.Name], (*world.Node).ControlPlane) {
+		if !out.offerOnly(&d, doubt(&s.cloud, g, len(nodes[g.Name]))) && !slices.ContainsFunc(nodes[g.Name], (*world.Node).ControlPlane) {
 			sleepers = append(sleepers, quoted(d.name))
 		}
 		documents = append(documents, d)
@@ -48,11 +45,20 @@ func (s *Survey) cloudGroups(out *Scaffold, taken names) (documents []document, 
 	return documents, sleepers
 }
 
+// offerOnly comments a NodeGroup out if there is a doubt, and reports whether there is.
+func (s *Scaffold) offerOnly(d *document, doubt string) bool {
+	if doubt != "" {
+		d.offered, d.about = true, append(d.about, "Commented out, since "+doubt+".", howToUse)
+		s.note("NodeGroup %s is commented out, since %s", d.name, doubt)
+	}
+	return d.offered
+}
+
 // doubt says why naming a group is a decision, and not only a description.
-func (s *Survey) doubt(g *world.Group, nodes int) string {
+func doubt(cloud *world.Cloud, g *world.Group, nodes int) string {
 	var behind []string
 	for _, id := range g.Members {
-		if instance := s.cloud.Instances[id]; instance != nil && instance.Behind != "" {
+		if instance := cloud.Instances[id]; instance != nil && instance.Behind != "" {
 			behind = append(behind, instance.Behind)
 		}
 	}
@@ -73,6 +79,7 @@ func (s *Survey) staticGroups(out *Scaffold, taken names) (documents []document)
 	foreign, cloudControl := 0, false
 	for _, node := range s.site.Cluster.Nodes {
 		switch {
+		case s.controls(node):
 		case node.OfKarpenter() || awsworld.OnFargate(node):
 			foreign++
 		case s.groupOf(node) != "":
@@ -95,7 +102,7 @@ func (s *Survey) staticGroups(out *Scaffold, taken names) (documents []document)
 		byRole   bool
 	}{
 		{"control-plane", control, spec.OperatorExists, labelled && !cloudControl},
-		{"static-workers", workers, spec.OperatorDoesNotExist, labelled && !s.cloud.Read.Known()},
+		{"static-workers", workers, spec.OperatorDoesNotExist, labelled && !s.cloud.Read.Known() && len(s.controllers) == 0},
 	} {
 		requirement := fmt.Sprintf("{key: %s, operator: %s}", controlPlaneLabel, part.operator)
 		if !part.byRole {

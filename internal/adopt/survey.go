@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nodetide/nodetide/internal/model/clusterapi"
+
 	"github.com/nodetide/nodetide/internal/model/aws/awsworld"
 	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/spec"
@@ -37,6 +39,9 @@ type Survey struct {
 	cloud world.Cloud
 	// awsName is the cluster's name in AWS, if anything tells it.
 	awsName string
+	// clusterAPI has no Cluster unless some node is of Cluster API's.
+	clusterAPI  clusterapi.Ref
+	controllers []controlled
 }
 
 const ownershipTag = "kubernetes.io/cluster/"
@@ -122,7 +127,7 @@ func nameInTags(groups []*world.Group) string {
 }
 
 func (s *Survey) name() string {
-	return cmp.Or(s.site.BoundName, nameFor(cmp.Or(s.site.Name, s.awsName, s.site.KubeconfigName, "cluster")))
+	return cmp.Or(s.site.BoundName, nameFor(cmp.Or(s.site.Name, s.awsName, s.clusterAPI.Cluster, s.site.KubeconfigName, "cluster")))
 }
 
 func (s *Survey) platform() spec.Platform {

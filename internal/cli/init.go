@@ -13,6 +13,7 @@ import (
 	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/reconcile"
+	"github.com/nodetide/nodetide/spec"
 )
 
 type initialized struct {
@@ -86,7 +87,11 @@ func (s *session) survey(ctx context.Context, site adopt.Site) (*adopt.Survey, e
 	if record.Binding.UID == site.Cluster.UID {
 		site.BoundName = record.Binding.Cluster
 	}
-	return adopt.Look(ctx, site, func(ctx context.Context, region string) (adopt.Cloud, error) { return s.config.Cloud(ctx, region) })
+	survey, err := adopt.Look(ctx, site, func(ctx context.Context, region string) (adopt.Cloud, error) { return s.config.Cloud(ctx, region) })
+	if err == nil {
+		survey.LookAtControllers(ctx, func(name spec.Provider) (adopt.Cloud, error) { return s.config.Controller(name) })
+	}
+	return survey, err
 }
 
 func (a *app) printInitialized(result initialized) {

@@ -38,6 +38,8 @@ type app struct {
 	output         choice
 	kubeconfig     string
 	context        string
+	// managementKubeconfig is empty where Cluster API runs in the cluster itself.
+	managementKubeconfig string
 	// printed is set once a JSON document has gone to stdout.
 	printed bool
 	// log is set by the daemon.
@@ -94,6 +96,7 @@ func (a *app) root() *cobra.Command {
 	flags.StringVar(&a.kubeconfig, "kubeconfig", "", "the kubeconfig file")
 	flags.StringVar(&a.context, "context", "", "the kubeconfig context")
 
+	flags.StringVar(&a.managementKubeconfig, "management-kubeconfig", "", "the kubeconfig `file` of Cluster API's management cluster (default: the cluster itself)")
 	section := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
 		for _, command := range commands {

@@ -53,7 +53,7 @@ type session struct {
 func (a *app) connect(ctx context.Context) (*kube.Client, error) {
 	return kube.Connect(ctx, kube.Options{
 		Kubeconfig: a.kubeconfig, Context: a.context, AdviceNamespace: a.adviceNamespace,
-		UserAgent: "nodetide/" + describeBuild().Version, Log: cmp.Or(a.log, warningsTo(a.stderr)),
+		UserAgent: userAgent(), Log: cmp.Or(a.log, warningsTo(a.stderr)),
 	})
 }
 
@@ -71,6 +71,7 @@ func (a *app) open(ctx context.Context, role state.Role) (*session, error) {
 	s.config = reconcile.Config{
 		Cluster:        s.cluster,
 		Cloud:          func(ctx context.Context, region string) (reconcile.Cloud, error) { return aws.Connect(ctx, region) },
+		Controller:     a.controllers(client),
 		Hosts:          a.hosts,
 		Prices:         readPrices,
 		CloudPoll:      defaultCloudPoll,

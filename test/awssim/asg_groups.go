@@ -14,7 +14,7 @@ import (
 var groupFields = []string{
 	"AutoScalingGroupName", "MinSize", "MaxSize", "DesiredCapacity", "AvailabilityZones", "VPCZoneIdentifier",
 	"LaunchTemplate", "MixedInstancesPolicy", "NewInstancesProtectedFromScaleIn", "CapacityRebalance", "DefaultCooldown",
-	"DefaultInstanceWarmup", "HealthCheckGracePeriod", "HealthCheckType", "TerminationPolicies",
+	"DefaultInstanceWarmup", "HealthCheckGracePeriod", "HealthCheckType", "TerminationPolicies", "AvailabilityZoneDistribution",
 }
 
 func (a AutoScaling) CreateAutoScalingGroup(ctx context.Context, in *autoscaling.CreateAutoScalingGroupInput, _ ...func(*autoscaling.Options)) (*autoscaling.CreateAutoScalingGroupOutput, error) {
@@ -84,6 +84,9 @@ func (g *group) resize(in *autoscaling.UpdateAutoScalingGroupInput) error {
 func (s *Sim) configure(g *group, in *autoscaling.UpdateAutoScalingGroupInput) error {
 	if err := g.resize(in); err != nil {
 		return err
+	}
+	if d := in.AvailabilityZoneDistribution; d != nil && d.CapacityDistributionStrategy != asgtypes.CapacityDistributionStrategyBalancedBestEffort {
+		return notSimulated("an AvailabilityZoneDistribution other than the default")
 	}
 	zones, err := s.zonesFor(in.VPCZoneIdentifier, in.AvailabilityZones)
 	if err != nil {

@@ -48,6 +48,7 @@ func TestInitAdoptsALiveClusterWithAnEmptyPlan(t *testing.T) {
 	said := r.nodetide("init", "again").exits(0).stdout.String()
 	assert.Contains(t, said, "NodeGroup stale is commented out, since naming it would replace 1 machine")
 	assert.Contains(t, said, "ignore_changes = [scaling_config]")
+	assert.Contains(t, said, `key_prefixes = ["nodetide.dev/"]`)
 
 	// What is offered validates once uncommented, and does what its comment says.
 	for _, name := range []string{"node-groups.yaml", "lifecycle.yaml", "turndown.yaml"} {

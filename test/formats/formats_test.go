@@ -41,7 +41,7 @@ func TestEveryFixtureOpensWhole(t *testing.T) {
 	for name, rewritten := range map[string]func([]byte) ([]byte, error){
 		"record": rewrite[state.Record], "overrides": rewrite[state.Overrides], "status": rewrite[state.Status],
 		"history": rewrite[state.History], "source": rewrite[state.Source], "marks": rewrite[state.Marks], "plan": rewritePlan,
-		"release": rewrite[state.Release],
+		"release": rewrite[state.Release], "removal": rewrite[state.Removal], "hold": rewrite[state.Hold],
 	} {
 		files, _ := filepath.Glob("v*/*/" + name + ".json")
 		require.NotEmpty(t, files, name)

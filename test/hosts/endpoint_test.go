@@ -132,7 +132,7 @@ func join(r *rig) {
 func detach(r *rig) {
 	r.propose("detaching the balancer")
 	// One process outlives the endpoint through which it connected.
-	daemon := r.start("run", "--allow-mass-delete")
+	daemon := r.start("run", "--allow-mass-delete", "--allow-endpoint-on-node")
 	r.await("the old name to leave the certificates", func(context.Context) error {
 		if names := r.certificate(hosts.Control[2]).DNSNames; slices.Contains(names, secondName) {
 			return fmt.Errorf("the last has %v", names)

@@ -57,6 +57,9 @@ func (c *Checker) followGroups(by Actor) {
 		default:
 			c.followTheirResize(h, old, g)
 		}
+		if g.OnDemand {
+			h.least, h.most, h.max = min(h.least, g.Desired), min(h.most, g.Desired), Unlimited
+		}
 		h.asleep = h.asleep && h.short(g)
 	}
 }

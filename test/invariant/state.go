@@ -123,7 +123,12 @@ type Group struct {
 	Scheduled []string
 	// Rolling is set while the cloud replaces its machines.
 	Rolling bool
+	// OnDemand groups have no size to return to: their machines come for pods that wait.
+	OnDemand bool
 }
+
+// Unlimited is the Max of a group that has none.
+const Unlimited = 1 << 30
 
 func find[T any](items []T, match func(T) bool) (item T, found bool) {
 	if at := slices.IndexFunc(items, match); at >= 0 {

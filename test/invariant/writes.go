@@ -85,8 +85,10 @@ func (c *Checker) checkUncontested(n Node) {
 	g, _ := c.before.group(instance.Group)
 	switch {
 	case instance.Involuntary || slices.Contains(c.limits.AtRisk, n.Name):
-	case n.Labels[karpenterLabel] != "":
+	case n.Labels[karpenterLabel] != "" && instance.Group == "":
 		c.report(NoFights, "cordoned node %s, which is Karpenter's", n.Name)
+	case slices.Contains(n.Taints, "karpenter.sh/disrupted"):
+		c.report(NoFights, "cordoned node %s while Karpenter removes it", n.Name)
 	case slices.Contains(n.Taints, autoscalerTaint):
 		c.report(NoFights, "cordoned node %s while cluster-autoscaler removes it", n.Name)
 	case g.Rolling && !c.recent(c.groups[g.Name].rollingAt):

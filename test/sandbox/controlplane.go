@@ -53,13 +53,13 @@ func (s *Sandbox) end(programs ...tools.Tool) {
 	}
 }
 
-func (s *Sandbox) launch(tool tools.Tool, flags []string) (*process, error) {
+func (s *Sandbox) launch(tool tools.Tool, flags []string, env ...string) (*process, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.processes == nil {
 		return nil, fmt.Errorf("starting %s: the sandbox has stopped", tool)
 	}
-	p, err := startProcess(s.Dir, s.programs[tool], flags)
+	p, err := startProcess(s.Dir, s.programs[tool], flags, env...)
 	if err == nil {
 		s.processes[tool] = p
 	}

@@ -16,6 +16,9 @@ import (
 // heldLabel keeps kwok from starting a pod. A stage cannot see the pod's Node, so FailOn decides for it.
 const heldLabel = "sandbox.nodetide.test/held"
 
+// ImageLabel names the image of a Node that is no instance of the simulator's.
+const ImageLabel = "sandbox.nodetide.test/image"
+
 // FailOn makes the pods of a Deployment that is yet to be created run unready on the machines of one image, until ctx ends.
 func (s *Sandbox) FailOn(ctx context.Context, deployment *appsv1.Deployment, image string) *appsv1.Deployment {
 	deployment.Spec.Template.Labels[heldLabel] = "true"
@@ -28,14 +31,18 @@ func (s *Sandbox) FailOn(ctx context.Context, deployment *appsv1.Deployment, ima
 			return
 		}
 		for _, pod := range list.Items {
-			_, _ = pods.Patch(ctx, pod.Name, types.MergePatchType, s.startPatch(&pod, image), metav1.PatchOptions{})
+			_, _ = pods.Patch(ctx, pod.Name, types.MergePatchType, s.startPatch(ctx, &pod, image), metav1.PatchOptions{})
 		}
 	})
 	return deployment
 }
 
-func (s *Sandbox) startPatch(pod *corev1.Pod, failsOn string) []byte {
-	if slices.ContainsFunc(s.AWS.Instances(), func(i awssim.Instance) bool { return NodeName(i) == pod.Spec.NodeName && i.Image == failsOn }) {
+func (s *Sandbox) startPatch(ctx context.Context, pod *corev1.Pod, failsOn string) []byte {
+	node, err := s.component.CoreV1().Nodes().Get(ctx, pod.Spec.NodeName, metav1.GetOptions{})
+	if err != nil {
+		return []byte("{}")
+	}
+	if node.Labels[ImageLabel] == failsOn || slices.ContainsFunc(s.AWS.Instances(), func(i awssim.Instance) bool { return NodeName(i) == pod.Spec.NodeName && i.Image == failsOn }) {
 		return fmt.Appendf(nil, `{"metadata":{"labels":{%q:null},"annotations":{%q:%q}}}`, heldLabel, ReadyAfter, Never)
 	}
 	return fmt.Appendf(nil, `{"metadata":{"labels":{%q:null}}}`, heldLabel)

@@ -28,13 +28,18 @@ type Machine struct {
 	NeverReady   bool
 }
 
-// AddNode registers a machine that the simulator knows nothing of and, unless it never will be, waits until it is Ready.
-func (s *Sandbox) AddNode(ctx context.Context, machine Machine) error {
+// Register creates the Node of a machine that the simulator knows nothing of.
+func (s *Sandbox) Register(ctx context.Context, machine Machine) error {
 	if _, err := s.component.CoreV1().Nodes().Create(ctx, machine.node(), metav1.CreateOptions{}); err != nil {
 		return fmt.Errorf("registering Node %s: %w", machine.Name, err)
 	}
-	if machine.NeverReady {
-		return nil
+	return nil
+}
+
+// AddNode registers a machine and, unless it never will be, waits until it is Ready.
+func (s *Sandbox) AddNode(ctx context.Context, machine Machine) error {
+	if err := s.Register(ctx, machine); err != nil || machine.NeverReady {
+		return err
 	}
 	return WaitFor(ctx, machine.Name+" to be Ready", s.NodeIs(machine.Name, corev1.ConditionTrue))
 }

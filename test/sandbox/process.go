@@ -20,7 +20,7 @@ type process struct {
 }
 
 // startProcess runs a program in dir with a bare environment, so that no ETCD_* or KWOK_* setting leaks in.
-func startProcess(dir, program string, args []string) (*process, error) {
+func startProcess(dir, program string, args []string, env ...string) (*process, error) {
 	p := &process{
 		cmd:    exec.Command(program, args...),
 		log:    filepath.Join(dir, filepath.Base(program)+".log"),
@@ -31,7 +31,7 @@ func startProcess(dir, program string, args []string) (*process, error) {
 		return nil, err
 	}
 	defer log.Close()
-	p.cmd.Dir, p.cmd.Env = dir, []string{"HOME=" + dir}
+	p.cmd.Dir, p.cmd.Env = dir, append([]string{"HOME=" + dir}, env...)
 	p.cmd.Stdout, p.cmd.Stderr = log, log
 	p.cmd.SysProcAttr = childAttributes()
 

@@ -23,6 +23,9 @@ func (s *Sim) Idle(until time.Time) {
 			continue
 		}
 		cloudEvent, _ := s.AWS.NextEvent()
+		if s.Controllers != nil {
+			cloudEvent = earliest(cloudEvent, s.Controllers.NextEvent())
+		}
 		// It polls again for a while beforehand, so that what comes finds it at any point of its round.
 		resume := earliest(until, d.planWake, cloudEvent, s.Kube.NextEvent(), s.now.Add(spotCheck)).Add(-still / 2)
 		if !d.passAt.IsZero() && resume.After(d.passAt) {

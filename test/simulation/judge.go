@@ -9,7 +9,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/stretchr/testify/require"
 
-	"github.com/nodetide/nodetide/internal/model/aws/awsworld"
 	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/internal/model/world"
@@ -48,6 +47,10 @@ type judge struct {
 
 func (s *Sim) readCloud() {
 	s.judge.state.Instances, s.judge.state.Groups = invariant.CloudOf(s.AWS)
+	if s.Controllers != nil {
+		instances, groups := s.Controllers.Truth()
+		s.judge.state.Instances, s.judge.state.Groups = append(s.judge.state.Instances, instances...), append(s.judge.state.Groups, groups...)
+	}
 	s.judge.cloudStale = false
 	if s.Hosts != nil {
 		s.Hosts.FollowCloud(s.AWS.Instances())
@@ -82,9 +85,10 @@ func (s *Sim) truth(by invariant.Actor) invariant.State {
 func (s *Sim) truthOf(cluster world.Cluster) (nodes []invariant.Node, pods []invariant.Pod, budgets []invariant.PodBudget) {
 	for _, n := range cluster.Nodes {
 		node := invariant.Node{
-			Name: n.Name, Instance: awsworld.InstanceID(n), Ready: n.Ready, Cordoned: n.Cordoned, Deleting: n.Deleting(),
+			Name: n.Name, Instance: n.ProviderID[strings.LastIndex(n.ProviderID, "/")+1:], Ready: n.Ready, Cordoned: n.Cordoned, Deleting: n.Deleting(),
 			Labels: n.Labels, Annotations: n.Annotations, Finalizers: n.Finalizers,
-			Protected: n.Annotations["karpenter.sh/do-not-disrupt"] == "true", Detaching: s.Kube.Detaching(n.Name),
+			Protected: n.Annotations["karpenter.sh/do-not-disrupt"] == "true" && !strings.Contains(n.Annotations[state.MarksAnnotation], "do-not-disrupt"),
+			Detaching: s.Kube.Detaching(n.Name),
 		}
 		for _, taint := range n.Taints {
 			node.Taints = append(node.Taints, taint.Key)
@@ -179,6 +183,9 @@ func (s *Sim) requireClean() {
 	}
 	require.Empty(s.t, s.judge.checker.Leftovers(kept...))
 	require.Empty(s.t, s.judge.state.Access.Unserved())
+	if s.Controllers != nil {
+		require.Empty(s.t, s.Controllers.Marks())
+	}
 	record := s.Record()
 	if !s.supervisor.dismantle {
 		for _, g := range s.inForce.Owned {

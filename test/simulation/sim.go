@@ -25,6 +25,7 @@ import (
 	"github.com/nodetide/nodetide/reconcile"
 	"github.com/nodetide/nodetide/test/awssim"
 	"github.com/nodetide/nodetide/test/invariant"
+	"github.com/nodetide/nodetide/test/simulation/controllermodel"
 	"github.com/nodetide/nodetide/test/simulation/hostmodel"
 	"github.com/nodetide/nodetide/test/simulation/kubemodel"
 )
@@ -51,6 +52,8 @@ type Options struct {
 type Sim struct {
 	AWS  *awssim.Sim
 	Kube *kubemodel.Cluster
+	// Controllers is nil until AddControllers.
+	Controllers *controllermodel.Model
 	// Hosts is nil until AddHosts. NoHostKey takes away the credentials for them, from the daemon's next start.
 	Hosts     *hostmodel.Network
 	NoHostKey bool
@@ -163,6 +166,9 @@ func (s *Sim) run(end time.Time, stop func() bool) bool {
 		if s.Hosts != nil {
 			next = earliest(next, s.Hosts.NextEvent())
 		}
+		if s.Controllers != nil {
+			next = earliest(next, s.Controllers.NextEvent())
+		}
 		if next.IsZero() || next.After(end) {
 			s.now = end
 			s.observe(invariant.Others)
@@ -182,7 +188,8 @@ func (s *Sim) run(end time.Time, stop func() bool) bool {
 // stepWorld lets the cloud and the controllers catch up, and shows the checker whatever has changed.
 func (s *Sim) stepWorld(touched bool) {
 	s.t.Helper()
-	if s.AWS.Step() || touched || s.judge.cloudStale {
+	controlled := s.Controllers != nil && s.Controllers.Step()
+	if s.AWS.Step() || touched || controlled || s.judge.cloudStale {
 		s.Kube.FollowCloud(s.AWS.Instances())
 		s.readCloud()
 		s.observe(invariant.Others)
@@ -197,6 +204,9 @@ func (s *Sim) stepWorld(touched bool) {
 		if changed || s.Kube.Revision() != s.judge.revision {
 			s.observe(invariant.Others)
 		}
+	}
+	if s.Controllers != nil {
+		s.Controllers.Notice()
 	}
 	s.followPod()
 	s.requireSound()

@@ -17,6 +17,7 @@ import (
 	"github.com/nodetide/nodetide/reconcile"
 	"github.com/nodetide/nodetide/spec"
 	"github.com/nodetide/nodetide/test/invariant"
+	"github.com/nodetide/nodetide/test/simulation/controllermodel"
 	"github.com/nodetide/nodetide/test/simulation/kubemodel"
 )
 
@@ -33,6 +34,8 @@ type Source struct {
 	Closed     []invariant.Interval
 	Groups     []Group
 	Owned      []Owned
+	// Controlled holds the groups of Cluster API and of Karpenter.
+	Controlled []Controlled
 	Turndowns  []Turndown
 	Balancers  []Balancer
 	// Platform is eks by default.
@@ -84,6 +87,9 @@ func (s *Sim) manifests(source Source) string {
 	if source.NoCloud {
 		cloud = ""
 	}
+	if len(source.Controlled) > 0 {
+		cloud += fmt.Sprintf("clusterAPI: {namespace: %s, clusterName: %s}, ", controllermodel.Namespace, controllermodel.ClusterName)
+	}
 	text := document("Cluster", ClusterName, fmt.Sprintf("platform: %s, id: %s, %sdisruption: {maxUnavailable: %s, onDrainTimeout: %s, %s}",
 		cmp.Or(source.Platform, "eks"), kubemodel.UID, cloud, cmp.Or(source.Budget, "1"), timeout, source.Disruption))
 	for _, g := range source.Groups {
@@ -91,16 +97,10 @@ func (s *Sim) manifests(source Source) string {
 		if s.Group(g.Name).NodeGroup != "" {
 			provider = "eksManaged"
 		}
-		body := fmt.Sprintf("provider: %s, existing: {name: %s}, rollout: {maxSurge: %s, maxUnavailable: %d, %s}", provider, g.Name, cmp.Or(g.Surge, "1"), g.Shortfall, g.Rollout)
-		if g.Budget != "" {
-			body += ", disruption: {maxUnavailable: " + g.Budget + "}"
-		} else if g.Discard != "" {
-			body += ", disruption: {discard: [" + g.Discard + "]}"
-		}
-		if g.Etcd {
-			body += ", managesEtcdMembership: true"
-		}
-		text += document("NodeGroup", g.Name, body)
+		text += document("NodeGroup", g.Name, g.body(provider))
+	}
+	for _, g := range source.Controlled {
+		text += document("NodeGroup", g.Name, g.body(g.Provider))
 	}
 	for _, g := range source.Owned {
 		text += document("NodeGroup", g.Name, g.body(s.AWS.Zones()))
@@ -115,6 +115,19 @@ func (s *Sim) manifests(source Source) string {
 		text += document("NodeLifecycle", "all", source.Lifecycle)
 	}
 	return text + source.More
+}
+
+func (g Group) body(provider string) string {
+	body := fmt.Sprintf("provider: %s, existing: {name: %s}, rollout: {maxSurge: %s, maxUnavailable: %d, %s}", provider, g.Name, cmp.Or(g.Surge, "1"), g.Shortfall, g.Rollout)
+	if g.Budget != "" {
+		body += ", disruption: {maxUnavailable: " + g.Budget + "}"
+	} else if g.Discard != "" {
+		body += ", disruption: {discard: [" + g.Discard + "]}"
+	}
+	if g.Etcd {
+		body += ", managesEtcdMembership: true"
+	}
+	return body
 }
 
 func (s *Sim) amount(text string) invariant.Amount {
@@ -149,6 +162,9 @@ func (s *Sim) Commit(source Source) {
 		}
 		for _, g := range source.Groups {
 			l.Groups[s.Group(g.Name).Name] = s.limitsOf(g)
+		}
+		for _, g := range source.Controlled {
+			l.Groups[g.Name] = s.limitsOf(g.Group)
 		}
 		s.limitRemovals(l, source)
 		s.limitOwned(l, source.Owned)

@@ -110,6 +110,9 @@ func (s *Sim) cloudName(manifest string) string {
 	if g, owned := s.owned[ClusterName+"-"+manifest]; owned {
 		return g.CloudName()
 	}
+	if slices.ContainsFunc(s.inForce.Controlled, func(g Controlled) bool { return g.Name == manifest }) {
+		return manifest
+	}
 	return s.Group(manifest).Name
 }
 

@@ -32,7 +32,7 @@ func (b bundle) String() string { return b.name + " " + b.version }
 
 const needGo = "put go on PATH"
 
-var bundles = []bundle{
+var bundles = append([]bundle{
 	{
 		name: "etcd", version: EtcdVersion, tools: []Tool{Etcd}, cure: needGo,
 		sources: []source{goModule{folder: "etcd", packages: map[Tool]string{Etcd: "go.etcd.io/etcd/server/v3"}}},
@@ -88,7 +88,7 @@ var bundles = []bundle{
 			}},
 		},
 	},
-}
+}, neighbours...)
 
 // KubernetesVariable names the environment variable that picks the sandbox's Kubernetes: "next", or the usual one.
 const KubernetesVariable = "NODETIDE_TEST_KUBERNETES"

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"sync"
 	"testing"
 	"time"
@@ -90,18 +91,23 @@ func TestMotoWithoutPythonSaysWhatToInstall(t *testing.T) {
 
 func TestModulesHoldThePinnedVersions(t *testing.T) {
 	for name, requirement := range map[string]string{
-		"etcd":            "go.etcd.io/etcd/server/v3 v" + EtcdVersion,
-		"helm":            "helm.sh/helm/v4 v" + helmVersion,
-		"kwok":            "sigs.k8s.io/kwok v" + kwokVersion,
-		"kubernetes":      "k8s.io/kubernetes v" + KubernetesVersion,
-		"kubernetes-next": "k8s.io/kubernetes v" + nextKubernetesVersion,
-		"kubeconform":     "github.com/yannh/kubeconform v" + kubeconformVersion,
-		"golangci-lint":   "github.com/golangci/golangci-lint/v2 v" + golangciLintVersion,
+		"etcd":                 "go.etcd.io/etcd/server/v3 v" + EtcdVersion,
+		"helm":                 "helm.sh/helm/v4 v" + helmVersion,
+		"kwok":                 "sigs.k8s.io/kwok v" + kwokVersion,
+		"kubernetes":           "k8s.io/kubernetes v" + KubernetesVersion,
+		"kubernetes-next":      "k8s.io/kubernetes v" + nextKubernetesVersion,
+		"cluster-api":          "sigs.k8s.io/cluster-api/test v" + ClusterAPIVersion,
+		"karpenter":            "sigs.k8s.io/karpenter v" + KarpenterVersion,
+		"source-controller":    "github.com/fluxcd/source-controller v" + sourceControllerVersion,
+		"kustomize-controller": "github.com/fluxcd/kustomize-controller v" + kustomizeControllerVersion,
+		"keda":                 "github.com/kedacore/keda/v2 v" + kedaVersion,
+		"kubeconform":          "github.com/yannh/kubeconform v" + kubeconformVersion,
+		"golangci-lint":        "github.com/golangci/golangci-lint/v2 v" + golangciLintVersion,
 	} {
 		folder, err := moduleFolder(name)
 		require.NoError(t, err)
 		goMod, err := os.ReadFile(filepath.Join(folder, "go.mod"))
 		require.NoError(t, err)
-		assert.Contains(t, string(goMod), requirement+" ")
+		assert.Regexp(t, regexp.QuoteMeta(requirement)+`\s`, string(goMod))
 	}
 }

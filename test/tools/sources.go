@@ -77,6 +77,10 @@ type goModule struct {
 	folder   string
 	packages map[Tool]string
 	ldflags  string
+	// unoptimized builds take about half the time, which is worth more than speed in a program that mostly waits.
+	unoptimized bool
+	// files holds folders to copy beside the binaries: for each name, a module and a path in it.
+	files map[string][2]string
 }
 
 func (goModule) String() string { return "from Go modules, which takes minutes" }
@@ -88,14 +92,24 @@ func (m goModule) commands(ctx context.Context, dir string) ([]*exec.Cmd, error)
 		return nil, err
 	}
 	var builds []*exec.Cmd
+	gcflags := ""
+	if m.unoptimized {
+		gcflags = "all=-N -l -dwarf=false"
+	}
 	for _, tool := range slices.Sorted(maps.Keys(m.packages)) {
 		build := exec.CommandContext(ctx, m.needs(), "build", "-v", "-buildvcs=false",
-			"-ldflags=-s -w "+m.ldflags, "-o", binary(dir, tool), m.packages[tool])
+			"-gcflags="+gcflags, "-ldflags=-s -w "+m.ldflags, "-o", binary(dir, tool), m.packages[tool])
+		builds = append(builds, build)
+	}
+	for name, from := range m.files {
+		const script = `cp -R "$(go list -m -f '{{.Dir}}' "$1")/$2" "$3" && chmod -R u+w "$3"`
+		builds = append(builds, exec.CommandContext(ctx, "sh", "-c", script, "sh", from[0], from[1], filepath.Join(dir, name)))
+	}
+	for _, build := range builds {
 		build.Dir = folder
 		// The caller's flags and target are meant for nodetide: -race, for one, cannot build without cgo.
 		build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOWORK=off", "GOFLAGS=-mod=readonly",
 			"GOOS="+runtime.GOOS, "GOARCH="+runtime.GOARCH)
-		builds = append(builds, build)
 	}
 	return builds, nil
 }

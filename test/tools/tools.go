@@ -31,6 +31,14 @@ const (
 	Helm              Tool = "helm"
 	Kubeconform       Tool = "kubeconform"
 	GolangciLint      Tool = "golangci-lint"
+
+	ClusterAPI          Tool = "cluster-api"
+	InMemoryProvider    Tool = "cluster-api-in-memory"
+	Karpenter           Tool = "karpenter"
+	SourceController    Tool = "source-controller"
+	KustomizeController Tool = "kustomize-controller"
+	KEDA                Tool = "keda"
+	OpenTofu            Tool = "tofu"
 )
 
 // CacheVariable names the environment variable that moves the cache.
@@ -52,6 +60,11 @@ func Path(ctx context.Context, tool Tool) (string, error) {
 		return "", err
 	}
 	return binary(dir, tool), nil
+}
+
+// Beside returns the path of a file that was installed with a tool, given the tool's.
+func Beside(program string, path ...string) string {
+	return filepath.Join(append([]string{filepath.Dir(filepath.Dir(program))}, path...)...)
 }
 
 // All lists every tool.

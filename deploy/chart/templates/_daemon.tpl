@@ -16,6 +16,7 @@ git-ca: {configMap: {{ quote $source.caConfigMap }}, flags: {git-ca-file: [ca.cr
 trusted-keys: {configMap: {{ quote $source.trustedKeys.configMap }}, flags: {git-trusted-keys: {{ toJson $source.trustedKeys.keys }}}}
 github-app: {secret: {{ quote $source.githubApp.keySecret }}, flags: {github-app-key-file: [private-key]}}
 host-ssh: {secret: {{ quote .Values.hosts.sshSecret }}, flags: {host-ssh-key: [identity], host-known-hosts: [known_hosts]}}
+management: {secret: {{ quote .Values.clusterAPI.kubeconfigSecret }}, flags: {management-kubeconfig: [kubeconfig]}}
 forge: {secret: {{ quote .Values.forge.tokenSecret }}, flags: {forge-token-file: [token]}}
 webhook: {secret: {{ quote .Values.webhook.secret }}, flags: {webhook-secret-file: [secret]}}
 notify-slack: {secret: {{ quote .Values.notify.slackSecret }}, flags: {notify-slack-file: [url]}}

@@ -85,6 +85,14 @@ metadata:
   # rbac.karpenterNodePools
   - {apiGroups: [karpenter.sh], resources: [nodepools], resourceNames: {{ toJson . }}, verbs: [get, list, watch, patch]}
 {{- end }}
+{{- if $rbac.karpenter }}
+  # rbac.karpenter
+  - {apiGroups: [karpenter.sh], resources: [nodepools], verbs: [get, list, patch]}
+  - {apiGroups: [karpenter.sh], resources: [nodeclaims], verbs: [get, list, create, patch, delete]}
+  - apiGroups: [karpenter.k8s.aws, eks.amazonaws.com, karpenter.azure.com, karpenter.kwok.sh]
+    resources: [ec2nodeclasses, nodeclasses, aksnodeclasses, kwoknodeclasses]
+    verbs: [get]
+{{- end }}
 {{- range $rbac.customResources }}
   # rbac.customResources
   - apiGroups: [{{ required "each of rbac.customResources needs a group" .group | quote }}]
@@ -116,6 +124,13 @@ metadata:
 {{- include "nodetide.role" (merge (dict "namespace" "default") $writer) }}
   # Kubernetes keeps the Events of Nodes here.
   - {apiGroups: [""], resources: [events], verbs: [create]}
+
+{{- with $rbac.clusterAPINamespace }}
+{{- include "nodetide.role" (merge (dict "namespace" . "name" (print $name "-cluster-api")) $writer) }}
+  - {apiGroups: [cluster.x-k8s.io], resources: [clusters], verbs: [get, patch]}
+  - {apiGroups: [cluster.x-k8s.io], resources: [machinedeployments, machinesets], verbs: [get, list, patch]}
+  - {apiGroups: [cluster.x-k8s.io], resources: [machines], verbs: [get, list, patch, delete]}
+{{- end }}
 
 {{- with $rbac.spotAdviceNamespace }}
 {{- include "nodetide.role" (merge (dict "namespace" . "name" (print $name "-spot-advice")) $writer) }}

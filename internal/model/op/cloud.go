@@ -13,6 +13,12 @@ type CloudOp interface {
 	OnCloud()
 }
 
+// GroupOp is a write to one group, which its name routes to its provider.
+type GroupOp interface {
+	CloudOp
+	GroupName() string
+}
+
 // GroupTarget is the target of every op that reads or changes a group's size.
 func GroupTarget(group string) string { return "group/" + group }
 
@@ -23,8 +29,9 @@ type Resize struct {
 	From, To world.Size
 }
 
-func (Resize) OnCloud()         {}
-func (o Resize) Target() string { return GroupTarget(o.Group) }
+func (Resize) OnCloud()            {}
+func (o Resize) GroupName() string { return o.Group }
+func (o Resize) Target() string    { return GroupTarget(o.Group) }
 func (o Resize) String() string {
 	var parts []string
 	note := func(name string, from, to int) {
@@ -54,6 +61,32 @@ func (o LaunchInZone) String() string {
 	return fmt.Sprintf("launch a machine of group %s in %s (desired %d -> %d)", o.Group, o.Zone, o.From.Desired, o.From.Desired+o.Capacity)
 }
 
+// LaunchFor has an OnDemand group launch a machine that can take the place of one of its own, with room for Requests.
+// It is stale unless the size is still From. Repeated with one Token, it launches once.
+type LaunchFor struct {
+	Group, Instance string
+	// Zone is empty if any will do.
+	Zone     string
+	Requests world.Resources
+	From     world.Size
+	Token    string
+}
+
+func (LaunchFor) OnCloud()            {}
+func (o LaunchFor) GroupName() string { return o.Group }
+func (o LaunchFor) Target() string    { return GroupTarget(o.Group) }
+func (o LaunchFor) String() string {
+	return fmt.Sprintf("launch a machine of group %s to replace instance %s", o.Group, o.Instance)
+}
+
+// FinishRemoval makes the next writes of the removals that a group has begun. It is done if none is due.
+type FinishRemoval struct{ Group string }
+
+func (FinishRemoval) OnCloud()            {}
+func (o FinishRemoval) GroupName() string { return o.Group }
+func (o FinishRemoval) Target() string    { return GroupTarget(o.Group) }
+func (o FinishRemoval) String() string    { return "go on shrinking group " + o.Group }
+
 // Terminate ends a member of a group. It is stale unless the instance is still a member that is
 // starting or in service and, with Shrink, the group's size is still Size.
 type Terminate struct {
@@ -64,8 +97,9 @@ type Terminate struct {
 	Size   world.Size
 }
 
-func (Terminate) OnCloud()         {}
-func (o Terminate) Target() string { return GroupTarget(o.Group) }
+func (Terminate) OnCloud()            {}
+func (o Terminate) GroupName() string { return o.Group }
+func (o Terminate) Target() string    { return GroupTarget(o.Group) }
 func (o Terminate) String() string {
 	if o.Shrink {
 		return fmt.Sprintf("terminate instance %s and shrink group %s", o.Instance, o.Group)
@@ -80,8 +114,9 @@ type SetProcess struct {
 	Suspended bool
 }
 
-func (SetProcess) OnCloud()         {}
-func (o SetProcess) Target() string { return GroupTarget(o.Group) }
+func (SetProcess) OnCloud()            {}
+func (o SetProcess) GroupName() string { return o.Group }
+func (o SetProcess) Target() string    { return GroupTarget(o.Group) }
 func (o SetProcess) String() string {
 	if o.Suspended {
 		return fmt.Sprintf("suspend %s of group %s", o.Process, o.Group)
@@ -95,8 +130,9 @@ func MarkTarget(group string) string { return "mark/" + group }
 // MarkGroup sets a tag of ours on any group or, with no Value, removes it. Instances do not inherit it.
 type MarkGroup struct{ Group, Key, Value string }
 
-func (MarkGroup) OnCloud()         {}
-func (o MarkGroup) Target() string { return MarkTarget(o.Group) }
+func (MarkGroup) OnCloud()            {}
+func (o MarkGroup) GroupName() string { return o.Group }
+func (o MarkGroup) Target() string    { return MarkTarget(o.Group) }
 func (o MarkGroup) String() string {
 	return fmt.Sprintf("%s tag %s of group %s", setOrDelete(o.Value != ""), o.Key, o.Group)
 }

@@ -23,6 +23,8 @@ type Marks struct {
 	Excluded bool `json:"excluded,omitempty"`
 	// Pinned is the annotation that keeps cluster-autoscaler from removing the node.
 	Pinned bool `json:"pinned,omitempty"`
+	// Paused is the key of the annotation that keeps the node's controller from disrupting it.
+	Paused string `json:"paused,omitempty"`
 	// EmptySince is when the node was first seen with no workload.
 	EmptySince time.Time `json:"emptySince,omitzero"`
 }

@@ -75,24 +75,24 @@ func writable[V any](m map[string]V) map[string]V {
 	return m
 }
 
-// Unfinished reports whether something in the cloud is still to be put back.
-func (r Record) Unfinished() bool {
+// Unfinished lists, sorted, the groups in which something is still to be put back.
+func (r Record) Unfinished() []string {
+	names := slices.Collect(maps.Keys(r.Groups))
 	for _, owned := range r.Owned {
 		if owned.ForNight {
-			return true
+			names = append(names, owned.Name)
 		}
 	}
 	for _, sleep := range r.Sleeps {
-		if len(sleep.Groups) > 0 {
-			return true
-		}
+		names = slices.AppendSeq(names, maps.Keys(sleep.Groups))
 	}
 	for _, claim := range r.Retirements {
 		if claim.Group != "" {
-			return true
+			names = append(names, claim.Group)
 		}
 	}
-	return len(r.Groups) > 0
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // GroupNames returns the keys of Groups, sorted.
@@ -140,6 +140,8 @@ type Retirement struct {
 	NodeUID string `json:"nodeUID,omitempty"`
 	Group   string `json:"group"`
 	Weight  int    `json:"weight"`
+	// CloudID is what the cloud calls a controller's machine, if the cloud has it.
+	CloudID string `json:"cloudID,omitempty"`
 	// Stage, Reason and Why are those of the change that last asked for it.
 	Stage  string       `json:"stage"`
 	Reason report.Topic `json:"reason"`
@@ -214,6 +216,8 @@ type Group struct {
 	Protected []string `json:"shielded,omitempty"`
 	// Asked is when we last caused a launch, for as long as we wait on the group.
 	Asked time.Time `json:"asked,omitzero"`
+	// Withdrawn is when the provider last dropped a machine that we had asked for, until one has taken another's place.
+	Withdrawn time.Time `json:"withdrawn,omitzero"`
 	// SuspendedRebalance means that the suspension of zone rebalancing is ours to lift.
 	SuspendedRebalance bool `json:"suspendedRebalance,omitempty"`
 	// SuspendedReplacing is the same for the replacing of unhealthy instances.

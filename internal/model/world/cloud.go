@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	"github.com/nodetide/nodetide/spec"
 )
 
 // CloudQuery says which part of a cloud account matters. Its lists of IDs are sorted.
@@ -74,6 +76,10 @@ func (r GroupRef) Matches(g *Group) bool {
 type Cloud struct {
 	// Read covers Account, Groups and Instances, which are only ever known together.
 	Read Read
+	// Controllers holds each provider that is read apart from the cloud. Groups and Instances include those of the known ones.
+	Controllers map[spec.Provider]ControllerRead
+	// OnlyControllers means that the cluster has no cloud account, though Read is known.
+	OnlyControllers bool
 	// Query is what was asked. Nothing is known of what it left out.
 	Query   CloudQuery
 	Account string
@@ -119,12 +125,31 @@ type Size struct {
 	Desired int `json:"desired"`
 }
 
+// Sizing is what decides how many machines a group has.
+type Sizing int
+
+const (
+	// Limited groups have a desired size between a minimum and a maximum.
+	Limited Sizing = iota
+	// Fixed groups have only a desired size. Their Min is always 0, and their Max is NoMax.
+	Fixed
+	// OnDemand groups launch what waiting pods need, so their Desired only counts their machines, and one that ends is not
+	// replaced. Their Max is NoMax unless they are kept from launching.
+	OnDemand
+)
+
+// NoMax is the maximum of a group that has none.
+const NoMax = 1_000_000
+
 // Group is a set of machines that the cloud keeps at a size.
 type Group struct {
-	Name  string
-	Size  Size
-	Zones []string
-	Tags  map[string]string
+	Name   string
+	Size   Size
+	Sizing Sizing
+	// Autoscaled means that the group is known to be cluster-autoscaler's, wherever that runs.
+	Autoscaled bool
+	Zones      []string
+	Tags       map[string]string
 	// Members are the IDs of its instances, sorted. Warm pool instances are not members.
 	Members []string
 	// Suspended lists the processes that are switched off, under the cloud's own names.
@@ -140,6 +165,12 @@ type Group struct {
 	RolledBy string
 	// RolledAtOnce is how many machines they drain at a time, if that is known.
 	RolledAtOnce int
+	// LeftTo names whoever replaces the machines that fall behind, where the group is not set up to leave that to us.
+	LeftTo string
+	// Advice says, a sentence each, which of its settings keep us from setting its pace.
+	Advice []string
+	// Finishing means that a removal which takes several writes is ready for its next.
+	Finishing bool
 	// BalancerChecks means that the group replaces a member which its load balancers do not find healthy.
 	BalancerChecks bool
 	// LaunchError is why the group's newest attempt to launch failed, while it is short of instances.
@@ -183,12 +214,16 @@ func (p Phase) Gone() bool { return p == Terminated || p == Unlisted }
 type Instance struct {
 	// ID is never given to another machine. Where a cloud reuses names, it also holds the incarnation.
 	ID string
+	// ProviderID is that of its Node, for a controller's machine. It is empty until the machine is launched.
+	ProviderID string
 	// Group is empty when the instance belongs to none.
 	Group string
 	Phase Phase
-	Zone  string
-	Type  string
-	Spot  bool
+	// Initializing means that its provider does not count it as usable yet, whatever its Node says.
+	Initializing bool
+	Zone         string
+	Type         string
+	Spot         bool
 	// Image is the ID of what it booted from. ImageName is empty if that could not be looked up.
 	Image, ImageName string
 	// Behind says how the instance differs from what its group would launch now, such as "launched

@@ -30,7 +30,7 @@ type pricer struct {
 
 // Estimate works out what the plan does to the monthly bill, and what each Turndown saves. The snapshot's record is the plan's.
 func Estimate(s *snapshot.Snapshot, cloud provider.Cloud, prices world.Prices) (*report.Cost, []world.Offer) {
-	if !s.World.Cloud.Read.Known() {
+	if !s.World.Cloud.HasAccount() {
 		return nil, nil
 	}
 	t, cost := &pricer{prices: prices}, &report.Cost{Currency: "USD", Change: new(0.0), NotCounted: notCounted}

@@ -25,6 +25,8 @@ func groupAccounts(s *snapshot.Snapshot, cloud provider.Cloud) (accounts []group
 		switch {
 		case pool.ForNight:
 			continue
+		case pool.Can.Controller != nil:
+			a.after.unknown = "the nodes of " + pool.Can.Controller.Name + " are not priced"
 		case pool.Spec != nil && pool.Spec.Owned() && !settingsRead(s, cloud, pool):
 			unread := purchase{unknown: "group " + pool.Name + " could not be read"}
 			a.owned, a.before, a.after = true, unread, unread

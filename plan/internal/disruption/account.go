@@ -36,7 +36,7 @@ func (a *accountant) account() {
 }
 
 func (a *accountant) accountEnding(g *group, claim *state.Retirement) {
-	claim.Ending.Seen = true
+	claim.Ending.Seen, g.record.Withdrawn = true, time.Time{}
 	surge := &g.record.Surge
 	if !claim.Ending.Shrink && !g.record.Asked.IsZero() {
 		g.record.Asked = a.Now
@@ -72,6 +72,7 @@ func (a *accountant) accountSize(g *group) {
 		// it back a second time would leave them with less than they asked for.
 		if drop := surge.Desired - size.Desired; drop > 0 && surge.Extra > 0 {
 			surge.Extra = max(0, surge.Extra-drop)
+			a.noteWithdrawal(g)
 		}
 		surge.Desired, surge.Checked, surge.Raise = size.Desired, a.Now, state.Raise{}
 	}

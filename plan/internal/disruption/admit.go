@@ -18,6 +18,8 @@ type admission struct {
 	pacer    *pacer
 	placer   *placer
 	restorer *restorer
+	// unpaused is findUnpaused, asked once.
+	unpaused func() *snapshot.Machine
 }
 
 // admit starts the eligible jobs for which there is room, in order.
@@ -74,6 +76,11 @@ func (a *admission) tryToStart(j *job) {
 		return
 	}
 	if wait := a.launcher.awaitRoom(g, j); wait != nil {
+		j.hold(eligible, *wait)
+		return
+	}
+	if wait := a.awaitPause(j); wait != nil {
+		j.awaitsPause = true
 		j.hold(eligible, *wait)
 		return
 	}

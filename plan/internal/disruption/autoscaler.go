@@ -48,7 +48,11 @@ func (p *placer) findAutoscalers() *autoscalers {
 			most = bounds.Max
 		}
 		_, tagged := g.Group.Tags["k8s.io/cluster-autoscaler/enabled"]
-		if (clusterAutoscaler || (tagged && !g.Can.TagsForAutoscaler)) && g.Group.Size.Desired < most && !p.Resting(g.Pool) {
+		switch {
+		case g.Group.Size.Desired >= most || p.Resting(g.Pool):
+		case g.Group.Sizing == world.OnDemand:
+			found.karpenter = found.karpenter || g.Group.LaunchError == ""
+		case g.Group.Sizing == world.Limited && (clusterAutoscaler || g.Group.Autoscaled || (tagged && !g.Can.TagsForAutoscaler)):
 			found.pools = append(found.pools, g.Pool)
 		}
 	})

@@ -42,6 +42,9 @@ func (r *resizer) bound(g *group) bool {
 		surge.Ceiling.Original = max(surge.Ceiling.Original, bounds.Max)
 		to.Max = max(to.Max, from.Max)
 	}
+	if g.Group.Sizing == world.Fixed {
+		to.Min, to.Max = from.Min, from.Max
+	}
 	if to == from {
 		return false
 	}

@@ -39,6 +39,9 @@ func (d *drainer) drain(j *job) {
 	if j.claim.Emptied {
 		return
 	}
+	if instance := j.Machine.CloudInstance(); instance != nil && instance != j.Machine.Instance {
+		j.claim.CloudID = instance.ID
+	}
 	d.KeepConsent(j.Machine, &j.claim.Discards)
 	d.endCanary(j)
 	defer d.terminator.extendHooks(j)

@@ -30,7 +30,9 @@ type job struct {
 	repays bool
 	// obstructed is set when something on the node keeps the drain from starting.
 	obstructed bool
-	room       room
+	// awaitsPause is set when all that it lacks is for the controllers to be paused.
+	awaitsPause bool
+	room        room
 }
 
 func (j *job) hold(as status, outcome report.Outcome) {

@@ -20,8 +20,9 @@ func (k *marker) markNodes() {
 	changes := map[*snapshot.Pool]*intent.Change{}
 	steps := map[*snapshot.Pool]map[string]int{}
 	var order []*snapshot.Pool
+	spending := k.spending()
 	for _, m := range k.Machines {
-		patch, needed := k.patchFor(m)
+		patch, needed := k.patchFor(m, spending)
 		if !needed {
 			continue
 		}
@@ -49,12 +50,13 @@ func (k *marker) markNodes() {
 const (
 	keepPodsOff       = "keep new pods off"
 	keepAutoscalerOff = "keep cluster-autoscaler off"
+	keepControllerOff = "pause its controller's disruption of"
 	takeMarksOff      = "take our marks off"
 )
 
 func describeMarks(nodes map[string]int) string {
 	var steps []string
-	for _, step := range []struct{ summary, noun string }{{keepPodsOff, "node"}, {keepAutoscalerOff, "new node"}, {takeMarksOff, "node"}} {
+	for _, step := range []struct{ summary, noun string }{{keepPodsOff, "node"}, {keepAutoscalerOff, "new node"}, {keepControllerOff, "node"}, {takeMarksOff, "node"}} {
 		if count := nodes[step.summary]; count > 0 {
 			steps = append(steps, step.summary+" "+report.Plural(count, step.noun))
 		}
@@ -62,7 +64,7 @@ func describeMarks(nodes map[string]int) string {
 	return strings.Join(steps, "; ")
 }
 
-func (k *marker) patchFor(m *snapshot.Machine) (op.PatchNode, bool) {
+func (k *marker) patchFor(m *snapshot.Machine, spending bool) (op.PatchNode, bool) {
 	j := k.jobOf[m]
 	leaving := (j != nil && j.status == active) || !m.Marks.DrainSince.IsZero() || m.Class == snapshot.Orphaned || (m.Class == snapshot.Member && !m.Live())
 	if m.Node == nil || m.Class == snapshot.Unread || leaving {
@@ -70,18 +72,24 @@ func (k *marker) patchFor(m *snapshot.Machine) (op.PatchNode, bool) {
 	}
 	stale := j != nil && j.surges() && j.status == eligible
 	pin := false
-	if g := k.groups[m.Pool]; g != nil && m.Class == snapshot.Member && g.record.Surge.Extra > 0 {
+	if g := k.groups[m.Pool]; g != nil && m.Class == snapshot.Member && g.record.Surge.Extra > 0 && pauseAnnotation(m) == "" {
 		_, annotated := m.Node.Annotations[snapshot.ScaleDownDisabled]
 		pin = !m.Born().Before(g.record.Surge.Began.Add(-clockSlack)) && (m.Marks.Pinned || !annotated)
 	}
 	tainted := m.Node.HasTaint(state.StaleTaint)
 	stale = stale || (tainted && k.wants.Pace(m.Pool).Freeze != nil)
-	if stale == tainted && pin == m.Marks.Pinned {
+	pause := k.pauseWanted(m, spending)
+	if stale == tainted && pin == m.Marks.Pinned && pause == m.Marks.Paused && (pause == "" || m.Node.Annotations[pause] != "") {
 		return op.PatchNode{}, false
 	}
 	marks := m.Marks
-	marks.Pinned = pin
+	marks.Pinned, marks.Paused = pin, pause
 	patch := m.Patch(takeMarksOff, marks)
+	if pause != "" && m.Node.Annotations[pause] == "" {
+		patch.Summary, patch.Annotations[pause] = keepControllerOff, new("true")
+	} else if pause == "" && m.Marks.Paused != "" {
+		patch.Annotations[m.Marks.Paused] = nil
+	}
 	if stale && !tainted {
 		patch.Summary, patch.AddTaints = keepPodsOff, []world.Taint{{Key: state.StaleTaint, Effect: "PreferNoSchedule"}}
 	} else if !stale && tainted {

@@ -1,6 +1,8 @@
 package disruption
 
 import (
+	"sync"
+
 	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/plan/internal/snapshot"
@@ -44,7 +46,7 @@ func newParts(p *pass) *parts {
 	x.resizer = &resizer{pass: p, pacer: x.pacer, rebalancer: x.rebalancer}
 	x.census = &census{pass: p}
 	x.restorer = &restorer{pass: p}
-	x.admission = &admission{pass: p, checks: x.checks, launcher: x.launcher, pacer: x.pacer, placer: x.placer, restorer: x.restorer}
+	x.admission = &admission{pass: p, checks: x.checks, launcher: x.launcher, pacer: x.pacer, placer: x.placer, restorer: x.restorer, unpaused: sync.OnceValue(p.findUnpaused)}
 	x.deadlines = &deadlines{pass: p, checks: x.checks}
 	x.evictor = &evictor{pass: p, leaving: map[*world.Pod]bool{}, deadlines: x.deadlines}
 	x.deregistrar = &deregistrar{pass: p, deadlines: x.deadlines}

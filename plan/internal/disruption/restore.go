@@ -1,6 +1,7 @@
 package disruption
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/nodetide/nodetide/internal/model/op"
@@ -87,7 +88,7 @@ func (r *restorer) restoreMachine(m *snapshot.Machine, claim *state.Retirement) 
 }
 
 func uncordon(m *snapshot.Machine) op.PatchNode {
-	patch := m.Patch("uncordon", state.Marks{EmptySince: m.Marks.EmptySince})
+	patch := m.Patch("uncordon", state.Marks{EmptySince: m.Marks.EmptySince, Paused: m.Marks.Paused})
 	if m.Marks.Cordon {
 		patch.Cordoned = new(false)
 	}
@@ -101,7 +102,7 @@ func uncordon(m *snapshot.Machine) op.PatchNode {
 }
 
 func (r *restorer) rejoinTargets(m *snapshot.Machine, claim *state.Retirement, change intent.Change) intent.Change {
-	targets, known := r.World.Cloud.TargetsOf(m.Instance.ID)
+	targets, known := r.World.Cloud.TargetsOf(cmp.Or(claim.CloudID, m.Instance.ID))
 	if !known {
 		if len(change.Tasks) > 0 {
 			return change
@@ -110,7 +111,7 @@ func (r *restorer) rejoinTargets(m *snapshot.Machine, claim *state.Retirement, c
 	}
 	var missing []state.Target
 	for _, left := range claim.Left {
-		rejoin := op.SetTarget{TargetGroup: left.Group, Instance: m.Instance.ID, Port: left.Port, Registered: true}
+		rejoin := op.SetTarget{TargetGroup: left.Group, Instance: cmp.Or(claim.CloudID, m.Instance.ID), Port: left.Port, Registered: true}
 		if !slices.Contains(targets, world.Target{Group: left.Group, Port: left.Port}) || r.World.Unsettled[rejoin.Target()] {
 			missing = append(missing, left)
 			change = change.Do("put the node back in service", m.Event("Registered", "rejoined target group "+left.Group), rejoin)

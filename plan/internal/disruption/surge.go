@@ -1,6 +1,7 @@
 package disruption
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -20,8 +21,15 @@ type resizer struct {
 
 // size raises a group for its replacements, and afterwards puts back what that changed.
 func (r *resizer) size(g *group) {
-	if !g.awaited {
+	if !g.awaited && (g.unsure == nil || g.Group.Sizing != world.OnDemand) {
 		g.record.Asked = time.Time{}
+	}
+	if len(g.jobs) == 0 {
+		g.record.Withdrawn = time.Time{}
+	}
+	if g.Group.Finishing {
+		finish := intent.NewChange(g.stage(), report.TopicSweep, report.Update, g.Object(), report.ByPolicy, "exactly the chosen machine is to go, with no successor")
+		r.wants.Add(finish.Do("go on shrinking the group", op.Event{}, op.FinishRemoval{Group: g.Group.Name}))
 	}
 	if g.unsure != nil {
 		r.wants.Add(g.sizeChange("someone else may be resizing the group").With(*g.unsure))
@@ -53,7 +61,7 @@ func (r *resizer) adjust(g *group) {
 
 func (r *resizer) decideRaise(g *group) {
 	surge := &g.record.Surge
-	if surge.Raise != (state.Raise{}) || r.resizing(g) || g.shrinking() > 0 {
+	if surge.Raise != (state.Raise{}) || r.resizing(g) || g.shrinking() > 0 || r.cannotLaunch(g) != nil {
 		return
 	}
 	// Only jobs yet to start ask for more; those that are terminating will be replaced by the group itself.
@@ -68,6 +76,9 @@ func (r *resizer) noteRaise(g *group, more int) {
 	surge, size := &g.record.Surge, g.Group.Size
 	if surge.Began.IsZero() {
 		surge.Began = r.Now
+	}
+	if g.Group.Sizing == world.OnDemand {
+		more = 1
 	}
 	surge.Desired, surge.Checked = size.Desired, r.Now
 	surge.Raise = state.Raise{From: size.Desired, To: size.Desired + more, At: r.Now}
@@ -99,6 +110,10 @@ func (r *resizer) raise(g *group) {
 		r.resize(g, surplusWhy, to)
 		return
 	}
+	if g.Group.Sizing == world.OnDemand {
+		r.launchOnDemand(g, to)
+		return
+	}
 	r.rebalancer.warnOfZones(g)
 	if to.Desired > to.Max {
 		if surge.Ceiling == (state.Ceiling{}) {
@@ -110,8 +125,13 @@ func (r *resizer) raise(g *group) {
 		r.launchInZone(g, to)
 		return
 	}
-	r.resize(g, "new nodes come up before old ones go; the size is put back afterwards", to)
+	r.resize(g, surgeWhy, to)
 }
+
+const surgeWhy = "new nodes come up before old ones go; the size is put back afterwards"
+
+// token is the same for every attempt at one raise.
+func token(raise state.Raise) string { return fmt.Sprint("nodetide-", raise.At.UnixNano()) }
 
 func (g *group) sizeChange(why string) intent.Change {
 	return intent.NewChange(g.stage(), report.TopicSurge, report.Update, g.Object(), report.ByPolicy, why)

@@ -42,7 +42,7 @@ func (d *deregistrar) leaveTargets(j *job) bool {
 		if left := (state.Target{Group: target.Group, Port: target.Port}); !slices.Contains(j.claim.Left, left) {
 			j.claim.Left, j.claim.Deregistered = append(j.claim.Left, left), d.Now
 		}
-		leave := op.SetTarget{TargetGroup: target.Group, Instance: m.Instance.ID, Port: target.Port}
+		leave := op.SetTarget{TargetGroup: target.Group, Instance: m.CloudInstance().ID, Port: target.Port}
 		j.do("leave its target groups", m.Event("Deregistered", "left target group "+target.Group), leave)
 	}
 	if len(j.change.Tasks) > 0 && d.Reached(d.deadlines.drainDeadline(j)) {
@@ -96,8 +96,8 @@ func (d *deregistrar) guardHealthChecks(g *group) {
 
 // targetsOf returns a machine's places in target groups. A static one is there by its address, which its balancer follows.
 func (d *deregistrar) targetsOf(m *snapshot.Machine) (targets []world.Target, known bool) {
-	if m.Class == snapshot.Static {
+	if m.Class == snapshot.Static || m.CloudInstance() == nil {
 		return nil, true
 	}
-	return d.World.Cloud.TargetsOf(m.Instance.ID)
+	return d.World.Cloud.TargetsOf(m.CloudInstance().ID)
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/nodetide/nodetide/internal/model/op"
 	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/internal/model/state"
+	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/plan/internal/intent"
 	"github.com/nodetide/nodetide/plan/internal/snapshot"
 )
@@ -93,6 +94,11 @@ func nodeNameOr(m *snapshot.Machine, fallback string) string {
 // does not, so that the group itself launches the next replacement at once.
 func (t *terminator) decideEnding(g *group, j *job) *state.Ending {
 	ending := &state.Ending{At: t.Now, Shrink: j.Manner == intent.Shrink, Repays: j.repays}
+	if g.Group.Sizing == world.OnDemand {
+		// It launches no successor by itself, so each replacement is a surge of its own.
+		ending.Shrink, ending.Repays = true, j.repays || (j.relaunches() && t.owed(g) > 0)
+		return ending
+	}
 	if !j.mayRepay() || t.owed(g) <= t.need(g, parked, j) || g.Group.Size.Desired-g.shrinking()-j.weight() < g.Group.Size.Min {
 		return ending
 	}

@@ -1,9 +1,10 @@
 package disruption
 
 import (
-	"fmt"
 	"slices"
 	"time"
+
+	groups "github.com/nodetide/nodetide/plan/internal/provider/group"
 
 	"github.com/nodetide/nodetide/internal/model/op"
 	"github.com/nodetide/nodetide/internal/model/state"
@@ -63,7 +64,7 @@ func (r *resizer) launchInZone(g *group, to world.Size) {
 		to.Desired = size.Desired
 		r.resize(g, why, to)
 	case !g.MayRebalance():
-		launch := g.Provider.Add(g.Group, raise.Zone, raise.To-raise.From, fmt.Sprint("nodetide-", raise.At.UnixNano()))
+		launch := g.Provider.Add(g.Group, groups.Addition{Zone: raise.Zone, Capacity: raise.To - raise.From, Token: token(raise)})
 		change := g.sizeChange(why)
 		change.Fields = sizeFields(size, to)
 		r.wants.Add(change.Write("launch a machine in "+raise.Zone, op.Event{Reason: "GroupResized"}, launch))

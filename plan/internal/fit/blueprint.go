@@ -120,6 +120,9 @@ func (b *blueprint) extend(n int) *Node {
 		zones = slices.Sorted(maps.Keys(b.zones))
 		b.caveat("new group %s is taken to span the zones that the cluster has", b.pool.Name)
 	}
+	if len(zones) == 0 && like != nil && like.Instance != nil {
+		return b.launch(like, like.Instance.Zone)
+	}
 	if len(zones) == 0 {
 		return b.launch(like, "")
 	}

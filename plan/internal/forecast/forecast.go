@@ -109,6 +109,11 @@ func (c *forecaster) noteUncounted() {
 	if c.World.Cloud.Read.Unknown() {
 		c.caveat("the cloud could not be read, so no group's nodes are counted")
 	}
+	for _, pool := range c.Pools {
+		if c.World.Cloud.Read.Known() && c.ReadOf(pool).Unknown() {
+			c.caveat("group %s could not be read, so its nodes are not counted", pool.Name)
+		}
+	}
 	for i := range c.wants.Changes {
 		change := &c.wants.Changes[i]
 		stuck := change.Outcome.State == report.Blocked || change.Outcome.State == report.Refused

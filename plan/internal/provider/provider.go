@@ -82,7 +82,7 @@ type Target struct {
 // AsLaunched is the target where another tool keeps the template. A group that no manifest names is rolled only on request.
 func AsLaunched(pool *snapshot.Pool) *Target {
 	target := &Target{ID: pool.Group.Revision, Cause: report.ByDrift, Behind: func(*snapshot.Machine) string { return "" }}
-	if pool.Spec != nil {
+	if pool.Spec != nil && pool.Group.LeftTo == "" {
 		target.Behind, target.Problem = func(m *snapshot.Machine) string { return m.Instance.Behind }, pool.Group.RevisionProblem
 	}
 	return target

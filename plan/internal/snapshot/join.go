@@ -17,7 +17,7 @@ func New(cloud Cloud, source *spec.Source, w *world.World, now time.Time) *Snaps
 		Cloud: cloud, ControlPlane: cloud.ControlPlane(source), Source: source, World: w, Now: now, Record: w.Record.Clone(), WaitingSince: map[string]time.Time{},
 		byInstance: map[string]*Machine{}, byGroup: map[string]*Pool{}, hostAsks: map[string]world.HostAsk{},
 	}
-	s.CloudCurrent = w.Cloud.Read.Known() && slices.Equal(w.Cloud.Query.ProviderIDs, providerIDs(&w.Cluster))
+	s.CloudCurrent = w.Cloud.Covers(providerIDs(&w.Cluster))
 	s.joinPools()
 	s.describePools()
 	s.joinNodes()
@@ -83,6 +83,9 @@ func (s *Snapshot) findGroup(pool *Pool, ref world.GroupRef) {
 		pool.Problem = fmt.Sprintf("group %s is NodeGroup %s's already; keep one manifest for it", names[0], s.byGroup[names[0]].Name)
 	case len(found) == 1:
 		pool.Group, s.byGroup[names[0]] = found[0], pool
+	case pool.Spec.Provider.IsController() && s.Asked(ref):
+		_, name := world.ControllerOf(ref.Name)
+		pool.Problem = fmt.Sprintf("%s has no group %s; check spec.existing.name", s.Controller(pool.Spec.Provider).Name, name)
 	case pool.Spec.Existing != nil && s.Asked(ref):
 		pool.Problem = fmt.Sprintf("no group in %s matches spec.existing; check the name or tags, the provider and the region", s.World.Cloud.Region)
 	}
@@ -100,9 +103,12 @@ func (s *Snapshot) Located(pool *Pool) bool {
 
 func (s *Snapshot) joinNodes() {
 	cloud := &s.World.Cloud
-	byAddress := map[string]*world.Instance{}
+	byAddress, byProviderID := map[string]*world.Instance{}, map[string]*world.Instance{}
 	if cloud.Read.Known() {
 		for _, instance := range cloud.Instances {
+			if instance.ProviderID != "" {
+				byProviderID[instance.ProviderID] = instance
+			}
 			if !instance.Phase.Gone() && instance.Phase != world.Terminating {
 				byAddress[instance.PrivateName], byAddress[instance.PrivateIP] = instance, instance
 			}
@@ -112,7 +118,8 @@ func (s *Snapshot) joinNodes() {
 	for _, node := range s.World.Cluster.Nodes {
 		m := &Machine{Node: node, Pods: s.World.Cluster.Pods[node.Name], Owner: s.Cloud.VirtualOwner(node)}
 		m.Virtual = m.Owner != ""
-		if node.OfKarpenter() && !m.Virtual {
+		controlled := byProviderID[node.ProviderID]
+		if node.OfKarpenter() && !m.Virtual && controlled == nil && !s.awaitsController(node) {
 			m.Owner = "Karpenter"
 		}
 		if encoded, ok := node.Annotations[state.MarksAnnotation]; ok {
@@ -124,6 +131,9 @@ func (s *Snapshot) joinNodes() {
 		}
 		if cloud.Read.Known() {
 			m.Instance = s.instanceOf(node, byAddress)
+		}
+		if controlled != nil {
+			m.Instance, m.underlying = controlled, m.Instance
 		}
 		s.classify(m)
 		s.add(m)
@@ -153,7 +163,6 @@ const WarmPool = "a warm pool"
 
 func (s *Snapshot) classify(m *Machine) {
 	cloud := &s.World.Cloud
-	_, asked := slices.BinarySearch(cloud.Query.ProviderIDs, m.Node.ProviderID)
 	if m.Instance != nil && s.byInstance[m.Instance.ID] != nil {
 		s.disown(m)
 	}
@@ -169,7 +178,7 @@ func (s *Snapshot) classify(m *Machine) {
 		m.Class, m.Owner = Foreign, WarmPool
 	case m.Pool != nil:
 		m.Class = Static
-	case cloud.Read.Unknown(), cloud.Read.Known() && m.Instance == nil && m.Node.ProviderID != "" && !asked:
+	case cloud.Read.Unknown(), s.awaitsController(m.Node), m.Instance == nil && m.Node.ProviderID != "" && cloud.Predates(m.Node.ProviderID):
 		m.Class = Unread
 	case m.Instance == nil:
 		m.Class = Static
@@ -213,6 +222,9 @@ func (s *Snapshot) add(m *Machine) {
 	s.Machines = append(s.Machines, m)
 	if m.Instance != nil {
 		s.byInstance[m.Instance.ID] = m
+	}
+	if m.underlying != nil {
+		s.byInstance[m.underlying.ID] = m
 	}
 	if m.Class == Static {
 		s.byInstance[m.ID()] = m

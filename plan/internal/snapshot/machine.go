@@ -48,6 +48,8 @@ type Machine struct {
 	Vanished bool
 	// Virtual means that its Node is a single pod, with no machine behind it.
 	Virtual bool
+	// underlying is the cloud's instance under a controller's machine.
+	underlying *world.Instance
 }
 
 // Name is the Node's name or, without one, the instance's ID.
@@ -110,7 +112,7 @@ func (m *Machine) Joining() bool {
 	if m.Node == nil || m.Node.NeverReady() || m.Node.HasTaint("node.cloudprovider.kubernetes.io/uninitialized") {
 		return !m.Vanished
 	}
-	return len(m.StartupTaints()) > 0
+	return len(m.StartupTaints()) > 0 || (m.Instance != nil && m.Instance.Initializing)
 }
 
 // StartupTaints returns the keys of the Node's taints that its policy is to lift.
@@ -168,7 +170,7 @@ func (m *Machine) Undisturbed() string {
 		return ""
 	}
 	for _, key := range []string{"nodetide.dev/do-not-disrupt", "karpenter.sh/do-not-disrupt"} {
-		if value, present := m.Node.Annotations[key]; present && !strings.EqualFold(value, "false") {
+		if value, present := m.Node.Annotations[key]; present && !strings.EqualFold(value, "false") && key != m.Marks.Paused {
 			return key + "=" + value
 		}
 	}

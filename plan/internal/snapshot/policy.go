@@ -27,7 +27,7 @@ func (s *Snapshot) policyOf(m *Machine) *spec.NodeLifecycle {
 }
 
 func covers(policy *spec.NodeLifecycleSpec, m *Machine) bool {
-	if len(policy.NodeGroups) > 0 && (m.Pool == nil || m.Pool.Spec == nil || !slices.Contains(policy.NodeGroups, m.Pool.Name)) {
+	if m.Pool.Released() || (len(policy.NodeGroups) > 0 && (m.Pool == nil || m.Pool.Spec == nil || !slices.Contains(policy.NodeGroups, m.Pool.Name))) {
 		return false
 	}
 	if m.Node != nil {
@@ -72,5 +72,8 @@ func (s *Snapshot) ForcesDrain(pool *Pool) bool {
 
 // Sleeps reports whether a Turndown names the pool.
 func Sleeps(turndown *spec.TurndownSpec, pool *Pool) bool {
-	return !pool.ForNight && (pool.Spec != nil || turndown.NodeGroups.All) && turndown.NodeGroups.Includes(pool.Name)
+	if pool.Spec != nil && slices.Contains(turndown.KarpenterNodePools, pool.NodePoolName()) {
+		return true
+	}
+	return !pool.ForNight && !pool.Released() && (pool.Spec != nil || turndown.NodeGroups.All) && turndown.NodeGroups.Includes(pool.Name)
 }

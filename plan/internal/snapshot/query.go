@@ -32,6 +32,9 @@ func Query(cloud Cloud, source *spec.Source, cluster *world.Cluster, record stat
 		recorded = append(recorded, claim.Group)
 		if claim.Halt == nil || len(claim.Left) > 0 {
 			query.Leaving = append(query.Leaving, id)
+			if claim.CloudID != "" {
+				query.Leaving = append(query.Leaving, claim.CloudID)
+			}
 		}
 	}
 	for _, sleep := range record.Sleeps {
@@ -64,7 +67,7 @@ func providerIDs(cluster *world.Cluster) []string {
 func groupRef(cloud Cloud, source *spec.Source, name string, manifest *spec.NodeGroupSpec) world.GroupRef {
 	entry := cloud.Entry(source, name, manifest)
 	ref := world.GroupRef{ManagedBy: entry.Cluster, Name: entry.Name}
-	if existing := manifest.Existing; existing != nil {
+	if existing := manifest.Existing; existing != nil && !manifest.Provider.IsController() {
 		ref.Name, ref.Tags = existing.Name, existing.Tags
 	}
 	return ref

@@ -69,8 +69,8 @@ func (m *Machine) IP() string {
 func (m *Machine) HostRef() world.HostRef {
 	ref := world.HostRef{Name: m.Name(), Address: m.IP()}
 	switch {
-	case m.Instance != nil:
-		ref.Instance = m.Instance.ID
+	case m.CloudInstance() != nil:
+		ref.Instance = m.CloudInstance().ID
 	case m.Node != nil && m.Node.ProviderID != "":
 		// While the cloud is unread, this is the form that the record has.
 		ref.Instance = path.Base(m.Node.ProviderID)

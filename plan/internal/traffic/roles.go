@@ -90,7 +90,7 @@ func (b *Set) MembersOf(groups []string) (members []*snapshot.Machine, doubt *re
 		if pool.Spec == nil || !slices.Contains(groups, pool.Name) {
 			continue
 		}
-		switch read := b.World.Cloud.Read; {
+		switch read := b.ReadOf(pool); {
 		case pool.Spec.Provider == spec.ProviderStatic:
 		case pool.Problem != "" || read.Problem != "":
 			doubt = new(report.Block("the machines of group %s are not known: %s", pool.Name, cmp.Or(pool.Problem, read.Problem)))

@@ -20,9 +20,10 @@ import (
 const defaultScene = "rollout"
 
 var scenes = map[string]func(*stage){
-	"lifecycle": lifecycleScene,
-	"rollout":   rolloutScene,
-	"turndown":  turndownScene,
+	"cluster-api": clusterAPIScene,
+	"lifecycle":   lifecycleScene,
+	"rollout":     rolloutScene,
+	"turndown":    turndownScene,
 }
 
 func main() {

@@ -30,17 +30,20 @@ const (
 type Watcher struct {
 	box    *sandbox.Sandbox
 	others atomic.Bool
+	// readController is set by Follow.
+	readController atomic.Pointer[func(forPoll bool) (Groups, error)]
 	// reading keeps readings of the cloud in order.
 	reading sync.Mutex
 
-	mu        sync.Mutex
-	checker   *invariant.Checker
-	force     bool
-	nodes     map[string]*corev1.Node
-	pods      map[string]*corev1.Pod
-	budgets   map[string]*policyv1.PodDisruptionBudget
-	instances []invariant.Instance
-	groups    []invariant.Group
+	mu         sync.Mutex
+	checker    *invariant.Checker
+	force      bool
+	nodes      map[string]*corev1.Node
+	pods       map[string]*corev1.Pod
+	budgets    map[string]*policyv1.PodDisruptionBudget
+	instances  []invariant.Instance
+	groups     []invariant.Group
+	controlled Groups
 	// met holds the PodDisruptionBudgets that have their Ready pods.
 	met       map[string]bool
 	evictions map[string]int
@@ -149,7 +152,7 @@ func (w *Watcher) afterCloudWrite(ctx context.Context) {
 	if err != nil && ctx.Err() == nil {
 		w.report(Feed, "%v", err)
 	}
-	w.instances, w.groups = w.withLater(instances), groups
+	w.instances, w.groups = withLater(instances, w.instances), groups
 	w.observe(by)
 }
 
@@ -167,8 +170,8 @@ func (w *Watcher) admit(node *corev1.Node) {
 }
 
 // withLater adds to a reading the instances that were admitted after it was taken.
-func (w *Watcher) withLater(reading []invariant.Instance) []invariant.Instance {
-	for _, known := range w.instances {
+func withLater(reading, admitted []invariant.Instance) []invariant.Instance {
+	for _, known := range admitted {
 		if indexOf(reading, known.ID) < 0 {
 			reading = append(reading, known)
 		}
@@ -187,7 +190,7 @@ func (w *Watcher) pollCloud() {
 	instances, groups := invariant.CloudOf(w.box.AWS)
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	instances = w.withLater(instances)
+	instances = withLater(instances, w.instances)
 	for _, known := range w.instances {
 		if n := indexOf(instances, known.ID); instances[n].End == invariant.Terminated {
 			instances[n] = known

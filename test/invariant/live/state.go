@@ -13,7 +13,7 @@ import (
 )
 
 func (w *Watcher) state() invariant.State {
-	state := invariant.State{At: time.Now(), Instances: w.instances, Groups: w.groups}
+	state := invariant.State{At: time.Now(), Instances: slices.Concat(w.instances, w.controlled.Instances), Groups: slices.Concat(w.groups, w.controlled.Groups)}
 	for _, node := range w.nodes {
 		state.Nodes = append(state.Nodes, nodeOf(node))
 	}

@@ -58,6 +58,9 @@ func follow[T object](ctx context.Context, w *Watcher, started *bool, client cac
 		}
 	}
 	put := func(o any) {
+		if node, ok := o.(*corev1.Node); ok && node.Spec.Unschedulable {
+			w.admitControlled()
+		}
 		change(func() invariant.Actor {
 			now := o.(T)
 			if node, ok := o.(*corev1.Node); ok {

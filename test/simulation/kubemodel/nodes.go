@@ -88,6 +88,12 @@ func (c *Cluster) AddNode(n world.Node) {
 	slices.SortFunc(c.nodes, func(a, b *node) int { return cmp.Compare(a.Name, b.Name) })
 }
 
+// Register is AddNode for a machine that booted from an image.
+func (c *Cluster) Register(n world.Node, image string) {
+	c.AddNode(n)
+	c.node(n.Name).image = image
+}
+
 // EditNode changes a Node as a person would, if it exists.
 func (c *Cluster) EditNode(name string, edit func(*world.Node)) {
 	n := c.node(name)

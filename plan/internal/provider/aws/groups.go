@@ -14,7 +14,7 @@ import (
 const readLag = 30 * time.Second
 
 // AutoScaling is the provider of Auto Scaling groups.
-type AutoScaling struct{}
+type AutoScaling struct{ group.Plain }
 
 func (AutoScaling) Capabilities() group.Capabilities {
 	return group.Capabilities{Terminates: true, ReadLag: readLag, Processes: group.Processes{
@@ -22,32 +22,12 @@ func (AutoScaling) Capabilities() group.Capabilities {
 	}}
 }
 
-func (AutoScaling) Resize(g *world.Group, to world.Size) group.Write {
-	return group.Write{Op: op.Resize{Group: g.Name, From: g.Size, To: to}}
-}
-
-func (a AutoScaling) Declare(g *world.Group, to world.Size, _ string) group.Write {
-	return a.Resize(g, to)
-}
-
-func (AutoScaling) Add(g *world.Group, zone string, capacity int, token string) group.Write {
-	return group.Write{Op: op.LaunchInZone{Group: g.Name, Zone: zone, From: g.Size, Capacity: capacity, Token: token}}
-}
-
-func (AutoScaling) Remove(g *world.Group, machine string, shrink bool) group.Write {
-	return group.Write{Op: op.Terminate{Group: g.Name, Instance: machine, Shrink: shrink, Size: g.Size}}
-}
-
-func (AutoScaling) Suspend(g *world.Group, process world.Process, suspended bool) group.Write {
-	return group.Write{Op: op.SetProcess{Group: g.Name, Process: process, Suspended: suspended}}
+func (AutoScaling) Add(g *world.Group, a group.Addition) group.Write {
+	return group.Write{Op: op.LaunchInZone{Group: g.Name, Zone: a.Zone, From: g.Size, Capacity: a.Capacity, Token: a.Token}}
 }
 
 func (AutoScaling) Schedule(g *world.Group, resize world.ScheduledResize, present bool) group.Write {
 	return group.Write{Op: op.ScheduleResize{Group: g.Name, Resize: resize, Present: present}}
-}
-
-func (AutoScaling) Mark(g *world.Group, key, value string) group.Write {
-	return group.Write{Op: op.MarkGroup{Group: g.Name, Key: key, Value: value}}
 }
 
 // EKSManaged is the provider of EKS's managed node groups. Their machines are added and ended through the Auto

@@ -15,8 +15,8 @@ type Planner interface {
 	Resize(g *world.Group, to world.Size) Write
 	// Declare sets the size that the source gives a group which has that owner.
 	Declare(g *world.Group, to world.Size, owner string) Write
-	// Add launches machines of that capacity in one zone. Repeated with one token, it launches once.
-	Add(g *world.Group, zone string, capacity int, token string) Write
+	// Add launches machines on terms that a size cannot express.
+	Add(g *world.Group, addition Addition) Write
 	// Remove ends exactly that machine. Unless the group shrinks with it, the group launches another.
 	Remove(g *world.Group, machine string, shrink bool) Write
 	// Suspend switches one of the group's Processes off, or on again.
@@ -25,6 +25,17 @@ type Planner interface {
 	Schedule(g *world.Group, resize world.ScheduledResize, present bool) Write
 	// Mark keeps a value on the group itself, or with none removes it.
 	Mark(g *world.Group, key, value string) Write
+}
+
+// Addition is a launch in one zone or, in an OnDemand group, of one machine in the place of another.
+type Addition struct {
+	Zone     string
+	Capacity int
+	// Replaces is the ID of the machine whose place it takes, and Requests what the pods there ask for.
+	Replaces string
+	Requests world.Resources
+	// Token makes a repeat launch nothing more.
+	Token string
 }
 
 // Write is the op that answers a request or, if there is none, why the provider cannot.
@@ -40,6 +51,8 @@ type Capabilities struct {
 	// ReadLag is how long reads may go on showing what was there before a write.
 	ReadLag   time.Duration
 	Processes Processes
+	// Controller is nil where the cloud itself keeps the groups.
+	Controller *Controller
 	// DeclaringEndsMachines means that a lower declared size has the provider pick machines to end, even while it cannot launch.
 	DeclaringEndsMachines bool
 	// RelabelsInPlace means that a template's labels and taints reach the nodes that run.
@@ -48,6 +61,19 @@ type Capabilities struct {
 	FixedTypes bool
 	// TagsForAutoscaler means that every group has cluster-autoscaler's tag, whether or not anything reads it.
 	TagsForAutoscaler bool
+}
+
+// Controller describes a provider that is a program in a cluster. Of its groups, only those that a NodeGroup names are ours to work on.
+type Controller struct {
+	Name string
+	// Owns recognises its nodes while it cannot be read.
+	Owns func(*world.Node) bool
+	// RunsIn recognises its own pods by their labels.
+	RunsIn func(labels map[string]string) bool
+	// PauseAnnotation, set to true on a Node, keeps it from disrupting that node. It is empty if it disrupts none unasked.
+	PauseAnnotation string
+	// EndsDeletedNodes means that it drains a Node that is deleted, and ends its machine only once the Node has gone.
+	EndsDeletedNodes bool
 }
 
 // Processes holds the provider's names for what a group does by itself. One that it does not do has none.

@@ -17,7 +17,7 @@ var (
 func (Planner) Capabilities() group.Capabilities                               { return group.Capabilities{} }
 func (Planner) Resize(*world.Group, world.Size) group.Write                    { return noSize }
 func (Planner) Declare(*world.Group, world.Size, string) group.Write           { return noSize }
-func (Planner) Add(*world.Group, string, int, string) group.Write              { return noSize }
+func (Planner) Add(*world.Group, group.Addition) group.Write                   { return noSize }
 func (Planner) Remove(*world.Group, string, bool) group.Write                  { return noEnd }
 func (Planner) Suspend(*world.Group, world.Process, bool) group.Write          { return noSize }
 func (Planner) Schedule(*world.Group, world.ScheduledResize, bool) group.Write { return noSize }

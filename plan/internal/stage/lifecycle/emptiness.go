@@ -57,6 +57,9 @@ func (l *stage) spareNodes(pool *snapshot.Pool) []*snapshot.Machine {
 	empty := slices.DeleteFunc(slices.Clone(pool.Machines), func(m *snapshot.Machine) bool {
 		return !m.Live() || !emptyUnderPolicy(m) || (surging && (!l.Claimed(m) || m.Marks.EmptySince.IsZero())) || l.awaitsWork(m)
 	})
+	if pool.Group.Sizing == world.Fixed && len(empty) > 0 {
+		l.wants.Note("group %s keeps its empty nodes, since it has a fixed size and no autoscaler", pool.Name)
+	}
 	room := pool.Group.Size.Desired - floor(pool)
 	zones := pool.Zones(func(*snapshot.Machine) bool { return true })
 	if room > 0 {
@@ -129,6 +132,10 @@ func (l *stage) headStart(m *snapshot.Machine) int {
 
 // floor is the size below which emptiness never takes a group.
 func floor(pool *snapshot.Pool) int {
+	if pool.Group.Sizing == world.Fixed {
+		// Nothing would raise it again.
+		return pool.Group.Size.Desired
+	}
 	if pool.Spec != nil && pool.Spec.Size != nil && pool.Spec.Size.Desired != nil {
 		return max(pool.Group.Size.Min, *pool.Spec.Size.Desired)
 	}

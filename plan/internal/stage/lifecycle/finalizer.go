@@ -18,6 +18,10 @@ func (l *stage) finalize(m *snapshot.Machine) {
 		return
 	}
 	asked := m.Policy != nil && m.Policy.Spec.OnNodeDelete == spec.NodeDeleteTerminate
+	if m.Pool != nil && m.Pool.Can.Controller != nil && m.Pool.Can.Controller.EndsDeletedNodes {
+		// It does that already, and would wait for our finalizer while we wait for the machine.
+		asked = false
+	}
 	switch {
 	case m.Class == snapshot.Unread:
 		// With no policy at all, nothing about the machine could keep the finalizer on it.

@@ -84,7 +84,7 @@ func (l *stage) breaker(m *snapshot.Machine, policy *spec.NodeLifecycle) *report
 func (l *stage) belongsHere(pool *snapshot.Pool) bool {
 	name := l.ClusterName()
 	_, tagged := pool.Group.Tags["kubernetes.io/cluster/"+name]
-	return tagged || (pool.Group.Managed != nil && pool.Group.Managed.Cluster == name) ||
+	return tagged || pool.Can.Controller != nil || (pool.Group.Managed != nil && pool.Group.Managed.Cluster == name) ||
 		len(l.Record.Group(pool.Group.Name).JoinFailures) > 0 ||
 		slices.ContainsFunc(pool.Machines, func(m *snapshot.Machine) bool { return m.Node != nil })
 }

@@ -11,7 +11,7 @@ import (
 
 // describe sets the conditions of a declared cloud group.
 func (r *stage) describe(pool *snapshot.Pool) {
-	if pool.Spec == nil || pool.Spec.Provider == spec.ProviderStatic {
+	if pool.Spec == nil || pool.Spec.Provider == spec.ProviderStatic || r.ReadOf(pool).Unknown() {
 		return
 	}
 	r.wants.Conditions[pool] = append(r.wants.Conditions[pool], report.Condition{Type: report.Created, Holds: pool.Group != nil})

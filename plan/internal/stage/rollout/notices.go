@@ -25,6 +25,10 @@ func (r *stage) heedNotices() {
 		r.heed(notice)
 	}
 	for _, id := range slices.Sorted(maps.Keys(r.Record.Interruptions)) {
+		controller, _ := world.ControllerOf(id)
+		if cloud.ReadOf(controller).Unknown() {
+			continue
+		}
 		if m := r.MachineOf(id); m == nil || m.Class != snapshot.Member {
 			delete(r.Record.Interruptions, id)
 		} else {
@@ -38,11 +42,11 @@ func (r *stage) heed(notice world.Notice) {
 	strangers := false
 	for _, id := range notice.Instances {
 		switch m := r.MachineOf(id); {
-		case m != nil && m.Class == snapshot.Member && m.Pool.Ours():
-			r.interruption(id, notice)
-		case m != nil && m.Class == snapshot.Foreign && m.Node.Labels["karpenter.sh/nodepool"] != "":
+		case m != nil && m.Node != nil && m.Node.OfKarpenter():
 			r.wants.Note("a notice about Karpenter's node %s is left in the queue; if Karpenter reads that queue too, give nodetide one of its own", m.Name())
 			return
+		case m != nil && m.Class == snapshot.Member && m.Pool.Ours():
+			r.interruption(m.Instance.ID, notice)
 		default:
 			strangers = true
 		}

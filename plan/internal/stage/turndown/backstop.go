@@ -58,6 +58,10 @@ func (b *backstop) scheduleWake(l *overnight) (done bool) {
 
 // setScheduled makes a group's scheduled actions those wanted, and reports whether they are seen to be.
 func (b *backstop) setScheduled(pool *snapshot.Pool, saved *state.SleepingGroup, want []world.ScheduledResize) bool {
+	if pool.Can.Processes.Schedule == "" {
+		saved.Scheduling = time.Time{}
+		return true
+	}
 	cloud, group := &b.World.Cloud, pool.Group.Name
 	change := b.change("alarm", report.Update, pool.Object(), b.Cloud.Name()+" brings its nodes back if nodetide cannot")
 	if len(want) == 0 {

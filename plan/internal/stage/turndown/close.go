@@ -47,7 +47,7 @@ func (c *closer) drainNodes(l *overnight, waiting []*app) {
 	for _, m := range going {
 		request := c.request(m, going, l)
 		request.Moving = l.moving
-		if m.Class != snapshot.Foreign && len(c.spec.KarpenterNodePools) > 0 {
+		if m.Class != snapshot.Foreign && len(c.bareNodePools()) > 0 {
 			request.Hold, request.NotBefore = cmp.Or(request.Hold, hold, karpenter), later(request.NotBefore, karpenterEnds)
 		}
 		request.Hold = cmp.Or(request.Hold, hold, c.afterTheOthers(&request, going))

@@ -94,7 +94,7 @@ func (t *stage) daemon(a *app) bool {
 
 // needed reports whether the workload must never be scaled down, since pods could not start without it.
 func (t *stage) needed(a *app) bool {
-	return t.daemon(a) || a.dns() || slices.ContainsFunc(t.World.Cluster.Extras.Webhooks, a.serves)
+	return t.daemon(a) || a.dns() || t.RunsController(a.PodLabels) || slices.ContainsFunc(t.World.Cluster.Extras.Webhooks, a.serves)
 }
 
 // keeps reports whether the manifest keeps what has that namespace and any of those sets of labels.

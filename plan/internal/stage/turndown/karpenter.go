@@ -17,10 +17,17 @@ const zeroLimits = `{"cpu":"0"}`
 // nodePools stops and restores Karpenter's NodePools.
 type nodePools struct{ *night }
 
+// bareNodePools lists those of karpenterNodePools that do not sleep as a group. One that began the night bare ends it so.
+func (n *night) bareNodePools() []string {
+	return slices.DeleteFunc(slices.Clone(n.spec.KarpenterNodePools), func(name string) bool {
+		return slices.ContainsFunc(n.Pools, func(pool *snapshot.Pool) bool { return pool.NodePoolName() == name }) && n.holder(holdsNodePool(name)) == nil
+	})
+}
+
 // limitNodePools keeps Karpenter from launching nodes, and reports whether it is so.
 func (k *nodePools) limitNodePools() (done bool) {
 	done = true
-	for _, name := range k.spec.KarpenterNodePools {
+	for _, name := range k.bareNodePools() {
 		ref := snapshot.NodePool(name)
 		pool, change := k.World.Cluster.Extras.Objects[ref], k.change("limit", report.Update, objectOf(ref), k.times.why)
 		switch {
@@ -62,7 +69,7 @@ const karpenterTime = 15 * time.Minute
 
 // endsNodePools reports whether the workload is Karpenter, on a night that needs it.
 func (k *nodePools) endsNodePools(a *app) bool {
-	return len(k.spec.KarpenterNodePools) > 0 && a.PodLabels["app.kubernetes.io/name"] == "karpenter"
+	return len(k.bareNodePools()) > 0 && a.PodLabels["app.kubernetes.io/name"] == "karpenter"
 }
 
 // awaitKarpenter holds the other nodes, which Karpenter and its DNS run on, while it has nodes to end. It reports those that it does not end.

@@ -47,7 +47,8 @@ func (r *placer) neededTonight(a *app, l *overnight) bool {
 		return false
 	}
 	gatesState := slices.ContainsFunc(r.World.Cluster.Extras.Webhooks, func(hook world.Webhook) bool { return hook.GatesState && a.serves(hook) })
-	return gatesState || r.daemon(a) || r.strategy() != spec.TurndownExternal || len(l.stay) > 0 || r.daemonRuns((*snapshot.Machine).Ready) ||
+	controlled := slices.ContainsFunc(r.index.apps, func(other *app) bool { return other.Replicas > 0 && r.RunsController(other.PodLabels) })
+	return gatesState || controlled || r.daemon(a) || r.strategy() != spec.TurndownExternal || len(l.stay) > 0 || r.daemonRuns((*snapshot.Machine).Ready) ||
 		slices.ContainsFunc(r.awake(), func(m *snapshot.Machine) bool { return !m.ControlPlane() })
 }
 

@@ -16,7 +16,7 @@ import (
 // recoverOriginals puts back in the record what the marks on groups and workloads say, should it have been lost.
 // An original belongs to its object: whichever night has it, no other takes what it finds there for one.
 func (t *stage) recoverOriginals() {
-	if read := t.World.Cloud.Read; read.Unknown() && read.Problem == "" {
+	if t.World.Cloud.Pending() {
 		return
 	}
 	for _, pool := range t.Pools {

@@ -92,7 +92,10 @@ func (s *sleeper) readable() bool {
 	if problem := read.Problem; problem != "" {
 		s.wants.Add(s.change(report.TopicSleep, report.Update, s.object(), s.times.why).With(report.Block("%s", problem)))
 	}
-	return read.Known() && !s.World.Cloud.Read.Unknown()
+	unread := func(pool *snapshot.Pool) bool {
+		return snapshot.Sleeps(s.spec, pool) && pool.Can.Controller != nil && !s.Located(pool)
+	}
+	return read.Known() && !s.World.Cloud.Read.Unknown() && !slices.ContainsFunc(s.Pools, unread)
 }
 
 func (s *sleeper) begin() bool {
@@ -112,7 +115,7 @@ func (s *sleeper) saveSizes() bool {
 	for _, pool := range s.pools {
 		if saved, ok := s.saved(pool); ok {
 			// The read that it was saved from may have lagged behind someone's raise.
-			if s.Now.Before(s.record.Since.Add(pool.Can.ReadLag)) {
+			if s.Now.Before(s.record.Since.Add(pool.Can.ReadLag)) && pool.Group.Sizing != world.OnDemand {
 				saved.Desired = max(saved.Desired, min(saved.Max, pool.Group.Size.Desired-saved.Surge.Extra))
 			}
 			continue
@@ -129,6 +132,10 @@ func (s *sleeper) saveSizes() bool {
 			saved.Max = ceiling.Original
 		}
 		saved.Desired = min(saved.Desired, saved.Max)
+		if pool.Group.Sizing == world.OnDemand {
+			// The morning's pods bring their own nodes.
+			saved.Desired, saved.Surge = 0, state.Surge{}
+		}
 		saved.OnDemand, saved.Spot = countTypes(pool, false), countTypes(pool, true)
 		if s.record.Groups == nil {
 			s.record.Groups = map[string]*state.SleepingGroup{}

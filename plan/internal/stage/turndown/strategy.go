@@ -69,12 +69,18 @@ func (s *strategist) chooseStrategy() (strategy spec.TurndownStrategy, why, refu
 
 func (s *strategist) refuse(strategy spec.TurndownStrategy, daemons []*app, onControl bool) string {
 	for _, pool := range s.pools {
-		if processes := pool.Can.Processes; pool.Suspends(processes.Schedule) || pool.Suspends(processes.Launch) {
-			return fmt.Sprintf("group %s has %s or %s suspended, so it might not come back; resume those", pool.Name, processes.Launch, processes.Schedule)
+		processes := pool.Can.Processes
+		for _, process := range []world.Process{processes.Launch, processes.Schedule} {
+			if pool.Suspends(process) {
+				return fmt.Sprintf("group %s has %s suspended, so it might not come back; resume that", pool.Name, process)
+			}
+		}
+		if strategy == spec.TurndownZero && processes.Schedule == "" {
+			return fmt.Sprintf("strategy zero, but only nodetide can wake group %s; use strategy masterless", pool.Name)
 		}
 	}
 	if name, found := s.staticNodePool(); found {
-		return fmt.Sprintf("NodePool %s has spec.replicas, so no limit stops it; take it out of karpenterNodePools", name)
+		return fmt.Sprintf("NodePool %s has spec.replicas, so no limit stops it; name it in a NodeGroup of provider karpenter", name)
 	}
 	switch strategy {
 	case spec.TurndownExternal:
@@ -133,7 +139,7 @@ func (s *strategist) refusal(detail string) {
 
 // staticNodePool returns the first of the NodePools that has a fixed number of nodes, and so takes no limit on its processors.
 func (s *strategist) staticNodePool() (name string, found bool) {
-	for _, name := range s.spec.KarpenterNodePools {
+	for _, name := range s.bareNodePools() {
 		if s.World.Cluster.Extras.Objects[snapshot.NodePool(name)].Replicated {
 			return name, true
 		}

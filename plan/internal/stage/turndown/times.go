@@ -104,8 +104,7 @@ func (k *timekeeper) staysAsItIs() bool {
 		force := k.force()
 		return (force == nil || force.Asleep) && !k.Reached(k.record.Until)
 	}
-	read := k.World.Cloud.Read
-	return len(k.Source.Turndowns) > 0 && read.Unknown() && read.Problem == ""
+	return len(k.Source.Turndowns) > 0 && k.World.Cloud.Pending()
 }
 
 // gather finds the machines that the manifest covers.
@@ -114,7 +113,7 @@ func (k *timekeeper) gather() {
 	for _, pool := range k.Pools {
 		_, slept := k.saved(pool)
 		switch {
-		case !snapshot.Sleeps(k.spec, pool):
+		case !snapshot.Sleeps(k.spec, pool), k.holder(holdsNodePool(pool.NodePoolName())) != nil:
 		case pool.ControlPlane():
 			if !k.spec.NodeGroups.All {
 				k.wants.Note("Turndown %s: group %s holds control-plane nodes, and never sleeps", k.name, pool.Name)
@@ -125,11 +124,12 @@ func (k *timekeeper) gather() {
 			k.pools, k.machines = append(k.pools, pool), append(k.machines, pool.Machines...)
 		}
 	}
+	bare := k.bareNodePools()
 	for _, m := range k.Machines {
 		named := m.Pool != nil && m.Pool.Spec != nil && k.spec.NodeGroups.Includes(m.Pool.Name)
 		switch {
 		case m.Node == nil || m.ControlPlane(), k.heldElsewhere(holdsNodePool(m.Node.Labels["karpenter.sh/nodepool"])):
-		case slices.Contains(k.spec.KarpenterNodePools, m.Node.Labels["karpenter.sh/nodepool"]):
+		case slices.Contains(bare, m.Node.Labels["karpenter.sh/nodepool"]):
 			k.machines = append(k.machines, m)
 		case m.Class == snapshot.Foreign, m.Class == snapshot.Static && (named || k.spec.NodeGroups.All):
 			beyond = append(beyond, m.Name())

@@ -20,8 +20,8 @@ func memberID(g *awsworld.TargetGroup, m *snapshot.Machine) string {
 	if ip, err := netip.ParseAddr(m.IP()); g.ByAddress && err == nil && ip.Is4() {
 		return m.IP()
 	}
-	if !g.ByAddress && m.Instance != nil {
-		return m.Instance.ID
+	if instance := m.CloudInstance(); !g.ByAddress && instance != nil {
+		return instance.ID
 	}
 	return ""
 }
