@@ -170,11 +170,12 @@ func TestNeighbourClusterAPIFromAClusterClassElsewhere(t *testing.T) {
 	r.nodetide("roll", "scaled").exits(0)
 	r.until("a drain", r.cordoned)
 	require.NoError(t, management.RestartAPIServer(r.ctx))
-	watcher.Follow(r.ctx, capi.Truth)
 	// A server that is starting refuses requests until it has read its roles, and the plan is blocked meanwhile.
 	r.until("a node to be replaced", func() bool { return slices.ContainsFunc(old, func(name string) bool { return r.node(name) == nil }) })
 	r.awaitStatus("the roll to end", settled)
-	r.settle(watcher)
+	r.await("the surge to be given back", r.NodesReady("", 3))
+	// The checker takes its first reading for the sizes to return to, and cannot read through a restart.
+	watcher.Follow(r.ctx, capi.Truth)
 	r.nodetide("roll", "fixed").exits(0)
 	r.until("every node to be replaced", func() bool { return !slices.ContainsFunc(old, func(name string) bool { return r.node(name) != nil }) })
 	r.settle(watcher)
@@ -188,8 +189,9 @@ func TestNeighbourClusterAPIFromAClusterClassElsewhere(t *testing.T) {
 	assert.Contains(t, topology(), `"`+neighbour.MaxAnnotation+`":"0"`)
 	daemon.stop(syscall.SIGKILL)
 	r.write(source)
-	r.nodetide("apply", "--yes", "--management-kubeconfig", kubeconfig).exits(0)
+	r.nodetide("run", "--management-kubeconfig", kubeconfig)
 	r.await("three nodes", r.NodesReady("", 3))
+	r.settle(watcher)
 	assert.Equal(t, evening, topology())
 
 	t.Log("a management cluster that is down is no empty one")

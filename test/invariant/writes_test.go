@@ -12,7 +12,8 @@ import (
 func TestEachRuleOfWritesCanFail(t *testing.T) {
 	const all = `{"a", "c", "g", "web"}`
 	roll := func(s *State) { s.Groups[0].Rolling = true }
-	karpenter := func(s *State) { s.Nodes[0].Labels = map[string]string{"karpenter.sh/nodepool": "default"} }
+	pooled := func(s *State) { s.Nodes[0].Labels = map[string]string{"karpenter.sh/nodepool": "default"} }
+	karpenter := func(s *State) { pooled(s); s.Instances[0].Group = "" }
 	deleteNode := func(s *State) { s.Nodes = s.Nodes[1:] }
 	for name, c := range map[string]struct {
 		records []string
@@ -28,6 +29,8 @@ func TestEachRuleOfWritesCanFail(t *testing.T) {
 		"the Node of a lost one":   {nil, []step{they(end(0, Lost)), we(deleteNode)}, nil},
 		"Karpenter drains its own": {nil, []step{they(karpenter), we(deleteNode)}, nil},
 		"and we do not":            {[]string{all}, []step{they(karpenter), we(cordon(0, true))}, []Rule{NoFights}},
+		"unless it is a NodeGroup": {[]string{all}, []step{they(pooled), we(cordon(0, true))}, nil},
+		"while it removes one":     {[]string{all}, []step{they(pooled), they(taint("karpenter.sh/disrupted")), we(cordon(0, true))}, []Rule{NoFights}},
 		"the autoscaler's":         {[]string{all}, []step{they(taint("ToBeDeletedByClusterAutoscaler")), we(cordon(0, true))}, []Rule{NoFights}},
 		"during their roll":        {[]string{all}, []step{they(roll), we(cordon(0, true))}, []Rule{NoFights}},
 		"which only just began":    {[]string{all}, []step{they(roll), quickly(we(cordon(0, true)))}, nil},

@@ -25,7 +25,10 @@ import (
 )
 
 // The names of the one Cluster, whose nodes are the workload sandbox's.
-const Namespace, ClusterName = "fleet", "lab"
+const (
+	Namespace   = "fleet"
+	ClusterName = "lab"
+)
 
 const (
 	coreVersion, infrastructureVersion, stubVersion = "cluster.x-k8s.io/v1beta2", "infrastructure.cluster.x-k8s.io/v1beta2", "stub.cluster.x-k8s.io/v1beta2"

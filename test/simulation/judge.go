@@ -186,6 +186,12 @@ func (s *Sim) requireClean() {
 	if s.Controllers != nil {
 		require.Empty(s.t, s.Controllers.Marks())
 	}
+	s.requireCleanRecord()
+}
+
+// requireCleanRecord allows only what the source in force still asks for.
+func (s *Sim) requireCleanRecord() {
+	s.t.Helper()
 	record := s.Record()
 	if !s.supervisor.dismantle {
 		for _, g := range s.inForce.Owned {

@@ -176,6 +176,16 @@ func TestHowAGroupIsResized(t *testing.T) {
 			Given: func(s *plantest.Site) { s.Group.Zones = []string{"a", "b"} },
 			Then:  plantest.Texts("suspend AZRebalance"),
 		},
+		"the group launches a successor before it shrinks, or its zones would end uneven": {
+			Given: func(s *plantest.Site) {
+				s.Retire("n1", "n2")
+				s.Group.Zones, s.ClusterSpec, s.GroupSpec = []string{"a", "b"}, "disruption: {maxUnavailable: 2}", "rollout: {maxSurge: 2}"
+				s.Play()
+				s.Launch("new", 0)
+				s.Launch("newer", 0)
+			},
+			Then: plantest.Texts("terminate instance", "waiting: group workers to launch its replacements"), Never: plantest.Texts("and shrink"),
+		},
 		"pods and cluster-autoscaler are kept off": {
 			Given: func(s *plantest.Site) {
 				s.Play()

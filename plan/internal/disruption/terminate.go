@@ -74,13 +74,24 @@ func (t *terminator) recordEnding(g *group, j *job) bool {
 		return t.deadlines.awaitOrHalt(j, "a node of a fuller zone to go first", j.since().Add(max(deregistrationTime, t.DrainTimeout(g.Pool))))
 	}
 	ending := t.decideEnding(g, j)
-	if placed := g.record.Surge.Checked.Add(g.Can.ReadLag); ending.Repays && !j.Lost && len(g.Group.Zones) > 1 && g.Unfilled() > 0 && !t.Reached(placed) {
+	if placed, launching := g.launchesBy(); ending.Repays && !j.Lost && len(g.Group.Zones) > 1 && launching && !t.Reached(placed) {
 		// The group launches in its emptiest zone, which this termination would change.
 		return j.wait(report.Await(report.Progress, "group "+g.Name+" to launch its replacements", placed, "it terminates"))
 	}
 	j.claim.Ending = ending
 	t.vacate(g, j)
 	return true
+}
+
+// launchesBy says when the group should have launched what it lacks, and the successors of machines whose end is decided but does not show yet.
+func (g *group) launchesBy() (by time.Time, launching bool) {
+	since, launching := g.record.Surge.Checked, g.Unfilled() > 0
+	for _, j := range g.jobs {
+		if j.claim != nil && j.claim.Ending != nil && !j.claim.Ending.Seen && !j.claim.Ending.Shrink {
+			since, launching = later(since, j.claim.Ending.At), true
+		}
+	}
+	return since.Add(g.Can.ReadLag), launching
 }
 
 func nodeNameOr(m *snapshot.Machine, fallback string) string {

@@ -31,5 +31,5 @@ func TestANodeIsNeverSeenBeforeItsInstance(t *testing.T) {
 	defer w.mu.Unlock()
 	want := []invariant.Instance{{ID: group.Members[0], Group: "workers", Weight: 1, End: invariant.Alive}}
 	assert.Equal(t, want, w.state().Instances)
-	assert.Equal(t, want, w.withLater(earlier), "the reading that was held up does not take it away")
+	assert.Equal(t, want, withLater(earlier, w.instances), "the reading that was held up does not take it away")
 }

@@ -16,7 +16,10 @@ import (
 )
 
 // The names of the one Cluster.
-const Namespace, ClusterName = "fleet", "lab"
+const (
+	Namespace   = "fleet"
+	ClusterName = "lab"
+)
 
 // NeverJoins is an image whose machines register no Node.
 const NeverJoins = "never-joins"

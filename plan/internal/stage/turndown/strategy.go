@@ -68,19 +68,8 @@ func (s *strategist) chooseStrategy() (strategy spec.TurndownStrategy, why, refu
 }
 
 func (s *strategist) refuse(strategy spec.TurndownStrategy, daemons []*app, onControl bool) string {
-	for _, pool := range s.pools {
-		processes := pool.Can.Processes
-		for _, process := range []world.Process{processes.Launch, processes.Schedule} {
-			if pool.Suspends(process) {
-				return fmt.Sprintf("group %s has %s suspended, so it might not come back; resume that", pool.Name, process)
-			}
-		}
-		if strategy == spec.TurndownZero && processes.Schedule == "" {
-			return fmt.Sprintf("strategy zero, but only nodetide can wake group %s; use strategy masterless", pool.Name)
-		}
-	}
-	if name, found := s.staticNodePool(); found {
-		return fmt.Sprintf("NodePool %s has spec.replicas, so no limit stops it; name it in a NodeGroup of provider karpenter", name)
+	if refusal := s.refuseGroups(strategy); refusal != "" {
+		return refusal
 	}
 	switch strategy {
 	case spec.TurndownExternal:
@@ -111,6 +100,25 @@ func (s *strategist) refuse(strategy spec.TurndownStrategy, daemons []*app, onCo
 	}
 	if (strategy == spec.TurndownMasterless || strategy == spec.TurndownZero) && len(daemons) > 0 && s.nightNodeFinder.foundNode(daemons) == nil && s.nightNodeFinder.borrowable(daemons) == nil {
 		return fmt.Sprintf("%s could run on no host; let its pods tolerate %s, and run on a node of a cloud group", daemons[0].Ref, snapshot.NightTaint)
+	}
+	return ""
+}
+
+// refuseGroups names a group that could not sleep, or not wake.
+func (s *strategist) refuseGroups(strategy spec.TurndownStrategy) string {
+	for _, pool := range s.pools {
+		processes := pool.Can.Processes
+		for _, process := range []world.Process{processes.Launch, processes.Schedule} {
+			if pool.Suspends(process) {
+				return fmt.Sprintf("group %s has %s suspended, so it might not come back; resume that", pool.Name, process)
+			}
+		}
+		if strategy == spec.TurndownZero && processes.Schedule == "" {
+			return fmt.Sprintf("strategy zero, but only nodetide can wake group %s; use strategy masterless", pool.Name)
+		}
+	}
+	if name, found := s.staticNodePool(); found {
+		return fmt.Sprintf("NodePool %s has spec.replicas, so no limit stops it; name it in a NodeGroup of provider karpenter", name)
 	}
 	return ""
 }

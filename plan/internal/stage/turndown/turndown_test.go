@@ -59,7 +59,7 @@ func TestGoingToSleep(t *testing.T) {
 		},
 		"not if the group could not come back": {
 			Given: func(s *plantest.Site) { s.Group.Suspended = []world.Process{"ScheduledActions"} },
-			Then:  plantest.Texts("refused: group workers has Launch or ScheduledActions suspended"), Never: plantest.Texts("cordon"),
+			Then:  plantest.Texts("refused: group workers has ScheduledActions suspended"), Never: plantest.Texts("cordon"),
 		},
 		"what is kept keeps its nodes": {
 			Given: func(s *plantest.Site) { turndown(s, "keep: {namespaces: [shop]}") },
