@@ -54,6 +54,13 @@ func TestNothingIsConsentedToOrOpenedUnasked(t *testing.T) {
 	assert.Contains(t, deployment(t, least).Template.Spec.Containers[0].Env, corev1.EnvVar{Name: "AWS_EC2_METADATA_DISABLED", Value: "true"})
 }
 
+func TestAControllersRightsAreGrantedOnlyWhenAsked(t *testing.T) {
+	for setting, resource := range map[string]string{"rbac.clusterAPINamespace=fleet": "machinedeployments", "rbac.karpenter=true": "nodeclaims"} {
+		assert.NotContains(t, render(t, least), resource)
+		assert.Contains(t, render(t, least, "--set", setting), resource)
+	}
+}
+
 func TestEveryFileIsMountedSoThatItRotates(t *testing.T) {
 	pod := deployment(t, everything).Template.Spec
 	var mounted, named []string
@@ -76,7 +83,7 @@ func TestEveryFileIsMountedSoThatItRotates(t *testing.T) {
 			named = append(named, value)
 		}
 	}
-	assert.Len(t, named, 13)
+	assert.Len(t, named, 14)
 	assert.ElementsMatch(t, named, mounted)
 }
 

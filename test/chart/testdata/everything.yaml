@@ -13,6 +13,7 @@ source:
 consent: {bind: true, massDelete: true, playbooks: true, kinds: [RollingUpgrade.upgrademgr.keikoproj.io]}
 dryRun: true
 aws: {roleARN: "arn:aws:iam::123456789012:role/nodetide", instanceRole: true}
+clusterAPI: {kubeconfigSecret: management}
 hosts: {sshSecret: machines}
 apiServer: {host: 192.0.2.11}
 forge: {kind: gitea, url: "https://git.example.com/api/v1", repository: ops/fleet, tokenSecret: forge}
