@@ -41,6 +41,11 @@ func Vacancy(ctx context.Context, cluster Cluster) (Candidate, error) {
 		if lost || (record.Latency != nil && last.HostAccess().Transport == spec.TransportSSM) {
 			vacant.AWS = last.AWS
 		}
+		if lost {
+			// Only their names lead to a controller's groups, and so to the originals on them.
+			vacant.ClusterAPI = last.ClusterAPI
+			source.NodeGroups = slices.DeleteFunc(stored.Source.NodeGroups, func(g spec.NodeGroup) bool { return !g.Spec.Provider.IsController() })
+		}
 		vacant.Disruption.Allow, vacant.Disruption.Deny = nil, nil
 		if vacant.AWS != nil && last.AWS != nil {
 			vacant.AWS.ClusterName = last.AWS.ClusterName

@@ -72,8 +72,8 @@ func (g *group) nextStep() step {
 	}
 	goal, total, observed := g.goal(), 0, true
 	for _, set := range g.sets {
-		kept := len(slices.DeleteFunc(slices.Clone(g.machines[set]), (*machine).held))
-		if g.waitsForUs() && goal < g.replicas() && kept < len(g.machines[set]) && kept < set.Spec.Replicas {
+		kept := len(slices.DeleteFunc(slices.Clone(g.machines[set]), (*machine).leaving))
+		if g.waitsForUs() && goal < g.replicas() && slices.ContainsFunc(g.machines[set], (*machine).held) && kept < set.Spec.Replicas {
 			return func(ctx context.Context) error {
 				return controller.Patch(ctx, g.api, path(set.Namespace, "machinesets", set.Name), &set.Object, nil, replicasPatch{&kept})
 			}

@@ -100,12 +100,16 @@ func (g *group) advise(facts *world.Group) {
 
 // ownLimits are the pool's limits but for our hold.
 func (g *group) ownLimits() map[string]string {
-	if g.hold != nil && (g.static() || g.stopped()) {
+	if g.hold != nil && g.static() {
 		return g.hold.Limits
 	}
 	limits := map[string]string{}
 	for name, limit := range g.pool.Spec.Limits {
 		limits[name] = limit.String()
+	}
+	if g.hold != nil && g.stopped() {
+		limits["cpu"] = g.hold.Limits["cpu"]
+		maps.DeleteFunc(limits, func(_, limit string) bool { return limit == "" })
 	}
 	return limits
 }

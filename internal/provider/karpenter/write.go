@@ -67,7 +67,7 @@ func (g *group) setHold(ctx context.Context, hold *state.Hold, limits map[string
 // stopped reports whether the pool's limits are those under which it launches nothing.
 func (g *group) stopped() bool {
 	cpu, limited := g.pool.Spec.Limits["cpu"]
-	return limited && cpu.IsZero() && len(g.pool.Spec.Limits) == 1
+	return limited && cpu.IsZero()
 }
 
 func (g *group) resize(ctx context.Context, o op.Resize) error {
@@ -83,7 +83,9 @@ func (g *group) resize(ctx context.Context, o op.Resize) error {
 	case o.To.Max == world.NoMax:
 		return g.setHold(ctx, nil, g.ownLimits(), nil)
 	default:
-		return g.setHold(ctx, &state.Hold{Size: o.To.Max, Limits: g.ownLimits()}, map[string]string{"cpu": "0"}, nil)
+		// The other limits stay, so that whatever applies them has nothing to put back.
+		own := g.ownLimits()
+		return g.setHold(ctx, &state.Hold{Size: o.To.Max, Limits: own}, op.MapEdit{"cpu": new("0")}.Apply(own), nil)
 	}
 	// With no machine to stand in for, a new one is like any that is there.
 	like := &nodeClaim{}

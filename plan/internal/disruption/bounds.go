@@ -21,6 +21,12 @@ func (g *group) excess(bounds intent.Bounds) int {
 	return base - min(max(goal, bounds.Min), bounds.Max)
 }
 
+// onlyWeWake reports whether a group is to grow back after a night, and has no schedule of its own to do that.
+func (r *resizer) onlyWeWake(g *group) bool {
+	bounds, ok := r.wants.Bounds[g.Pool]
+	return ok && bounds.Stage == report.Turndown && g.Can.Processes.Schedule == "" && g.excess(bounds) <= 0 && bounds.Max >= g.Group.Size.Max
+}
+
 // bound sets a group's limits and raises its size. It reports whether it wrote.
 func (r *resizer) bound(g *group) bool {
 	bounds, ok := r.wants.Bounds[g.Pool]

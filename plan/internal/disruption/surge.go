@@ -36,6 +36,9 @@ func (r *resizer) size(g *group) {
 		return
 	}
 	if r.wants.RolledBy(g.Pool) != "" {
+		if r.onlyWeWake(g) {
+			r.bound(g)
+		}
 		return
 	}
 	if !r.bound(g) {

@@ -223,3 +223,14 @@ func (m *Model) Delete(_ context.Context, path, uid string) error {
 		return nil
 	})
 }
+
+// EditAsOthers applies a merge patch to the first object of a resource, as a person or another tool would.
+func (m *Model) EditAsOthers(resource, patch string) error {
+	o := m.list(resource, nil)[0]
+	before, _ := json.Marshal(o)
+	after, err := jsonpatch.MergePatch(before, []byte(patch))
+	*o = object{resource: resource}
+	err = errors.Join(err, json.Unmarshal(after, o))
+	m.touch(o)
+	return err
+}

@@ -99,7 +99,7 @@ func (s *strategist) refuse(strategy spec.TurndownStrategy, daemons []*app, onCo
 		}
 	}
 	if (strategy == spec.TurndownMasterless || strategy == spec.TurndownZero) && len(daemons) > 0 && s.nightNodeFinder.foundNode(daemons) == nil && s.nightNodeFinder.borrowable(daemons) == nil {
-		return fmt.Sprintf("%s could run on no host; let its pods tolerate %s, and run on a node of a cloud group", daemons[0].Ref, snapshot.NightTaint)
+		return fmt.Sprintf("%s could run on no host; let its pods tolerate %s, and run on a node of a group that replaces a lost one at night, which a NodePool without replicas does not", daemons[0].Ref, snapshot.NightTaint)
 	}
 	return ""
 }
