@@ -156,6 +156,29 @@ func TestRepairDoesNotWaitForTheControllersOwnDrain(t *testing.T) {
 	})
 }
 
+func TestRepairSurvivesALostReplyToEachWrite(t *testing.T) {
+	t.Parallel()
+	for name, shape := range shapes {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			for lost, writes := 1, 1; lost <= writes; lost++ {
+				l := newLab(t, Options{Tolerance: worstDelay}, shape)
+				writes = 0
+				l.Controllers.LoseReply = func() bool {
+					writes++
+					return writes == lost
+				}
+				l.source.Lifecycle = mending
+				l.Commit(l.source)
+				dead := l.Ready()[0]
+				l.Kube.StopKubelet(dead)
+				l.Until("the node to go", 20*time.Minute, func() bool { return l.Node(dead) == nil })
+				l.Converge()
+			}
+		})
+	}
+}
+
 func TestARemovalSurvivesAKillAfterEachWrite(t *testing.T) {
 	t.Parallel()
 	for name, shape := range shapes {

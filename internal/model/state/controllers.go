@@ -4,6 +4,8 @@ package state
 const (
 	// RemovalHook holds a Machine of Cluster API until its MachineDeployment has shrunk. Its value is a Removal.
 	RemovalHook = "pre-terminate.delete.hook.machine.cluster.x-k8s.io/nodetide"
+	// RemovalAnnotation is on a NodeClaim that has been drained and is to be deleted. Its value is a Removal.
+	RemovalAnnotation = "nodetide.dev/removal"
 	// HoldAnnotation is on a NodePool while its limits are ours. Its value is a Hold.
 	HoldAnnotation = "nodetide.dev/hold"
 )

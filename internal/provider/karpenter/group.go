@@ -31,7 +31,7 @@ type group struct {
 func (g *group) static() bool { return g.pool.Spec.Replicas != nil }
 
 func (g *group) leaving(c *nodeClaim) bool {
-	return c.Deleting() || (g.hold != nil && slices.Contains(g.hold.Leaving, string(c.UID)))
+	return c.Deleting() || c.marked() || (g.hold != nil && slices.Contains(g.hold.Leaving, string(c.UID)))
 }
 
 func (g *group) staying() []*nodeClaim { return slices.DeleteFunc(slices.Clone(g.claims), g.leaving) }

@@ -119,6 +119,11 @@ type step func(context.Context) error
 
 // nextStep returns the write that is due, or nil if there is none or Karpenter is awaited.
 func (g *group) nextStep() step {
+	for _, c := range g.claims {
+		if c.marked() && !c.Deleting() {
+			return g.delete(c)
+		}
+	}
 	if g.hold == nil || !g.static() {
 		return nil
 	}
@@ -141,17 +146,25 @@ func (g *group) nextStep() step {
 	return func(ctx context.Context) error { return g.setHold(ctx, nil, g.hold.Limits, &replicas) }
 }
 
-// delete also ends the time of Karpenter's own drain, which follows ours and would wait for ever on what we have given up on a dead
-// node. That comes second, since on a NodeClaim that stays it would force some later drain.
+// delete first marks the NodeClaim, so that any later writer sees its removal through. The same write ends the time of Karpenter's
+// own drain, which follows ours and would wait for ever on what we have given up on a dead node.
 func (g *group) delete(c *nodeClaim) step {
 	return func(ctx context.Context) error {
 		path := nodeClaimsPath + "/" + c.Name
-		if err := g.api.Delete(ctx, path, string(c.UID)); err != nil {
-			return err
+		if !c.marked() {
+			marks := op.MapEdit{
+				state.RemovalAnnotation:                        new(string(state.Encode(state.Removal{}))),
+				"karpenter.sh/nodeclaim-termination-timestamp": new(g.now().UTC().Format(time.RFC3339)),
+			}
+			if err := controller.Patch(ctx, g.api, path, &c.Object, marks, nil); err != nil {
+				return err
+			}
 		}
-		deadline := op.MapEdit{"karpenter.sh/nodeclaim-termination-timestamp": new(g.now().UTC().Format(time.RFC3339))}
-		// The machine is leaving either way, and the plan says so if it then stays for too long.
-		_ = controller.Patch(ctx, g.api, path, &controller.Object{}, deadline, nil)
-		return nil
+		return g.api.Delete(ctx, path, string(c.UID))
 	}
+}
+
+func (c *nodeClaim) marked() bool {
+	_, err := state.Decode[state.Removal]([]byte(c.Annotations[state.RemovalAnnotation]))
+	return err == nil
 }

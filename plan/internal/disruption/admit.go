@@ -136,12 +136,15 @@ func (a *admission) oneControlNode(j *job) *report.Outcome {
 
 // awaitArrivals has each drain that is over keep its place, in the budget and in its group's pace, until its pods are Ready.
 func (a *admission) awaitArrivals(g *group, j *job) *report.Outcome {
-	if !j.heedsMoves() {
+	if j.Lost || j.Irrevocable {
 		return nil
 	}
 	var awaited *snapshot.Move
 	lanes, slots := map[string]bool{}, map[string]*snapshot.Pool{}
 	for _, move := range a.Moves {
+		if j.Undo && !servesWell(j.Machine, move) {
+			continue
+		}
 		for _, origin := range move.Owing {
 			from := a.MachineOf(origin.Instance)
 			if other := a.jobOf[from]; other != nil && other.status == active && other.claim.Ending == nil {
@@ -171,4 +174,10 @@ func (a *admission) loadCanary(g *group, j *job) {
 		j.claim.Canary = trial.Load
 		trial.Load, trial.Launches, trial.Wait = "", 0, new(intent.AwaitTurn("the canary to take the pods of "+j.Machine.Name()))
 	}
+}
+
+// servesWell reports whether the machine runs pods of the workload, and all are Ready. Then it is not what keeps the workload down.
+func servesWell(m *snapshot.Machine, move *snapshot.Move) bool {
+	here := slices.DeleteFunc(slices.Clone(move.Pods), func(pod snapshot.Placed) bool { return pod.On != m })
+	return len(here) > 0 && !slices.ContainsFunc(here, func(pod snapshot.Placed) bool { return !pod.Ready })
 }

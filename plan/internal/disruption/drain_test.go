@@ -88,6 +88,16 @@ func TestTheStepsOfADrain(t *testing.T) {
 			},
 			Then: plantest.Texts("n2 blocked: Deployment shop/web (1 of 2 Ready) has not come back"), Never: plantest.Texts("n2 (cordon)"),
 		},
+		"even that of a surge node, if it serves the workload well": {
+			Given: func(s *plantest.Site) {
+				s.Deploy("web", "n0", "n0", "n1", "n2", "new", "newer")
+				s.Retire("n1")
+				s.Wait(time.Minute)
+				s.Launch("newer", 0)
+				s.Overrides.Retire = nil
+			},
+			Then: plantest.Texts("terminate instance i-n0", "surplus/node/new", "to be Ready again"), Never: plantest.Texts("new (cordon)", "newer (cordon)"),
+		},
 		"traffic ends before pods go": {
 			Given: func(s *plantest.Site) {
 				targeted(s)

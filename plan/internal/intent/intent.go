@@ -37,7 +37,7 @@ type Retire struct {
 	Lost bool
 	// Involuntary machines go whatever we do, so nothing keeps their drain from starting.
 	Involuntary bool
-	// Undo retirements take back our own work, and so do not wait for the workloads that it has hurt.
+	// Undo retirements take back our own work, and so do not wait for the workloads that it may have hurt.
 	Undo bool
 	// Hooks hold a machine that is already terminating. Ours are completed in place of terminating it.
 	Hooks []Hook

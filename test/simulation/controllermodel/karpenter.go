@@ -142,14 +142,15 @@ func (m *Model) runDynamic(pool *object) {
 	}
 }
 
-// heldFor reports whether a static pool's limit has been lowered for this machine to leave.
+// heldFor reports whether a NodeClaim is marked to leave, or a static pool's limit has been lowered for that.
 func (m *Model) heldFor(s *server) bool {
 	pool := m.find(nodePools, s.group)
-	return pool != nil && strings.Contains(pool.Annotations["nodetide.dev/hold"], strconv.Quote(string(s.of.UID)))
+	return s.of.Annotations["nodetide.dev/removal"] != "" || (pool != nil && strings.Contains(pool.Annotations["nodetide.dev/hold"], strconv.Quote(string(s.of.UID))))
 }
 
 func (m *Model) truthOfPool(pool *object) invariant.Group {
-	g := invariant.Group{Name: pool.Name, Max: invariant.Unlimited, Desired: len(m.staying(pool)), OnDemand: pool.Spec.Replicas == nil}
+	staying := slices.DeleteFunc(m.staying(pool), func(claim *object) bool { return m.heldFor(m.serverOf(claim)) })
+	g := invariant.Group{Name: pool.Name, Max: invariant.Unlimited, Desired: len(staying), OnDemand: pool.Spec.Replicas == nil}
 	if pool.Spec.Limits["cpu"] == "0" {
 		g.Max = g.Desired
 	}
