@@ -1,6 +1,7 @@
 package breaks
 
 import (
+	"cmp"
 	"encoding/json"
 	"flag"
 	"fmt"
@@ -17,7 +18,6 @@ import (
 
 const (
 	simulation = "../simulation"
-	randomLife = "^TestRandomLife$"
 	invariants = 13
 )
 
@@ -66,7 +66,7 @@ func (d defect) requireCaught(t *testing.T, binary string) {
 	violation := regexp.MustCompile(`violated: .*` + regexp.QuoteMeta(string(d.rule)) + `: .*` + regexp.QuoteMeta(d.detail) + `.*`)
 	var otherwise []int
 	for seed := 1; seed <= *seeds; seed++ {
-		play := exec.CommandContext(t.Context(), binary, "-test.run", randomLife, fmt.Sprint("-seed=", seed))
+		play := exec.CommandContext(t.Context(), binary, "-test.run", "^"+cmp.Or(d.life, "TestRandomLife")+"$", fmt.Sprint("-seed=", seed))
 		play.Dir = simulation
 		out, err := play.CombinedOutput()
 		if err == nil {

@@ -11,6 +11,8 @@ type defect struct {
 	// The simulation must report this rule, with a detail that has this text.
 	rule   invariant.Rule
 	detail string
+	// life names the random test to play, if not that of a whole cluster.
+	life string
 }
 
 var defects = []defect{
@@ -100,14 +102,14 @@ var defects = []defect{
 		file: "plan/internal/disruption/admit.go",
 		old:  "if !j.Machine.ControlPlane() ||",
 		new:  "if true ||",
-		rule: invariant.Quorum, detail: "is out",
+		rule: invariant.Quorum, detail: "is out", life: "TestRandomControlPlane",
 	},
 	{
 		invariant: 1, name: "etcd may lose its quorum",
 		file: "plan/internal/disruption/checks.go",
 		old:  "case healthy <= members/2:",
 		new:  "case healthy < 0:",
-		rule: invariant.Quorum, detail: "members healthy",
+		rule: invariant.Quorum, detail: "members healthy", life: "TestRandomControlPlane",
 	},
 	{
 		invariant: 1, name: "a group surges past maxSurge",

@@ -75,3 +75,20 @@ func TestTheEndpointAndTheQuorumStay(t *testing.T) {
 		})
 	}
 }
+
+func TestAControlPlaneNodeKeepsItsReplacementWhileAnotherGoes(t *testing.T) {
+	t.Parallel()
+	s, source := New(t, Options{}), Source{Budget: "5"}
+	var nodes []string
+	for _, name := range []string{"a", "b", "c"} {
+		nodes = append(nodes, addWorkers(s, 1, controlPlane, func(g *awssim.GroupSpec) { g.Name = name })...)
+		source.Groups = append(source.Groups, Group{Name: name, Etcd: true})
+	}
+	s.Commit(source)
+	s.Retire(nodes[0], false)
+	s.Wait(30 * time.Second)
+	s.Retire(nodes[1], false)
+	s.Converge()
+	assert.Equal(t, nodes[2:], s.Surviving(nodes))
+	assert.Len(t, s.AWS.Instances(), 5, "no machine is launched in vain")
+}

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/nodetide/nodetide/internal/model/report"
+	"github.com/nodetide/nodetide/plan/internal/intent"
 	"github.com/nodetide/nodetide/plan/internal/snapshot"
 )
 
@@ -70,7 +71,7 @@ func (c *checks) stopped(j *job) (*report.Outcome, status) {
 	if j.relaunches() && m.Pool.Suspends(m.Pool.Can.Processes.Launch) {
 		return new(report.Block("group %s launches no replacement while its %s process is suspended", m.Pool.Name, m.Pool.Can.Processes.Launch)), barred
 	}
-	return c.endangersControlPlane(j), barred
+	return c.endangersControlPlane(j)
 }
 
 // unsafe returns what could be lost if the machine went, whether or not its drain has begun.
@@ -190,27 +191,30 @@ func (c *checks) unsteady(j *job) (*report.Outcome, status) {
 }
 
 // endangersControlPlane guards the API endpoint and etcd's quorum.
-func (c *checks) endangersControlPlane(j *job) *report.Outcome {
+func (c *checks) endangersControlPlane(j *job) (*report.Outcome, status) {
 	m := j.Machine
 	if keep := c.wants.Keep[m]; keep != nil && !c.continues(j) {
-		return keep
+		return keep, barred
 	}
 	if !m.ControlPlane() {
-		return nil
+		return nil, barred
 	}
 	if server := c.World.Cluster.Server; m.At(server.Host) {
-		return new(report.Block("nodetide reaches the API at %s, which is this node; use another address, or put a load balancer in front", server))
+		return new(report.Block("nodetide reaches the API at %s, which is this node; use another address, or put a load balancer in front", server)), barred
 	}
 	if m.BindsEtcd() && !j.inPlace() {
 		return new(report.Block("its etcd member would stay behind and cost the quorum; " +
-			"set managesEtcdMembership on its NodeGroup if the machines leave etcd as they end, or run none"))
+			"set managesEtcdMembership on its NodeGroup if the machines leave etcd as they end, or run none")), barred
 	}
-	members, healthy := 0, 0
+	members, healthy, leaving := 0, 0, ""
 	for _, other := range c.Machines {
 		if other.ControlPlane() && !other.Node.NeverReady() {
 			members++
 			if other != m && other.ControlPlaneHealthy() {
 				healthy++
+			} else if other != m && c.Claimed(other) && c.ClaimOn(other).Reason != report.TopicSurplus {
+				// A surplus node does not count: waiting for it would make it a replacement again.
+				leaving = other.Name()
 			}
 		}
 	}
@@ -218,11 +222,14 @@ func (c *checks) endangersControlPlane(j *job) *report.Outcome {
 	switch {
 	case m.Node.NeverReady():
 	case members < smallestWithSpare:
-		return new(report.Block("a control plane of %s cannot lose one and keep its quorum", report.Plural(members, "node")))
+		return new(report.Block("a control plane of %s cannot lose one and keep its quorum", report.Plural(members, "node"))), barred
+	case healthy <= members/2 && leaving != "" && !c.continues(j):
+		// Its replacement is kept, since the quorum is back once the other has gone.
+		return new(intent.AwaitTurn("control-plane node " + leaving + " to go first")), parked
 	case healthy <= members/2:
-		return new(report.Block("only %d of the other %d control-plane nodes are healthy, which is no quorum", healthy, members-1))
+		return new(report.Block("only %d of the other %d control-plane nodes are healthy, which is no quorum", healthy, members-1)), barred
 	}
-	return nil
+	return nil, barred
 }
 
 // workloadDown stops every drain once a workload has failed to come back from one.
