@@ -150,7 +150,7 @@ var defects = []defect{
 		file: "plan/internal/snapshot/silence.go",
 		old:  "if counts.cluster.notReady == 0 {",
 		new:  "if counts.cluster.notReady >= 0 {",
-		rule: invariant.Silence, detail: "nodes were silent",
+		rule: invariant.Silence, detail: "nodes were silent", life: "TestRandomPartitions",
 	},
 	{
 		invariant: 5, name: "a deleted Node is a machine that never joined",

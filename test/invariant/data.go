@@ -111,7 +111,9 @@ func (c *Checker) checkSilence(node Node) {
 		if other := c.nodes[n.Name]; other.everReady {
 			nodes++
 			young := !other.silencedBusy || other.silentAt.Before(other.bornAt.Add(joinTime))
-			if !n.Ready && c.wasAlive(n.Instance) && !c.recent(other.silentAt) && !young && !other.ours[cordonMark] && !slices.Contains(n.Taints, autoscalerTaint) {
+			// One that we took while this one was silent too must count, or taking them all at once would pass.
+			taken := other.ours[cordonMark] && (other == h || other.cordonedAt.Before(h.silentAt))
+			if !n.Ready && c.wasAlive(n.Instance) && !c.recent(other.silentAt) && !young && !taken && !slices.Contains(n.Taints, autoscalerTaint) {
 				silent++
 			}
 		}

@@ -1,0 +1,65 @@
+package simulation
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"github.com/nodetide/nodetide/test/awssim"
+	"github.com/nodetide/nodetide/test/simulation/kubemodel"
+)
+
+// These short lives bring together what a whole cluster's life seldom does.
+
+// TestRandomControlPlane retires control-plane nodes while others fall silent.
+func TestRandomControlPlane(t *testing.T) {
+	eachSeed(t, *seeds/5, func(t *testing.T, options Options) {
+		l := &life{Sim: New(t, options), dice: rand.New(rand.NewPCG(options.Seed, 5))}
+		source := Source{Budget: pick(l, "1", "2", "5")}
+		// Some installers give each of them a group of its own.
+		shape := pick(l, [2]int{1, 3}, [2]int{3, 1}, [2]int{1, 5}, [2]int{5, 1})
+		for n := range shape[0] {
+			name := fmt.Sprint("control-", n)
+			addWorkers(l.Sim, shape[1], controlPlane, func(g *awssim.GroupSpec) { g.Name = name })
+			source.Groups = append(source.Groups, Group{Name: name, Etcd: true})
+		}
+		l.Commit(source)
+		for range 4 {
+			for range 2 + l.dice.IntN(4) {
+				if ready := l.Ready(); len(ready) > 1 && l.oneIn(3) {
+					l.cutOff([]string{pick(l, ready...)})
+				} else if len(ready) > 0 {
+					l.Retire(pick(l, ready...), false)
+				}
+				l.Wait(l.upTo(time.Second, time.Minute, 8*time.Minute))
+			}
+			l.doChores()
+			l.Wait(10 * time.Minute)
+		}
+		l.Resume()
+		l.Converge()
+	})
+}
+
+// TestRandomPartitions cuts off any share of a group's nodes, under policies that would remove them.
+func TestRandomPartitions(t *testing.T) {
+	eachSeed(t, *seeds/5, func(t *testing.T, options Options) {
+		l := &life{Sim: New(t, options), dice: rand.New(rand.NewPCG(options.Seed, 6))}
+		nodes := addWorkers(l.Sim, 3+l.dice.IntN(5))
+		l.Run(kubemodel.Workload{Name: "web", Replicas: len(nodes), MinAvailable: len(nodes) - 1}, nodes...)
+		// A node that falls silent soon after it joins counts as one that never worked.
+		l.Wait(20 * time.Minute)
+		l.Commit(Source{Lifecycle: pick(l, "", wary) + pick(l, "", "expireAfter: 20d")})
+		for range 3 {
+			l.Wait(l.upTo(time.Minute, 20*time.Minute))
+			ready := l.Ready()
+			l.dice.Shuffle(len(ready), func(i, j int) { ready[i], ready[j] = ready[j], ready[i] })
+			l.cutOff(ready[:l.dice.IntN(len(ready)+1)])
+			l.doChores()
+		}
+		l.Wait(20 * time.Minute)
+		l.Resume()
+		l.Converge()
+	})
+}
