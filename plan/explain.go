@@ -40,8 +40,7 @@ func explain(s *snapshot.Snapshot, wants *intent.Wants, decision disruption.Deci
 		} else {
 			n.Why = whyNotDue(s, wants, m)
 		}
-		hold, window := retirement(s, decision, m)
-		n.Hold, n.Window = *cmp.Or(hold, &report.Outcome{}), *cmp.Or(window, &report.Outcome{})
+		n.Hold = *cmp.Or(retirement(s, decision, m), &report.Outcome{})
 	}
 	return nodes
 }
@@ -102,20 +101,20 @@ func whyNotDue(s *snapshot.Snapshot, wants *intent.Wants, m *snapshot.Machine) s
 }
 
 // retirement says what `nodetide retire` would meet.
-func retirement(s *snapshot.Snapshot, decision disruption.Decision, m *snapshot.Machine) (hold, window *report.Outcome) {
+func retirement(s *snapshot.Snapshot, decision disruption.Decision, m *snapshot.Machine) *report.Outcome {
 	switch {
 	case m.Class == snapshot.Unread:
-		return new(report.Block("the cloud cannot be read")), nil
+		return new(report.Block("the cloud cannot be read"))
 	case m.Class == snapshot.Foreign:
-		return new(report.Cannot("the node belongs to %s", m.Owner)), nil
+		return new(report.Cannot("the node belongs to %s", m.Owner))
 	case m.Class == snapshot.Static:
-		return new(report.Cannot("%s", s.Cloud.Provider(nil, nil).Remove(nil, m.ID(), false).Cannot)), nil
+		return new(report.Cannot("%s", s.Cloud.Provider(nil, nil).Remove(nil, m.ID(), false).Cannot))
 	case !m.Live():
-		return new(report.Cannot("its instance is %s", m.Instance.Phase)), nil
+		return new(report.Cannot("its instance is %s", m.Instance.Phase))
 	case s.Resting(m.Pool):
-		return new(report.Await(report.Timer, "its group to wake", time.Time{}, "")), nil
+		return new(report.Await(report.Timer, "its group to wake", time.Time{}, ""))
 	case s.Claimed(m):
-		return nil, nil
+		return nil
 	}
 	return decision.Retirement(m)
 }

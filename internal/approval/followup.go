@@ -89,6 +89,9 @@ func (g *Guard) overshrunk(p *plan.Plan) (faults Unapproved) {
 
 // tidies reports whether a change is only a means of moving nodes that are approved to move.
 func (g *Guard) tidies(c Change) bool {
+	if c.is(report.TopicGuard) {
+		return true
+	}
 	if c.is(report.TopicMarks, report.TopicRestore, report.TopicSweep, report.TopicNotice, report.TopicHeartbeat, report.TopicMoved, report.TopicReadopt) {
 		return g.moving
 	}

@@ -93,7 +93,7 @@ func readStatus(ctx context.Context, client *kube.Client, now time.Time) (report
 	if !stored.At.IsZero() {
 		status.Plan = &stored.Plan
 	}
-	status.Nodes, status.Forced = stored.Nodes, overrides.Forced()
+	status.Nodes, status.Forced = stored.NodesAt(now), overrides.Forced()
 	if holder.Alive(now) {
 		status.Writer, status.WriterSeen = holder.Identity, holder.Renewed
 		status.Unheard = stored.Writer != holder.Identity || (stored.Plan.Revision.ID != "" && stored.Heard != overrides.Latest())

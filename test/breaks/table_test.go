@@ -126,6 +126,13 @@ var defects = []defect{
 		rule: invariant.Delegated, detail: "",
 	},
 	{
+		invariant: 2, name: "a size is written without protection",
+		file: "plan/internal/disruption/guard.go",
+		old:  "if !g.Can.Protects ||",
+		new:  "if true ||",
+		rule: invariant.DrainFirst, detail: "ended by a scale-in", life: "TestRandomRaises",
+	},
+	{
 		invariant: 2, name: "volumes get no time to detach",
 		file: "plan/internal/disruption/drain.go",
 		old:  "d.awaitVolumes, ",
@@ -185,7 +192,7 @@ var defects = []defect{
 		file: "plan/internal/disruption/room.go",
 		old:  "if j.Lost || j.Involuntary || j.Sleep {",
 		new:  "if true {",
-		rule: invariant.DataStays, detail: "no other in zone",
+		rule: invariant.DataStays, detail: "no other in zone", life: "TestRandomMoves",
 	},
 	{
 		invariant: 12, name: "a canary does not soak",
@@ -203,15 +210,15 @@ var defects = []defect{
 	},
 	{
 		invariant: 12, name: "a drain does not await the pods of the last",
-		file: "plan/internal/disruption/job.go",
-		old:  "return !j.Lost && !j.Irrevocable && !j.Undo",
-		new:  "return false",
-		rule: invariant.ComeBack, detail: "were Ready again",
+		file: "plan/internal/disruption/admit.go",
+		old:  "wait := a.awaitArrivals(g, j); wait != nil",
+		new:  "wait := a.awaitArrivals(g, j); false",
+		rule: invariant.ComeBack, detail: "were Ready again", life: "TestRandomMoves",
 	},
 	{
 		invariant: 13, name: "a workload that is down is left out of the plan",
 		file: "plan/internal/disruption/disruption.go",
 		old:  "\tx.reporter.showMoves()\n",
-		rule: invariant.NoComfort, detail: "is still down",
+		rule: invariant.NoComfort, detail: "is still down", life: "TestRandomMoves",
 	},
 }

@@ -154,6 +154,25 @@ func TestEachRuleCanFail(t *testing.T) {
 	}
 }
 
+func TestASurgeIsJudgedByTheWindowsOfItsTime(t *testing.T) {
+	shut := Limits{Closed: []Interval{{From: epoch}}}
+	for name, c := range map[string]struct {
+		then Limits
+		want []Rule
+	}{"open": {Limits{}, nil}, "shut": {shut, []Rule{Windows}}} {
+		checker, s := New(c.then), start()
+		checker.Observe(s, Others)
+		for i, step := range []step{we(desire(4)), they(join("d")), we(cordon(3, true))} {
+			if i == 1 {
+				checker.SetLimits(s.At, shut)
+			}
+			s = step.from(s)
+			checker.Observe(s, step.by)
+		}
+		assert.Equal(t, c.want, rules(checker.Violations()), name)
+	}
+}
+
 func TestLeftovers(t *testing.T) {
 	for name, c := range map[string]struct {
 		steps []step

@@ -95,7 +95,7 @@ func (c *Checker) population(group string) int {
 }
 
 func (c *Checker) outsideWindows(l *Limits, n Node) string {
-	if l.covered(l.Closed, c.nodes[n.Name].group, c.now.At) && !slices.Contains(l.Urgent, n.Name) && !c.surplus(l, n) {
+	if l.covered(l.Closed, c.nodes[n.Name].group, c.now.At) && !slices.Contains(l.Urgent, n.Name) && !c.surplus(n) {
 		return "cordoned node " + n.Name + " outside the windows"
 	}
 	return ""
@@ -103,7 +103,7 @@ func (c *Checker) outsideWindows(l *Limits, n Node) string {
 
 // surplus reports whether a node is empty and more than its group needs, so that its going disturbs and replaces
 // nothing. It is not if nodetide made it so outside the windows.
-func (c *Checker) surplus(l *Limits, n Node) bool {
+func (c *Checker) surplus(n Node) bool {
 	own := c.nodes[n.Name]
 	g, exists := c.now.group(own.group)
 	if _, busy := c.now.podOn(n.Name); !exists || (busy && !c.recent(own.busyAt)) {
@@ -113,7 +113,7 @@ func (c *Checker) surplus(l *Limits, n Node) bool {
 	if c.recent(h.resizedAt) && g.Desired > h.leastBefore {
 		return true
 	}
-	return g.Desired > h.least && (h.surgedAt.IsZero() || !l.covered(l.Closed, g.Name, h.surgedAt))
+	return g.Desired > h.least && !h.surgedShut
 }
 
 // unreplaced counts the machines that have served and that we have not taken out. Those that others

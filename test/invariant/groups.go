@@ -26,6 +26,8 @@ type groupHistory struct {
 	suspended map[string]bool
 	// surgedAt is when nodetide last raised it above its size.
 	surgedAt time.Time
+	// surgedShut means that the windows of that time were shut.
+	surgedShut bool
 	// rollingAt is when the cloud last began to roll it.
 	rollingAt time.Time
 	// surge is how much nodetide has added to it, and not given back.
@@ -95,7 +97,8 @@ func (c *Checker) followOurResize(h *groupHistory, old, g Group) {
 		h.touchedByUs, h.loweredByUs = true, drop > 0 && (h.loweredByUs || drop > c.justEnded(g.Name))
 	}
 	if g.Desired > max(old.Desired, h.most) {
-		h.surgedAt = c.now.At
+		open := func(l *Limits) bool { return !l.covered(l.Closed, g.Name, c.now.At) }
+		h.surgedAt, h.surgedShut = c.now.At, !open(&c.limits) && !c.formerly(open)
 		c.checkSurge(h, old, g)
 	}
 	if g.Desired > old.Desired && c.recent(h.droppedAt) {

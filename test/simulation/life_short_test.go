@@ -63,3 +63,45 @@ func TestRandomPartitions(t *testing.T) {
 		l.Converge()
 	})
 }
+
+// TestRandomMoves replaces nodes in any order, under workloads that are bound to a zone, slow to start, or unable to.
+func TestRandomMoves(t *testing.T) {
+	eachSeed(t, *seeds/5, func(t *testing.T, options Options) {
+		l := &life{Sim: New(t, options), dice: rand.New(rand.NewPCG(options.Seed, 7))}
+		nodes := addWorkers(l.Sim, 2+l.dice.IntN(4))
+		l.Run(zonalDB, pick(l, nodes...))
+		cart := l.Run(kubemodel.Workload{Name: "cart", Replicas: len(nodes), StartTime: pick(l, 10*time.Second, 3*time.Minute, 8*time.Minute)}, nodes...)
+		l.Commit(Source{Budget: pick(l, "1", "2")})
+		for range 3 {
+			cart.Broken = l.oneIn(3)
+			for range 1 + l.dice.IntN(3) {
+				l.Retire(pick(l, l.Ready()...), false)
+				l.Wait(l.upTo(time.Second, 5*time.Minute))
+			}
+			l.Wait(l.upTo(time.Hour))
+			l.Kube.Edit(cart, func(w *kubemodel.Workload) { w.Broken = false })
+		}
+		l.Wait(time.Hour)
+		l.Resume()
+		l.Converge()
+	})
+}
+
+// TestRandomRaises has someone raise a group just before nodetide writes its size, while reads lag.
+func TestRandomRaises(t *testing.T) {
+	eachSeed(t, *seeds/5, func(t *testing.T, options Options) {
+		l := &life{Sim: New(t, options), dice: rand.New(rand.NewPCG(options.Seed, 8))}
+		nodes := addWorkers(l.Sim, 2+l.dice.IntN(3), func(g *awssim.GroupSpec) { g.Max = 20 })
+		l.Run(kubemodel.Workload{Name: "web", Replicas: 2 * len(nodes)}, nodes...)
+		l.Commit(Source{})
+		l.AWS.SetFaults(awssim.Faults{Lag: worstLag})
+		l.Wait(time.Minute + l.upTo(time.Minute))
+		l.Scale("workers", len(nodes)+l.dice.IntN(4))
+		l.Wait(l.upTo(worstLag))
+		l.Retire(pick(l, nodes...), false)
+		l.Wait(20 * time.Second)
+		l.Pause(0)
+		l.Wait(20 * time.Minute)
+		assertUnprotected(l.Sim)
+	})
+}

@@ -166,6 +166,17 @@ func TestTheCloudWakesTheNodesOfADeadDaemon(t *testing.T) {
 	})
 }
 
+func TestALateDaemonDoesNotWaitAfreshForTheMorningsNodes(t *testing.T) {
+	w := townOf(t, "external")
+	w.sleep()
+	w.Stop(true)
+	w.SetImage(w.group, awssim.ImageNeverReady)
+	w.waitUntil(w.night.To.Add(10 * time.Minute))
+	w.Stop(false)
+	w.waitUntil(w.night.To.Add(16 * time.Minute))
+	assert.Equal(t, 3, w.web.Replicas)
+}
+
 func TestAFirstActionThatRunsLateIsOverruled(t *testing.T) {
 	w := townOf(t, "zero")
 	w.sleep()

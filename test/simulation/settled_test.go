@@ -31,6 +31,18 @@ func TestSettledMeansSilent(t *testing.T) {
 	}
 }
 
+func TestAWindowThatOpensAndShutsCausesNoWrite(t *testing.T) {
+	s, _ := workers(t, 3)
+	s.Commit(Source{Disruption: "allow: [{from: '08:00', to: '18:00'}]"})
+	s.Settle()
+	s.Writes = nil
+	for range 4 {
+		s.Wait(12 * time.Hour)
+		s.Crash()
+	}
+	assert.Empty(t, s.Writes)
+}
+
 func TestUninstallPutsEverythingBack(t *testing.T) {
 	for _, after := range []time.Duration{time.Second, time.Minute, 100 * time.Second, 3 * time.Minute} {
 		t.Run(after.String(), func(t *testing.T) {

@@ -107,6 +107,25 @@ func (o Terminate) String() string {
 	return "terminate instance " + o.Instance
 }
 
+// ProtectBatch is the most instances that one Protect may name.
+const ProtectBatch = 50
+
+// Protect sets or clears the scale-in protection of up to ProtectBatch members of a group. It is stale if one is no longer in service.
+type Protect struct {
+	Group     string
+	Instances []string
+	Protected bool
+}
+
+func (Protect) OnCloud()         {}
+func (o Protect) Target() string { return GroupTarget(o.Group) }
+func (o Protect) String() string {
+	if o.Protected {
+		return "protect from scale-in " + strings.Join(o.Instances, ", ")
+	}
+	return "lift the scale-in protection of " + strings.Join(o.Instances, ", ")
+}
+
 // SetProcess suspends or resumes one process of a group.
 type SetProcess struct {
 	Group     string

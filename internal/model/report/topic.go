@@ -56,6 +56,7 @@ const (
 	TopicRebalance    Topic = "rebalance"
 	TopicHealthChecks Topic = "health-checks"
 	TopicVolume       Topic = "volume"
+	TopicGuard        Topic = "guard"
 	TopicProtection   Topic = "shield"
 	TopicMarks        Topic = "steer"
 	TopicRestore      Topic = "restore"

@@ -1,8 +1,11 @@
 package state
 
 import (
+	"cmp"
 	"slices"
+	"time"
 
+	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/spec"
 )
 
@@ -41,4 +44,42 @@ func (p *Policies) In(source *spec.Source) *spec.Source {
 		other.NodeGroups[i].Spec.Disruption = p.Groups[other.NodeGroups[i].Metadata.Name]
 	}
 	return &other
+}
+
+// NextWindow returns the wait until the cluster's windows and a group's own are both open, or nil if they are.
+func NextWindow(ofCluster spec.Disruption, ofGroup *spec.GroupDisruption, group string, now time.Time) *report.Outcome {
+	const attempts = 1000
+	cluster, own := ofCluster.Schedule(), ofGroup.Schedule()
+	at, ever := now, true
+	for i := 0; ever && i < attempts; i++ {
+		switch {
+		case !cluster.Contains(at):
+			at, ever = cluster.Next(at)
+		case !own.Contains(at):
+			at, ever = own.Next(at)
+		case i == 0:
+			return nil
+		default:
+			return new(report.Await(report.Window, "a disruption window", at, "it opens"))
+		}
+	}
+	if group == "" {
+		return new(report.Block("no disruption window ever opens; check allow and deny"))
+	}
+	return new(report.Block("no disruption window ever opens for group %s; check allow and deny", group))
+}
+
+// NodesAt returns the stored nodes, each with its wait for a window. That is not stored, or an idle daemon would write whenever one opens or shuts.
+func (s *Status) NodesAt(now time.Time) []report.Node {
+	nodes, waits := slices.Clone(s.Nodes), map[string]*report.Outcome{}
+	for i, n := range nodes {
+		if s.Policies == nil || n.Hold.State == report.Unsupported {
+			continue
+		}
+		if waits[n.Group] == nil {
+			waits[n.Group] = cmp.Or(NextWindow(s.Policies.Disruption, s.Policies.Groups[n.Group], n.Group, now), &report.Outcome{})
+		}
+		nodes[i].Window = *waits[n.Group]
+	}
+	return nodes
 }

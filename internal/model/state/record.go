@@ -207,6 +207,21 @@ type Halt struct {
 	Blocker string `json:"blocker,omitempty"`
 }
 
+// Guard is the scale-in protection that instances have around a write of their group's size.
+type Guard struct {
+	Instances []string `json:"instances,omitempty"`
+	// At is when the write was last asked for, and Write describes it.
+	At    time.Time `json:"at,omitzero"`
+	Write string    `json:"write,omitempty"`
+	// Reused means that a write came under the protection of an earlier one, so that seeing the protection says nothing of it.
+	Reused bool `json:"reused,omitempty"`
+	// Lifted is when we last asked for the protection to end.
+	Lifted time.Time `json:"lifted,omitzero"`
+}
+
+// Lifting reports whether reads may show protection that is gone.
+func (g *Guard) Lifting() bool { return !g.Lifted.IsZero() }
+
 // Group is what we changed in a cloud group, and what went wrong there.
 type Group struct {
 	Surge    Surge     `json:"surge,omitzero"`
@@ -214,6 +229,7 @@ type Group struct {
 	Handover *Handover `json:"handover,omitempty"`
 	// Protected lists the instances that we protected from scale-in.
 	Protected []string `json:"shielded,omitempty"`
+	Guard     Guard    `json:"guard,omitzero"`
 	// Asked is when we last caused a launch, for as long as we wait on the group.
 	Asked time.Time `json:"asked,omitzero"`
 	// Withdrawn is when the provider last dropped a machine that we had asked for, until one has taken another's place.

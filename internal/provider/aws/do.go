@@ -38,7 +38,7 @@ func (c *Cloud) Do(ctx context.Context, o op.Op) error {
 		return c.setTarget(ctx, o)
 	case op.ScheduleResize:
 		return c.scheduleResize(ctx, o)
-	case awsop.Protect:
+	case op.Protect:
 		return c.protect(ctx, o)
 	case op.CompleteHook:
 		return c.completeHook(ctx, o)

@@ -178,7 +178,7 @@ func (c *Cloud) deleteGroup(ctx context.Context, o awsop.DeleteGroup) error {
 	return afterDeletion("autoscaling:DeleteAutoScalingGroup", err)
 }
 
-func (c *Cloud) protect(ctx context.Context, o awsop.Protect) error {
+func (c *Cloud) protect(ctx context.Context, o op.Protect) error {
 	g, err := c.reread(ctx, o.Group)
 	if err != nil {
 		return err

@@ -61,7 +61,7 @@ func (r *resizer) bound(g *group) bool {
 	if bounds.Declared {
 		write = g.Provider.Declare(g.Group, to, world.OwnerValue(r.World.Cluster.UID))
 	}
-	r.wants.Add(change.Write("resize the group", event, write))
+	r.wants.Add(change.Write("resize the group", event, write, r.guard(g, to)...))
 	return true
 }
 

@@ -41,6 +41,7 @@ func Decide(s *snapshot.Snapshot, wants *intent.Wants) Decision {
 	x.admission.admit()
 	x.admission.handOver()
 	p.eachGroup(x.resizer.size)
+	p.eachGroup(x.resizer.liftGuard)
 	for _, j := range p.jobs {
 		if j.status == active {
 			x.drainer.drain(j)

@@ -19,6 +19,8 @@ type group struct {
 	unsure *report.Outcome
 	// awaited is set when some job waits for the group to launch.
 	awaited bool
+	// guarded is set when this pass writes its size under protection.
+	guarded bool
 	// forgone is the surge that is not needed, and that the group cannot launch.
 	forgone int
 	// lacksZone is one in which a pod needs a node that is yet to be asked for, and refills is the surge that such a node takes.

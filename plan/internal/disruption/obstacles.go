@@ -48,18 +48,16 @@ func (i Inspector) Obstacles(m *snapshot.Machine, delegated bool) (obstacles []O
 	return obstacles
 }
 
-// Retirement returns what `nodetide retire` of a live machine would wait for, and its wait for a window besides.
-func (i Inspector) Retirement(m *snapshot.Machine) (hold, window *report.Outcome) {
+// Retirement returns what `nodetide retire` of a live machine would wait for, apart from a window.
+func (i Inspector) Retirement(m *snapshot.Machine) *report.Outcome {
 	c := i.checks
-	j := &job{Retire: intent.Retire{Machine: m, Reason: report.TopicRequested, Manner: intent.Replace, Windowed: true}}
+	j := &job{Retire: intent.Retire{Machine: m, Reason: report.TopicRequested, Manner: intent.Replace, Lost: c.dead(m)}}
 	if pace := c.wants.Paces[m.Pool]; pace != nil {
 		j.Veto = pace.Veto
 	}
-	window, _ = c.outsideWindows(j)
-	j.Windowed, j.Lost = false, c.dead(m)
 	c.review(j)
 	if j.status != eligible {
-		return &j.change.Outcome, window
+		return &j.change.Outcome
 	}
-	return c.budget.shortage(j), window
+	return c.budget.shortage(j)
 }

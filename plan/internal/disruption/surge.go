@@ -144,5 +144,5 @@ func (r *resizer) resize(g *group, why string, to world.Size) {
 	from := g.Group.Size
 	change := g.sizeChange(why)
 	change.Fields = sizeFields(from, to)
-	r.wants.Add(change.Write("resize the group", op.Event{Reason: "GroupResized"}, g.Provider.Resize(g.Group, to)))
+	r.wants.Add(change.Write("resize the group", op.Event{Reason: "GroupResized"}, g.Provider.Resize(g.Group, to), r.guard(g, to)...))
 }

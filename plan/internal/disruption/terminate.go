@@ -110,6 +110,10 @@ func (t *terminator) decideEnding(g *group, j *job) *state.Ending {
 		ending.Shrink, ending.Repays = true, j.repays || (j.relaunches() && t.owed(g) > 0)
 		return ending
 	}
+	if len(g.record.Guard.Instances) > 0 && g.overfill() >= j.weight() {
+		// A write of ours has undone someone's raise, so the size is without this machine already.
+		return &state.Ending{At: t.Now}
+	}
 	if !j.mayRepay() || t.owed(g) <= t.need(g, parked, j) || g.Group.Size.Desired-g.shrinking()-j.weight() < g.Group.Size.Min {
 		return ending
 	}

@@ -149,25 +149,11 @@ func (s *Snapshot) Expect(what string, deadline time.Time, cure string) report.O
 
 // NextWindow returns the wait until the cluster's windows and the pool's are both open, or nil if they are.
 func (s *Snapshot) NextWindow(pool *Pool) *report.Outcome {
-	const attempts = 1000
-	cluster, own := s.Source.Cluster.Spec.Disruption.Schedule(), pool.Disruption().Schedule()
-	at, ever := s.Now, true
-	for i := 0; ever && i < attempts; i++ {
-		switch {
-		case !cluster.Contains(at):
-			at, ever = cluster.Next(at)
-		case !own.Contains(at):
-			at, ever = own.Next(at)
-		case i == 0:
-			return nil
-		default:
-			return new(report.Await(report.Window, "a disruption window", at, "it opens"))
-		}
+	group := ""
+	if pool != nil {
+		group = pool.Name
 	}
-	if pool == nil {
-		return new(report.Block("no disruption window ever opens; check allow and deny"))
-	}
-	return new(report.Block("no disruption window ever opens for group %s; check allow and deny", pool.Name))
+	return state.NextWindow(s.Source.Cluster.Spec.Disruption, pool.Disruption(), group, s.Now)
 }
 
 // readTime is how long a read may take before someone should look.

@@ -2,7 +2,6 @@ package awsop
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/nodetide/nodetide/internal/model/aws/awsworld"
 	"github.com/nodetide/nodetide/internal/model/op"
@@ -139,22 +138,6 @@ func setOrDelete(set bool) string {
 		return "set"
 	}
 	return "delete"
-}
-
-// Protect sets or clears the scale-in protection of up to 50 members of a group. It is stale if one is no longer in service.
-type Protect struct {
-	Group     string
-	Instances []string
-	Protected bool
-}
-
-func (Protect) OnCloud()         {}
-func (o Protect) Target() string { return "protection/" + o.Group }
-func (o Protect) String() string {
-	if o.Protected {
-		return "protect from scale-in " + strings.Join(o.Instances, ", ")
-	}
-	return "lift the scale-in protection of " + strings.Join(o.Instances, ", ")
 }
 
 // MapRole adds a node role's line to the aws-auth ConfigMap, or removes it, leaving the other lines as they are.

@@ -17,7 +17,7 @@ const readLag = 30 * time.Second
 type AutoScaling struct{ group.Plain }
 
 func (AutoScaling) Capabilities() group.Capabilities {
-	return group.Capabilities{Terminates: true, ReadLag: readLag, Processes: group.Processes{
+	return group.Capabilities{Terminates: true, Protects: true, ReadLag: readLag, Processes: group.Processes{
 		Launch: awsworld.ProcessLaunch, Schedule: awsworld.ProcessScheduledActions, Rebalance: awsworld.ProcessRebalance, Replace: awsworld.ProcessReplace,
 	}}
 }

@@ -55,6 +55,8 @@ type Capabilities struct {
 	Controller *Controller
 	// DeclaringEndsMachines means that a lower declared size has the provider pick machines to end, even while it cannot launch.
 	DeclaringEndsMachines bool
+	// Protects means that op.Protect keeps a group that has more machines than its size from picking those.
+	Protects bool
 	// RelabelsInPlace means that a template's labels and taints reach the nodes that run.
 	RelabelsInPlace bool
 	// FixedTypes means that a group keeps the machine types, and the way of buying them, that it was made with.

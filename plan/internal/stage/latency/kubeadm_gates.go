@@ -7,6 +7,7 @@ import (
 	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/plan/internal/intent"
 	"github.com/nodetide/nodetide/plan/internal/procedure"
+	"github.com/nodetide/nodetide/plan/internal/snapshot"
 )
 
 func (k *kubeadm) readable() *procedure.Gap {
@@ -77,7 +78,11 @@ func (k *kubeadm) takeTurns() *procedure.Gap {
 // holdControlPlane keeps control nodes from being retired, and their readings fresh, while a hop is moving.
 func (k *kubeadm) holdControlPlane(outcome report.Outcome) {
 	moving := outcome.State == report.Ready || (outcome.State == report.Waiting && outcome.Awaits == report.Progress)
-	if k.record.Hop == nil || (!moving && k.atRest() == nil) {
+	// Holding a node back makes its replacement surplus. Letting go while that is removed would have it wanted again.
+	givingBack := slices.ContainsFunc(k.Machines, func(m *snapshot.Machine) bool {
+		return m.ControlPlane() && k.Claimed(m) && k.ClaimOn(m).Reason == report.TopicSurplus
+	})
+	if k.record.Hop == nil || (!moving && !givingBack && k.atRest() == nil) {
 		return
 	}
 	for _, m := range k.Machines {

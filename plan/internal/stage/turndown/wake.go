@@ -93,9 +93,17 @@ func (w *waker) restoreGroup(name string) (done bool, waitUntil time.Time) {
 		}
 	}
 	if ready < want.Desired && (!saved.Restored || ready < size.Desired) {
-		waitUntil = w.record.Waking.Add(pool.JoinTimeout())
+		waitUntil = w.launchedAt(pool).Add(pool.JoinTimeout())
 	}
 	return saved.Restored && w.backstop.setScheduled(pool, saved, nil) && w.backstop.markGroup(pool, ""), waitUntil
+}
+
+// launchedAt is when the morning's machines were asked for. A group with a scheduled action has not waited for a daemon that came late.
+func (w *waker) launchedAt(pool *snapshot.Pool) time.Time {
+	if due := w.record.Until; pool.Can.Processes.Schedule != "" && !due.IsZero() && due.Before(w.record.Waking) {
+		return due
+	}
+	return w.record.Waking
 }
 
 // handSurgeBack makes what a short sleep has left of a surge an ordinary one again, to use or to drain.
