@@ -65,6 +65,7 @@ linters:
             - {pkg: log, desc: plan does no I/O}
             - {pkg: k8s.io/client-go, desc: plan imports no client}
             - {pkg: github.com/aws/, desc: plan imports no client}
+            - {pkg: google.golang.org/api/, desc: plan imports no client}
             - {pkg: github.com/go-git/, desc: plan imports no client}
             - {pkg: github.com/nodetide/nodetide/, desc: plan imports only data packages}
         under-plan:
@@ -75,15 +76,18 @@ linters:
             - {pkg: github.com/nodetide/nodetide/plan/internal/forecast, desc: only plan itself imports the forecast}
         neutral:
           list-mode: lax
-          files: ["${config-path}/plan/**", "${config-path}/internal/model/**", "${config-path}/apply/**", "${config-path}/reconcile/**", "${config-path}/internal/approval/**", "${config-path}/internal/output/**", "!${config-path}/plan/providers.go", "!${config-path}/plan/internal/provider/{aws,clusterapi,karpenter}/**", "!${config-path}/internal/model/{aws,clusterapi}/**", "!$test"]
+          files: ["${config-path}/plan/**", "${config-path}/internal/model/**", "${config-path}/apply/**", "${config-path}/reconcile/**", "${config-path}/internal/approval/**", "${config-path}/internal/output/**", "!${config-path}/plan/providers.go", "!${config-path}/plan/internal/provider/{aws,gke,clusterapi,karpenter}/**", "!${config-path}/internal/model/{aws,gke,clusterapi}/**", "!$test"]
           deny:
             - {pkg: github.com/nodetide/nodetide/internal/model/aws, desc: only a provider names its cloud}
+            - {pkg: github.com/nodetide/nodetide/internal/model/gke, desc: only a provider names its cloud}
             - {pkg: github.com/nodetide/nodetide/internal/model/clusterapi, desc: only a provider names its cloud}
             - {pkg: github.com/nodetide/nodetide/plan/internal/provider/aws, desc: only a provider names its cloud}
+            - {pkg: github.com/nodetide/nodetide/plan/internal/provider/gke, desc: only a provider names its cloud}
             - {pkg: github.com/nodetide/nodetide/plan/internal/provider/clusterapi, desc: only a provider names its cloud}
             - {pkg: github.com/nodetide/nodetide/plan/internal/provider/karpenter, desc: only a provider names its cloud}
             - {pkg: github.com/nodetide/nodetide/internal/provider/, desc: only a provider names its cloud}
             - {pkg: github.com/aws/, desc: only a provider names its cloud}
+            - {pkg: google.golang.org/api/, desc: only a provider names its cloud}
         data:
           list-mode: lax
           files: ["${config-path}/{spec,schemas}/**", "${config-path}/internal/model/**", "!$test"]
@@ -106,6 +110,7 @@ linters:
             - {pkg: net/http, desc: manifests and data reach no network}
             - {pkg: k8s.io/client-go, desc: manifests and data reach no network}
             - {pkg: github.com/aws/, desc: manifests and data reach no network}
+            - {pkg: google.golang.org/api/, desc: manifests and data reach no network}
             - {pkg: github.com/go-git/, desc: manifests and data reach no network}
         kube:
           list-mode: lax
@@ -120,6 +125,10 @@ linters:
           files: ["${config-path}/internal/provider/aws/**", "!$test"]
           allow:
             - github.com/nodetide/nodetide/internal/provider/aws/
+          deny: *adapters-and-above
+        gke:
+          list-mode: lax
+          files: ["${config-path}/internal/provider/gke/**", "!$test"]
           deny: *adapters-and-above
         controllers:
           list-mode: lax

@@ -10,7 +10,7 @@ TEST = go test -tags '$(TAGS)' -p 3 -parallel 5 -timeout 40m
 SERIAL = $(filter %/test/simulation,$(shell go list $(PKGS)))
 CONCURRENT = $(filter-out %/test/simulation,$(shell go list $(PKGS)))
 
-# Nothing started from here can reach a real AWS account or a metadata address.
+# Nothing started from here can reach a real cloud or a metadata address.
 unexport $(filter AWS_%,$(.VARIABLES))
 override AWS_EC2_METADATA_DISABLED := true
 override AWS_ACCESS_KEY_ID := sandbox
@@ -23,6 +23,13 @@ override AWS_CONFIG_FILE := /dev/null
 override AWS_SHARED_CREDENTIALS_FILE := /dev/null
 export AWS_EC2_METADATA_DISABLED AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY AWS_REGION AWS_ENDPOINT_URL
 export AWS_ENDPOINT_URL_STS AWS_CONFIG_FILE AWS_SHARED_CREDENTIALS_FILE
+override GOOGLE_APPLICATION_CREDENTIALS := /dev/null
+override GCE_METADATA_HOST := 127.0.0.1:1
+override CLOUDSDK_API_ENDPOINT_OVERRIDES_CONTAINER := http://127.0.0.1:1/
+override CLOUDSDK_API_ENDPOINT_OVERRIDES_COMPUTE := http://127.0.0.1:1/
+override CLOUDSDK_API_ENDPOINT_OVERRIDES_CLOUDSCHEDULER := http://127.0.0.1:1/
+export GOOGLE_APPLICATION_CREDENTIALS GCE_METADATA_HOST CLOUDSDK_API_ENDPOINT_OVERRIDES_CONTAINER
+export CLOUDSDK_API_ENDPOINT_OVERRIDES_COMPUTE CLOUDSDK_API_ENDPOINT_OVERRIDES_CLOUDSCHEDULER
 
 .PHONY: help dist manifests build test test-all test-life test-neighbours bin/isolated test-hosts hosts bin/hosts lint vet soak breaks bench sandbox demo
 
@@ -62,7 +69,7 @@ test-all: ## Run those, and the tests that need other programs, which it install
 	@$(MAKE) --no-print-directory test TAGS=alltools
 
 test-life: ## Play SEEDS (200) random lives of the simulation
-	go test ./test/simulation -timeout 0 -run 'TestRandom(Life|Controllers|ControlPlane|Partitions)' -seeds=$(or $(SEEDS),200)
+	go test ./test/simulation -timeout 0 -run 'TestRandom(Life|Controllers|ControlPlane|Partitions|GKE)' -seeds=$(or $(SEEDS),200)
 
 # What each neighbour's tests need. They are installed first, since the tests have no network.
 NEIGHBOURS ?= ClusterAPI Karpenter Flux KEDA OpenTofu
@@ -118,7 +125,7 @@ bench: build ## Measure against other tools, for about 15 minutes; BENCH=drain, 
 	@grep -q '^|' bin/bench.txt || { echo 'No benchmark is named $(BENCH).' >&2; exit 1; }
 	@printf '| Work | nodetide | Against | Ratio and target |\n|---|---|---|---|\n' && grep '^|' bin/bench.txt
 
-sandbox: ## Run a local cluster and a simulated AWS until Ctrl-C
+sandbox: ## Run a local cluster and simulated clouds until Ctrl-C
 	@go build -o bin/sandbox ./test/cmd/sandbox
 	@exec bin/sandbox -env-file bin/sandbox.env
 

@@ -8,6 +8,7 @@ import (
 	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/plan/internal/intent"
+	"github.com/nodetide/nodetide/plan/internal/provider"
 	"github.com/nodetide/nodetide/plan/internal/snapshot"
 	"github.com/nodetide/nodetide/spec"
 )
@@ -35,7 +36,7 @@ func Unbound(desired *spec.Source, uid string, record state.Record) error {
 }
 
 // bind records whose cluster this is.
-func bind(s *snapshot.Snapshot, wants *intent.Wants, refusal string) {
+func bind(s *snapshot.Snapshot, settings provider.Settings, wants *intent.Wants, refusal string) {
 	cluster, cloud, stored := &s.Source.Cluster, &s.World.Cloud, s.Record.Binding
 	object := report.Object{Kind: "cluster", Name: cluster.Metadata.Name}
 	change := intent.NewChange(report.Setup, "bind", report.Update, object, report.ByCommit, "nodetide records which source and account manage a cluster")
@@ -47,16 +48,15 @@ func bind(s *snapshot.Snapshot, wants *intent.Wants, refusal string) {
 		// The record was restored from another cluster's backup, and its claims are on that cluster's machines.
 		s.Record, stored = state.Record{}.Clone(), state.Binding{}
 	}
-	binding := state.Binding{Cluster: cluster.Metadata.Name, UID: s.World.Cluster.UID, Account: stored.Account, Region: stored.Region}
+	binding := state.Binding{Cluster: cluster.Metadata.Name, UID: s.World.Cluster.UID, Account: stored.Account, Region: stored.Region, GKE: stored.GKE}
 	if cloud.HasAccount() {
-		binding.Account, binding.Region = cloud.Account, cloud.Region
+		binding.Account, binding.Region, binding.GKE = cloud.Account, cloud.Region, settings.GKE
 	}
 	if binding.Account != stored.Account || binding.Region != stored.Region {
 		// What was seen in one place says nothing of what another does not list.
 		s.Record.Joined, s.Record.Unjoined = nil, map[string]time.Time{}
 	}
 	// A first binding only repeats a source that names its cluster and account, so there is nothing to approve.
-	settings := providers.Settings(s.Source)
 	pinned := cluster.Spec.ID != "" && (!settings.Given || settings.Account != "")
 	s.Record.Binding = binding
 	if binding != stored && (!pinned || stored != state.Binding{}) {
@@ -72,7 +72,7 @@ func bind(s *snapshot.Snapshot, wants *intent.Wants, refusal string) {
 	}
 }
 
-func wrongPlace(s *snapshot.Snapshot) string {
+func wrongPlace(s *snapshot.Snapshot, providers provider.Cloud) string {
 	if _, err := Identify(s.Source, s.World.Cluster.UID, s.Record); err != nil {
 		return err.Error()
 	}
@@ -83,8 +83,11 @@ func wrongPlace(s *snapshot.Snapshot) string {
 	if settings.Account != "" && settings.Account != cloud.Account {
 		return fmt.Sprintf("wrong account: %s is %s, but the credentials are for %s; check %s", settings.AccountField, settings.Account, cloud.Account, settings.Credentials)
 	}
+	if misplaced := providers.Misplaced(s); misplaced != "" {
+		return misplaced
+	}
 	moved := stored.UID == s.World.Cluster.UID && stored.Account != "" && (stored.Account != cloud.Account || stored.Region != cloud.Region)
-	if moved && !holdsNodes(cloud, &s.World.Cluster) {
+	if moved && !holdsNodes(s) {
 		return fmt.Sprintf("wrong account or region: the cluster is bound to %s in %s, and none of its nodes is in %s in %s; check %s and %s",
 			stored.Account, stored.Region, cloud.Account, cloud.Region, settings.Credentials, settings.RegionField)
 	}
@@ -92,9 +95,9 @@ func wrongPlace(s *snapshot.Snapshot) string {
 }
 
 // holdsNodes reports whether the cloud that was read runs any of the cluster's nodes.
-func holdsNodes(cloud *world.Cloud, cluster *world.Cluster) bool {
-	for _, node := range cluster.Nodes {
-		if instance := cloud.Instances[providers.MachineID(node)]; instance != nil && instance.Phase != world.Unlisted {
+func holdsNodes(s *snapshot.Snapshot) bool {
+	for _, node := range s.World.Cluster.Nodes {
+		if instance := s.World.Cloud.Instances[s.Cloud.MachineID(node)]; instance != nil && instance.Phase != world.Unlisted {
 			return true
 		}
 	}

@@ -12,8 +12,9 @@ import (
 
 // Inventory lists the machines of a source's groups and balancers. It fails rather than leave any out.
 func Inventory(desired *spec.Source, w *world.World, now time.Time) (world.Inventory, error) {
+	providers := providersOf(desired, w.Record)
 	s := snapshot.New(providers, desired, w, now.UTC())
-	if misplaced := wrongPlace(s); misplaced != "" {
+	if misplaced := wrongPlace(s, providers); misplaced != "" {
 		return world.Inventory{}, errors.New(misplaced)
 	}
 	inventory, doubt := balancer.Inventory(s, providers)

@@ -17,7 +17,7 @@ func Later(before, desired *spec.Source, w *world.World, r *report.Report) *repo
 	undisturbed.Overrides = state.Overrides{}
 	side := func(source *spec.Source) later.Side {
 		return later.Side{
-			Snapshot: snapshot.New(providers, source, w, r.At),
+			Snapshot: snapshot.New(providersOf(source, w.Record), source, w, r.At),
 			PlanAt:   func(at time.Time) []report.Change { return Build(source, &undisturbed, at).Report.Changes },
 		}
 	}

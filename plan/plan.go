@@ -16,6 +16,7 @@ import (
 	"github.com/nodetide/nodetide/plan/internal/disruption"
 	"github.com/nodetide/nodetide/plan/internal/forecast"
 	"github.com/nodetide/nodetide/plan/internal/intent"
+	"github.com/nodetide/nodetide/plan/internal/provider"
 	"github.com/nodetide/nodetide/plan/internal/snapshot"
 	"github.com/nodetide/nodetide/plan/internal/stage/balancer"
 	"github.com/nodetide/nodetide/plan/internal/stage/latency"
@@ -48,6 +49,7 @@ type Plan struct {
 
 // Query says what Build needs to have been read from the cloud.
 func Query(desired *spec.Source, cluster *world.Cluster, record state.Record) world.CloudQuery {
+	providers := providersOf(desired, record)
 	desired = snapshot.WithNightGroups(desired, record)
 	query := snapshot.Query(providers, desired, cluster, record)
 	query.Details = providers.Query(desired, cluster, record)
@@ -69,6 +71,7 @@ func Controllers(desired *spec.Source, record state.Record) (controllers []spec.
 
 // ClusterQuery says which optional parts of the cluster Build needs.
 func ClusterQuery(desired *spec.Source, cloud *world.Cloud, record state.Record) world.ClusterQuery {
+	providers := providersOf(desired, record)
 	query := snapshot.ClusterQuery(providers, desired, record)
 	providers.ClusterQuery(cloud, record, &query)
 	return query
@@ -85,7 +88,7 @@ func Preview(desired *spec.Source, w *world.World, now time.Time) Plan {
 }
 
 // runStages adds what each stage wants, in the order of their claims on the budget.
-func runStages(s *snapshot.Snapshot, wants *intent.Wants) *report.LatencyStatus {
+func runStages(s *snapshot.Snapshot, providers provider.Cloud, wants *intent.Wants) *report.LatencyStatus {
 	wants.Merge(turndown.Plan(s, providers))
 	if s.World.Operator.WakeOnly {
 		return nil
@@ -100,16 +103,17 @@ func runStages(s *snapshot.Snapshot, wants *intent.Wants) *report.LatencyStatus 
 }
 
 func build(desired *spec.Source, w *world.World, now time.Time, preview bool) Plan {
+	providers := providersOf(desired, w.Record)
 	s, wants := snapshot.New(providers, snapshot.WithNightGroups(desired, w.Record), w, now.UTC()), intent.NewWants()
 	var decision disruption.Decision
 	var profile *report.LatencyStatus
-	misplaced := wrongPlace(s)
-	bind(s, wants, misplaced)
+	misplaced := wrongPlace(s, providers)
+	bind(s, providers.Settings(desired), wants, misplaced)
 	if misplaced == "" {
-		checkSetup(s, wants)
+		checkSetup(s, providers.Settings(desired), wants)
 		s.FollowJoins()
 		s.FollowMoves()
-		profile = runStages(s, wants)
+		profile = runStages(s, providers, wants)
 		decision = disruption.Decide(s, wants)
 	}
 	s.Record.Compact()

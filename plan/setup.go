@@ -8,19 +8,20 @@ import (
 	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/plan/internal/intent"
+	"github.com/nodetide/nodetide/plan/internal/provider"
 	"github.com/nodetide/nodetide/plan/internal/snapshot"
 )
 
 // checkSetup reports what keeps the stages from seeing the whole picture.
-func checkSetup(s *snapshot.Snapshot, wants *intent.Wants) {
-	cloud, settings := &s.World.Cloud, providers.Settings(s.Source)
+func checkSetup(s *snapshot.Snapshot, settings provider.Settings, wants *intent.Wants) {
+	cloud := &s.World.Cloud
 	reading := readChange("cloud", s.Cloud.Name(), "the cloud")
 	switch {
 	case cloud.Read.Unknown():
 		wants.Add(reading.With(awaitRead(s, cloud.Read, "the cloud")))
 	case !cloud.HasAccount() && slices.ContainsFunc(s.Record.Unfinished(), world.InCloud):
 		wants.Add(reading.With(report.Block("work on cloud groups is unfinished, but the Cluster has no %s; put it back", settings.Section)))
-	case cloud.HasAccount() && !holdsNodes(cloud, &s.World.Cluster) && namesInstances(cloud):
+	case cloud.HasAccount() && !holdsNodes(s) && namesInstances(cloud):
 		wants.Note("none of the nodes' instances is in account %s, region %s; check %s and %s", cloud.Account, cloud.Region, settings.Credentials, settings.RegionField)
 	}
 	for _, name := range slices.Sorted(maps.Keys(cloud.Controllers)) {

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/spec"
 )
@@ -22,8 +23,6 @@ const (
 type cloudView struct {
 	config *Config
 	cloud  Provider
-	// account is the same, for a view that is no controller's.
-	account Cloud
 	// broken is why there is no cloud to read.
 	broken error
 
@@ -39,17 +38,33 @@ type cloudView struct {
 	listenAt  time.Time
 }
 
+func siteOf(source *spec.Source) (site world.Site) {
+	switch cluster := &source.Cluster.Spec; {
+	case cluster.GCP != nil:
+		return world.Site{Region: cluster.GCP.Location, Project: cluster.GCP.Project, GKE: cluster.GCP.ClusterName}
+	case cluster.AWS != nil:
+		site.Region = cluster.AWS.Region
+	}
+	return site
+}
+
+func boundSite(binding state.Binding) world.Site {
+	if binding.GKE != "" {
+		return world.Site{Region: binding.Region, Project: binding.Account, GKE: binding.GKE}
+	}
+	return world.Site{Region: binding.Region}
+}
+
 func (r *Reconciler) cloudOf(ctx context.Context, source *spec.Source) *cloudView {
-	settings := source.Cluster.Spec.AWS
-	if settings == nil {
+	site := siteOf(source)
+	if site == (world.Site{}) {
 		return nil
 	}
-	view := r.clouds[settings.Region]
+	view := r.clouds[site]
 	if view == nil || view.broken != nil {
 		view = &cloudView{config: &r.config}
-		view.account, view.broken = r.config.Cloud(ctx, settings.Region)
-		view.cloud = view.account
-		r.clouds[settings.Region] = view
+		view.cloud, view.broken = r.config.Cloud(ctx, site)
+		r.clouds[site] = view
 	}
 	return view
 }

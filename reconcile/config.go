@@ -52,9 +52,8 @@ type Provider interface {
 	Do(context.Context, op.Op) error
 }
 
-// Cloud is one region of a cloud account.
-type Cloud interface {
-	Provider
+// Listener is a cloud that sends notices.
+type Listener interface {
 	// Listen waits a while for notices on a queue, and adds them to the facts.
 	Listen(ctx context.Context, queue string) error
 }
@@ -76,8 +75,8 @@ type Lineage interface {
 // Config is what a Reconciler works with.
 type Config struct {
 	Cluster Cluster
-	// Cloud connects to a region.
-	Cloud func(ctx context.Context, region string) (Cloud, error)
+	// Cloud connects to the one that a Cluster names.
+	Cloud func(context.Context, world.Site) (Provider, error)
 	// Controller prepares to reach the objects of a provider that is no cloud's.
 	Controller func(spec.Provider) (Provider, error)
 	// Hosts prepares to reach machines. The region is empty without a cloud.
@@ -85,7 +84,7 @@ type Config struct {
 	// Lineage is set when the sources that are offered come from Git.
 	Lineage Lineage
 	// Prices looks up what machines cost, for previews. Without it they say nothing of money.
-	Prices func(ctx context.Context, region string, offers []world.Offer) world.Prices
+	Prices func(ctx context.Context, site world.Site, offers []world.Offer) world.Prices
 	// RunPlaybook is nil unless the operator allows playbooks.
 	RunPlaybook func(context.Context, op.RunPlaybook) error
 	// Channels deliver notifications. Their names are stored with what is yet to be delivered.

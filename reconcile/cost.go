@@ -20,7 +20,7 @@ func (r *Reconciler) price(ctx context.Context, source *spec.Source, w *world.Wo
 func (r *Reconciler) cost(ctx context.Context, source *spec.Source, w *world.World, p *plan.Plan) *report.Cost {
 	cost, unpriced := plan.Cost(source, w, p, nil)
 	if len(unpriced) > 0 {
-		cost, _ = plan.Cost(source, w, p, r.config.Prices(ctx, w.Cloud.Region, unpriced))
+		cost, _ = plan.Cost(source, w, p, r.config.Prices(ctx, siteOf(source), unpriced))
 	}
 	return cost
 }

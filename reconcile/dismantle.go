@@ -37,9 +37,12 @@ func Vacancy(ctx context.Context, cluster Cluster) (Candidate, error) {
 	// Giving back a surge drains a node, for which the last budget still holds. Without a stored source, the default does.
 	if stored, err := Stored(ctx, cluster); err == nil {
 		last, vacant := &stored.Source.Cluster.Spec, &source.Cluster.Spec
-		vacant.Platform, vacant.TimeZone, vacant.Disruption, vacant.Hosts = last.Platform, last.TimeZone, last.Disruption, last.Hosts
+		if vacant.GCP == nil {
+			vacant.Platform = last.Platform
+		}
+		vacant.TimeZone, vacant.Disruption, vacant.Hosts = last.TimeZone, last.Disruption, last.Hosts
 		if lost || (record.Latency != nil && last.HostAccess().Transport == spec.TransportSSM) {
-			vacant.AWS = last.AWS
+			vacant.AWS, vacant.GCP = last.AWS, last.GCP
 		}
 		if lost {
 			// Only their names lead to a controller's groups, and so to the originals on them.

@@ -10,7 +10,8 @@ import (
 // listen keeps one long poll of the interruption queue going, and returns when to ask again.
 // Only the writer listens, since receiving a message hides it from others.
 func (v *cloudView) listen(ctx context.Context, source *spec.Source, now time.Time) time.Time {
-	if v.adapter() == nil || source.Cluster.Spec.AWS.InterruptionQueue == "" || !v.config.MayWrite() {
+	listener, listens := v.adapter().(Listener)
+	if !listens || source.Cluster.Spec.AWS.InterruptionQueue == "" || !v.config.MayWrite() {
 		return time.Time{}
 	}
 	v.mu.Lock()
@@ -19,7 +20,7 @@ func (v *cloudView) listen(ctx context.Context, source *spec.Source, now time.Ti
 	v.listening = busy || start
 	v.mu.Unlock()
 	if start {
-		v.config.Spawn(func() { v.listenOnce(ctx, source.Cluster.Spec.AWS.InterruptionQueue, now) })
+		v.config.Spawn(func() { v.listenOnce(ctx, listener, source.Cluster.Spec.AWS.InterruptionQueue, now) })
 	}
 	if busy || start {
 		return time.Time{}
@@ -27,11 +28,11 @@ func (v *cloudView) listen(ctx context.Context, source *spec.Source, now time.Ti
 	return due
 }
 
-func (v *cloudView) listenOnce(ctx context.Context, queue string, began time.Time) {
+func (v *cloudView) listenOnce(ctx context.Context, listener Listener, queue string, began time.Time) {
 	limited, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	next := began.Add(min(v.config.CloudPoll, time.Second))
-	if err := v.account.Listen(limited, queue); err != nil && ctx.Err() == nil {
+	if err := listener.Listen(limited, queue); err != nil && ctx.Err() == nil {
 		v.config.Log.Warn("the interruption queue could not be read", "error", err)
 		next = v.config.Now().Add(3 * v.config.CloudPoll)
 	}

@@ -23,7 +23,7 @@ var errNotWriter = errors.New("this process no longer holds the Lease")
 type Reconciler struct {
 	config      Config
 	executor    *apply.Executor
-	clouds      map[string]*cloudView
+	clouds      map[world.Site]*cloudView
 	controllers map[spec.Provider]*cloudView
 	hosts       hostView
 
@@ -54,7 +54,7 @@ type Reconciler struct {
 
 // New returns a Reconciler that has no source yet: Offer it one.
 func New(config Config) *Reconciler {
-	r := &Reconciler{config: config, clouds: map[string]*cloudView{}, controllers: map[spec.Provider]*cloudView{}}
+	r := &Reconciler{config: config, clouds: map[world.Site]*cloudView{}, controllers: map[spec.Provider]*cloudView{}}
 	r.hosts.config, r.outbox.config = &r.config, &r.config
 	r.executor = apply.New(apply.Config{
 		Do: r.do, Announce: r.announce, MayWrite: config.MayWrite, Now: config.Now, Spawn: config.Spawn, Finished: config.Wake,

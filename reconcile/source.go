@@ -11,6 +11,7 @@ import (
 	"github.com/nodetide/nodetide/internal/model/op"
 	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/internal/model/state"
+	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/plan"
 	"github.com/nodetide/nodetide/spec"
 )
@@ -146,11 +147,11 @@ func (r *Reconciler) vet(ctx context.Context, source *spec.Source) error {
 	if view.cloud == nil {
 		return nil
 	}
-	region, boundRegion := source.Cluster.Spec.AWS.Region, r.record.Binding.Region
-	moving := boundRegion != "" && boundRegion != region
+	site, before := siteOf(source), boundSite(r.record.Binding)
+	moving := before != world.Site{} && before != site
 	if moving || !view.cloud.everRead() {
 		if err := view.cloud.read(ctx, plan.Query(source, &cluster, r.record).For("")); err != nil && moving {
-			return fmt.Errorf("the cluster is bound to region %s, and %s could not be read: %w", boundRegion, region, err)
+			return fmt.Errorf("the cluster is bound to %s, and %s could not be read: %w", before, site, err)
 		}
 	}
 	w, _, _ := r.observe(ctx, source, view)

@@ -107,7 +107,12 @@ func bareSource(binding state.Binding, withCloud bool) (*spec.Source, error) {
 		return nil, err
 	}
 	source.Cluster.Spec.ID, source.Cluster.Metadata.Name = binding.UID, cmp.Or(binding.Cluster, source.Cluster.Metadata.Name)
-	if withCloud && binding.Region != "" {
+	switch {
+	case !withCloud:
+	case binding.GKE != "":
+		source.Cluster.Spec.Platform = spec.PlatformGKE
+		source.Cluster.Spec.GCP = &spec.GCP{Project: binding.Account, Location: binding.Region, ClusterName: binding.GKE}
+	case binding.Region != "":
 		source.Cluster.Spec.AWS = &spec.AWS{Region: binding.Region, AccountID: binding.Account, ClusterName: binding.Cluster}
 	}
 	return source, nil

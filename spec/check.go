@@ -2,15 +2,19 @@ package spec
 
 import (
 	"cmp"
+	"strings"
 	"time"
 )
 
 // surroundings is what a manifest's checks know of its Cluster. What the Cluster
 // fails to say is zero here, and no check holds that against another manifest.
 type surroundings struct {
-	platform        Platform
-	timeZone        string
-	lacksAWS        bool
+	platform Platform
+	timeZone string
+	lacksAWS bool
+	lacksGCP bool
+	// wakesGKE means that Cloud Scheduler may be able to wake the pools.
+	wakesGKE        bool
 	lacksClusterAPI bool
 	defaults        *groupDefaults
 	// defaultsKnown means that defaults is all that the Cluster meant to give, if only nothing.
@@ -23,6 +27,8 @@ func newSurroundings(cluster *manifest) *surroundings {
 		platform:        s.Platform,
 		timeZone:        s.TimeZone,
 		lacksAWS:        s.AWS == nil && cluster.sound("spec.aws"),
+		lacksGCP:        s.GCP == nil && cluster.sound("spec.gcp"),
+		wakesGKE:        (s.GCP != nil && s.GCP.WakeServiceAccount != "") || !cluster.sound("spec.gcp"),
 		lacksClusterAPI: s.ClusterAPI == nil && cluster.sound("spec.clusterAPI"),
 		defaults:        newGroupDefaults(cluster),
 		defaultsKnown:   cluster.sound(defaultsPath),
@@ -34,7 +40,9 @@ func (c *surroundings) platformIsNot(platform Platform) bool {
 }
 
 func (c *surroundings) needAWS(m *manifest, path string) {
-	if c.lacksAWS {
+	if c.platform == PlatformGKE {
+		m.fault(path, "needs AWS, and this cluster is on GKE; remove it")
+	} else if c.lacksAWS {
 		m.fault(path, "needs AWS, but the Cluster has no spec.aws; add it with a region")
 	}
 }
@@ -66,6 +74,7 @@ func (s *ClusterSpec) complete(m *manifest, c *surroundings) {
 	if s.AWS != nil {
 		s.AWS.ClusterName = cmp.Or(s.AWS.ClusterName, m.name)
 	}
+	s.completeGKE(m, c)
 	if s.ClusterAPI != nil {
 		s.ClusterAPI.ClusterName = cmp.Or(s.ClusterAPI.ClusterName, m.name)
 	}
@@ -120,11 +129,16 @@ func (s *TurndownSpec) complete(m *manifest, c *surroundings) {
 			m.fault(at, "is empty, so it would keep every workload running; add matchLabels or remove it")
 		}
 	}
+	s.Host.complete(m, c)
 	switch {
-	case s.Strategy == TurndownStandard && c.platform == PlatformEKS:
-		m.fault("spec.strategy", "standard moves the daemon to a control-plane node, and EKS has none; use auto, masterless, zero or external")
+	case s.Strategy == TurndownStandard && (c.platform == PlatformEKS || c.platform == PlatformGKE):
+		m.fault("spec.strategy", "standard moves the daemon to a control-plane node, and %s has none; use auto, masterless, zero or external", strings.ToUpper(string(c.platform)))
 	case s.Strategy == TurndownZero:
-		c.needAWS(m, "spec.strategy")
+		if c.platform != PlatformGKE {
+			c.needAWS(m, "spec.strategy")
+		} else if !c.wakesGKE {
+			m.fault("spec.strategy", "zero needs Cloud Scheduler to wake the pools; set the Cluster's spec.gcp.wakeServiceAccount, or use masterless")
+		}
 		if len(s.Keep.Namespaces)+len(s.Keep.Selectors) > 0 {
 			m.fault("spec.keep", "needs a node, and strategy zero leaves none; remove it or use another strategy")
 		}

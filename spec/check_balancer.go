@@ -18,7 +18,11 @@ func (s *LoadBalancerSpec) complete(m *manifest, c *surroundings) {
 		m.fault("spec.nginx", "needs exactly one of hosts and nodeGroups; give one")
 	}
 	if s.Provider == BalancerNLB {
-		c.needAWS(m, "spec.provider")
+		if c.platform == PlatformGKE {
+			m.fault("spec.provider", "nlb is AWS's, and GKE makes its own balancers; use a Service of type LoadBalancer, or provider nginx")
+		} else {
+			c.needAWS(m, "spec.provider")
+		}
 		if s.NLB != nil && s.NLB.Scheme == SchemeInternetFacing && len(s.NLB.AllowedCIDRs) == 0 {
 			m.fault("spec.nlb.allowedCIDRs", "is missing, so this public balancer would admit only the VPC; list the networks, or 0.0.0.0/0 for all")
 		}
@@ -93,7 +97,7 @@ func (h *HealthCheck) complete(m *manifest, at string, role *Role) {
 }
 
 func (r *Role) checkAPI(m *manifest, at string, c *surroundings) {
-	if c.platform == PlatformEKS || c.platform == PlatformOpenShift {
+	if c.platform == PlatformEKS || c.platform == PlatformGKE || c.platform == PlatformOpenShift {
 		m.fault(at+".apiServer", "cannot be set on platform %s, which owns its API endpoint and certificate; remove the role", c.platform)
 	}
 	if r.Protocol == ProtocolUDP {

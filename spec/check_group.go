@@ -18,8 +18,8 @@ func (s *NodeGroupSpec) complete(m *manifest, c *surroundings) {
 	if s.Provider == "" || s.Provider == ProviderStatic {
 		return
 	}
-	if s.Provider.IsController() {
-		s.completeControlled(m, c)
+	if s.Provider.onlyExisting() {
+		s.completeNamed(m, c)
 		return
 	}
 	c.needAWS(m, "spec.provider")
@@ -46,7 +46,11 @@ func (s *NodeGroupSpec) complete(m *manifest, c *surroundings) {
 
 var objectName = regexp.MustCompile(`^` + dnsName + `$`)
 
-func (s *NodeGroupSpec) completeControlled(m *manifest, c *surroundings) {
+// completeNamed is for a group that another tool made, and that is found by its name.
+func (s *NodeGroupSpec) completeNamed(m *manifest, c *surroundings) {
+	if s.Provider == ProviderGKEPool {
+		s.checkGKE(m, c)
+	}
 	if s.Provider == ProviderClusterAPI && c.lacksClusterAPI {
 		m.fault("spec.provider", "needs Cluster API, but the Cluster has no spec.clusterAPI; add it with a namespace")
 	}
@@ -60,7 +64,9 @@ func (s *NodeGroupSpec) completeControlled(m *manifest, c *surroundings) {
 	case len(s.Existing.Tags) > 0:
 		m.fault("spec.existing.tags", "does not apply to provider %s; give the name instead", s.Provider)
 	case s.Existing.Name == "":
-		m.fault("spec.existing", "needs a name; give that of the MachineDeployment or NodePool")
+		m.fault("spec.existing", "needs a name; give that of the node pool, MachineDeployment or NodePool")
+	case s.Provider == ProviderGKEPool && !formats["gkeName"].accepts(s.Existing.Name):
+		m.fault("spec.existing.name", "%s is not the name of a node pool; write the name alone, as gcloud lists it", quote(s.Existing.Name))
 	case !objectName.MatchString(s.Existing.Name):
 		m.fault("spec.existing.name", "%s is not the name of a Kubernetes object; write the name alone, as kubectl lists it", quote(s.Existing.Name))
 	}

@@ -21,6 +21,8 @@ type ClusterSpec struct {
 	ID string `json:"id,omitzero" format:"uid"`
 	// Where the cluster's machines are in AWS. Needed by everything that uses AWS.
 	AWS *AWS `json:"aws,omitzero"`
+	// Where the cluster is in Google Cloud. Needed by groups of provider gkePool.
+	GCP *GCP `json:"gcp,omitzero"`
 	// The cluster's name in Cluster API. Needed by groups of provider clusterAPI.
 	ClusterAPI *ClusterAPI `json:"clusterAPI,omitzero"`
 	// The IANA time zone of every window that names none.
@@ -42,13 +44,14 @@ type Platform string
 // The platforms.
 const (
 	PlatformEKS       Platform = "eks"
+	PlatformGKE       Platform = "gke"
 	PlatformKubeadm   Platform = "kubeadm"
 	PlatformOpenShift Platform = "openshift"
 	PlatformGeneric   Platform = "generic"
 )
 
 func (Platform) values() []string {
-	return texts(PlatformEKS, PlatformKubeadm, PlatformOpenShift, PlatformGeneric)
+	return texts(PlatformEKS, PlatformGKE, PlatformKubeadm, PlatformOpenShift, PlatformGeneric)
 }
 
 // AWS locates a cluster in AWS.
@@ -61,6 +64,18 @@ type AWS struct {
 	ClusterName string `json:"clusterName,omitzero" format:"awsName"`
 	// The name or URL of the SQS queue that gets spot, maintenance and termination notices.
 	InterruptionQueue string `json:"interruptionQueue,omitzero" format:"queue"`
+}
+
+// GCP locates a GKE cluster.
+type GCP struct {
+	// The project's ID.
+	Project string `json:"project" required:"true" format:"project"`
+	// The region of a regional cluster, or the zone of a zonal one.
+	Location string `json:"location" required:"true" format:"location"`
+	// The cluster's name in GKE; metadata.name if omitted.
+	ClusterName string `json:"clusterName,omitzero" format:"gkeName"`
+	// The service account with which Cloud Scheduler wakes sleeping pools if nodetide cannot. Needed by strategy zero.
+	WakeServiceAccount string `json:"wakeServiceAccount,omitzero" format:"serviceAccount"`
 }
 
 // ClusterAPI locates a cluster in its management cluster, which --management-kubeconfig names. By default that is the cluster itself.

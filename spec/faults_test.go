@@ -59,11 +59,12 @@ func custom(fields string) string {
 func TestOneMistakeGivesOneFault(t *testing.T) {
 	const api, web = "name: api, apiServer: true, port: 6443, nodeGroups: [control]", "name: web, port: 80, nodeGroups: [workers]"
 	existing := doc(KindNodeGroup, "g", "provider: autoScaling, existing: {name: a}")
+	pool := doc(KindNodeGroup, "g", "provider: gkePool, existing: {name: a}")
 	for _, c := range [][2]string{
 		{"# nothing", ".:1:1: the source has no Cluster"},
 		{eksCluster + ownCluster, "8:7: Cluster c: a source has only one Cluster, and Cluster c is at a.yaml:2"},
 		{doc(KindCluster, "My_Cluster", "platform: eks"), `4:18: Cluster "My_Cluster": metadata.name "My_Cluster" is not a name`},
-		{doc(KindCluster, "c", ""), "5:1: Cluster c: spec.platform is missing; set it to eks, kubeadm, openshift or generic"},
+		{doc(KindCluster, "c", ""), "5:1: Cluster c: spec.platform is missing; set it to eks, gke, kubeadm, openshift or generic"},
 		{doc(KindCluster, "c", "platfrom: eks"), `5:8: Cluster c: unknown field "platfrom" in spec; did you mean "platform"?`},
 		{doc(KindCluster, "c, namespace: x", "platform: eks"), "manifests have no namespace"},
 		{doc(KindCluster, "c", "platform: eks, timeZone: Local"), `spec.timeZone "Local" is not a time zone`},
@@ -81,7 +82,7 @@ func TestOneMistakeGivesOneFault(t *testing.T) {
 		{eksCluster + existing + existing, "14:18: NodeGroup g: metadata.name is already used at a.yaml:7"},
 		{eksCluster + existing + strings.Replace(existing, "name: g", "name: h", 1), "spec.existing finds the same group as NodeGroup g"},
 
-		{group("provider: asg, size: {min: 1, max: 2}"), `spec.provider "asg" is not a known value; use autoScaling, eksManaged, static, clusterAPI or karpenter`},
+		{group("provider: asg, size: {min: 1, max: 2}"), `spec.provider "asg" is not a known value; use autoScaling, eksManaged, gkePool, static, clusterAPI or karpenter`},
 		{group("provider: clusterAPI, existing: {name: a}"), "needs Cluster API, but the Cluster has no spec.clusterAPI"},
 		{group("provider: karpenter"), "spec.existing is missing"},
 		{group("provider: karpenter, existing: {}"), "spec.existing needs a name"},
@@ -163,6 +164,19 @@ func TestOneMistakeGivesOneFault(t *testing.T) {
 		{eksCluster + staticGroups + turndown("t", "nodeGroups: [control]"), "never sleeps"},
 		{eksCluster + existing + turndown("t", "nodeGroups: [g]") + turndown("u", "nodeGroups: [g]"), "g is also in Turndown t"},
 		{eksCluster + existing + turndown("t", "nodeGroups: all") + turndown("u", "nodeGroups: [g]"), "overlaps with Turndown t"},
+
+		{strings.Replace(gkeCluster, "gke", "eks", 1), "spec.gcp needs platform gke, not eks"},
+		{strings.Replace(eksCluster, "platform: eks", "platform: gke", 1), "spec.aws does not apply to platform gke"},
+		{strings.Replace(gkeCluster, "example-dev", "123456789012", 1), "spec.gcp.project"},
+		{strings.Replace(gkeCluster, "europe-west1", "eu/west", 1), "spec.gcp.location"},
+		{strings.Replace(gkeCluster, "name: c", "name: 1st", 1), "metadata.name is no name in GKE"},
+		{eksCluster + pool, "gkePool needs platform gke, not eks"},
+		{doc(KindCluster, "c", "platform: gke") + pool, "the Cluster has no spec.gcp"},
+		{gkeCluster + doc(KindNodeGroup, "g", "provider: gkePool"), "spec.existing"},
+		{gkeCluster + pool + turndown("t", "nodeGroups: all, strategy: standard"), "GKE has none"},
+		{gkeCluster + pool + turndown("t", "nodeGroups: all, host: {instanceType: t3.small}"), "write it like e2-small"},
+		{eksCluster + existing + turndown("t", "nodeGroups: all, host: {instanceType: e2-small}"), "write it like m7i.large"},
+		{gkeCluster + pool + doc(KindLoadBalancer, "b", "provider: nlb, nlb: {subnets: [subnet-1]}, roles: [{name: web, port: 80, nodeGroups: [g]}]"), "GKE"},
 
 		{roles("{"+api+"}") + nginx("c", "{"+api+"}"), "makes a second API role"},
 		{roles("{" + api + ", proxyProtocol: true}"), "would break every request"},

@@ -78,7 +78,7 @@ func (m *manifest) variant() string {
 	switch m.kind {
 	case KindNodeGroup:
 		provider := canonical(textAt(m.root, "spec.provider"), ProviderStatic.values())
-		if Provider(provider).IsController() || (provider != string(ProviderStatic) && m.has("spec.existing")) {
+		if Provider(provider).onlyExisting() || (provider != string(ProviderStatic) && m.has("spec.existing")) {
 			return variantExisting
 		}
 		return provider

@@ -68,6 +68,11 @@ var formats = map[string]*format{
 	"device":          newFormat("a device name", "write it like /dev/xvda", `(/dev/)?[a-z][a-z0-9]+`, nil),
 	"price":           newFormat("a price", "write dollars an hour, like 0.12", `[0-9]+(\.[0-9]+)?`, nil),
 	"zoneID":          newFormat("a hosted zone ID", "write it like Z0123456789ABC", `[A-Z0-9]+`, atMost(32)),
+	"machineType":     newFormat("a machine type", "write it like m7i.large or, on GKE, e2-small", `[a-z][-a-z0-9]*[-.][-a-z0-9]+`, nil),
+	"project":         newFormat("a project ID", "write the ID, like example-dev, and not the name or number", `([-.a-z0-9]+:)?[a-z][-a-z0-9]{4,28}[a-z0-9]`, nil),
+	"location":        newFormat("a region or zone of Google Cloud", "write it like europe-west1 or europe-west1-b", `[a-z]+(-[a-z]+)+[0-9]+(-[a-z])?`, nil),
+	"gkeName":         newFormat("a name in GKE", "use up to 40 lower-case letters, digits and hyphens, beginning with a letter", `[a-z]([-a-z0-9]{0,38}[a-z0-9])?`, nil),
+	"serviceAccount":  newFormat("a service account's address", "write it like wake@example-dev.iam.gserviceaccount.com", `[-a-z0-9]+@[-.a-z0-9]+\.gserviceaccount\.com`, nil),
 	"tagKey":          newFormat("a tag key of your own", "use up to 128 characters, and begin with neither aws: nor "+apiGroup+"/", noControl+`+`, validTagKey),
 	"tagValue":        newFormat("a tag value", "use up to 256 characters on one line", noControl+`*`, atMost(256)),
 }

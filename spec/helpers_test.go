@@ -13,7 +13,7 @@ import (
 var update = flag.Bool("update", false, "rewrite the schemas, the field reference and the golden files")
 
 // samples are valid sources that between them use every field.
-var samples = []string{"examples/eks", "spec/testdata/kubeadm.yaml", "examples/lifecycle", "examples/rollout", "examples/cluster-api", "spec/testdata/uncommon.yaml"}
+var samples = []string{"examples/eks", "spec/testdata/kubeadm.yaml", "examples/lifecycle", "examples/rollout", "examples/cluster-api", "examples/gke", "spec/testdata/uncommon.yaml"}
 
 var repository = os.DirFS("..")
 
@@ -24,6 +24,7 @@ func doc(kind Kind, name, body string) string {
 
 var (
 	eksCluster = doc(KindCluster, "c", "platform: eks, aws: {region: eu-west-1}")
+	gkeCluster = doc(KindCluster, "c", "platform: gke, gcp: {project: example-dev, location: europe-west1}")
 	ownCluster = doc(KindCluster, "c", "platform: kubeadm")
 )
 

@@ -53,21 +53,25 @@ type Provider string
 const (
 	ProviderAutoScaling Provider = "autoScaling"
 	ProviderEKSManaged  Provider = "eksManaged"
+	ProviderGKEPool     Provider = "gkePool"
 	ProviderStatic      Provider = "static"
 	ProviderClusterAPI  Provider = "clusterAPI"
 	ProviderKarpenter   Provider = "karpenter"
 )
 
 func (Provider) values() []string {
-	return texts(ProviderAutoScaling, ProviderEKSManaged, ProviderStatic, ProviderClusterAPI, ProviderKarpenter)
+	return texts(ProviderAutoScaling, ProviderEKSManaged, ProviderGKEPool, ProviderStatic, ProviderClusterAPI, ProviderKarpenter)
 }
 
 // IsController reports whether the provider is a program in a cluster, whose groups are Kubernetes objects that nodetide never creates.
 func (p Provider) IsController() bool { return p == ProviderClusterAPI || p == ProviderKarpenter }
 
+// onlyExisting reports whether no manifest can have the provider create a group.
+func (p Provider) onlyExisting() bool { return p.IsController() || p == ProviderGKEPool }
+
 // Existing finds another tool's group, either by name or by tags.
 type Existing struct {
-	// The name of the group in AWS, of the MachineDeployment or of the NodePool. Give this or tags.
+	// The name of the group in AWS, of the GKE node pool, of the MachineDeployment or of the NodePool. Give this or tags.
 	Name string `json:"name,omitzero" max:"255" format:"line"`
 	// Tags that exactly one group in AWS carries.
 	Tags map[string]string `json:"tags,omitzero" keys:"line" format:"tagValue"`

@@ -118,7 +118,7 @@ func (c comments) rows(owner reflect.Type, prefix string) string {
 		case f.required == "true":
 			fallback = "required"
 		case f.required != "":
-			fallback = "required for " + strings.Replace(f.required, variantExisting, "clusterAPI or karpenter", 1)
+			fallback = "required for " + strings.Replace(f.required, variantExisting, "gkePool, clusterAPI or karpenter", 1)
 		}
 		fmt.Fprintf(&rows, "| `%s%s` | %s | %s | %s |\n", prefix, f.name, typeName(t, &f), fallback, c.of(owner, &f))
 		if inner := innermost(t); hasFields(inner) && typeNames[inner.Name()] == "" {

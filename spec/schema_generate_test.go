@@ -199,7 +199,7 @@ var hasExisting = object{"required": []string{"existing"}}
 var variantConditions = map[Kind][]variantCondition{
 	KindNodeGroup: {
 		{"static", fieldIs("provider", "static")},
-		{variantExisting, object{"anyOf": []object{hasExisting, fieldIs("provider", texts(ProviderClusterAPI, ProviderKarpenter)...)}}},
+		{variantExisting, object{"anyOf": []object{hasExisting, fieldIs("provider", texts(ProviderGKEPool, ProviderClusterAPI, ProviderKarpenter)...)}}},
 		{"autoScaling", object{"allOf": []object{fieldIs("provider", "autoScaling"), {"not": hasExisting}}}},
 		{"eksManaged", object{"allOf": []object{fieldIs("provider", "eksManaged"), {"not": hasExisting}}}},
 	},

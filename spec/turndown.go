@@ -60,8 +60,8 @@ func (TurndownStrategy) values() []string {
 
 // TurndownHost describes the node that stays up under the masterless strategy.
 type TurndownHost struct {
-	// The instance type of a host that nodetide creates. For an ARM image, t3.small stands for t4g.small.
-	InstanceType string `json:"instanceType" default:"t3.small" format:"instanceType"`
+	// The instance type of a host that nodetide creates. For an ARM image, t3.small stands for t4g.small. On GKE the default is e2-medium.
+	InstanceType string `json:"instanceType" default:"t3.small" format:"machineType"`
 	// Labels of the host.
 	Labels map[string]string `json:"labels,omitzero" keys:"labelKey" format:"labelValue"`
 }

@@ -65,6 +65,10 @@ aws:
   # Let the daemon fall back on the role of the machine that it runs on.
   instanceRole: false
 
+gcp:
+  # The Google service account for Workload Identity. None is needed if the roles are granted to the Kubernetes one.
+  serviceAccount: ""
+
 clusterAPI:
   # A Secret with the key kubeconfig, for a management cluster other than this one.
   kubeconfigSecret: ""

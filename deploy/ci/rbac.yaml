@@ -36,7 +36,7 @@ metadata: {name: nodetide-plan, namespace: kube-system}
 rules:
   - apiGroups: [""]
     resources: [configmaps]
-    resourceNames: [nodetide-state, nodetide-overrides, nodetide-status, aws-auth, kubeadm-config, kubelet-config, kube-proxy]
+    resourceNames: [nodetide-state, nodetide-overrides, nodetide-status, nodetide-pools, aws-auth, kubeadm-config, kubelet-config, kube-proxy]
     verbs: [get, list, watch]
   # Spot recommendations. Move this if --spot-advice-namespace names another.
   - {apiGroups: [""], resources: [events], verbs: [list, watch]}

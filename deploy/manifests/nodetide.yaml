@@ -71,7 +71,7 @@ metadata:
     app.kubernetes.io/instance: nodetide
     app.kubernetes.io/part-of: nodetide
 rules:
-  - {apiGroups: [""], resources: [configmaps], resourceNames: [nodetide-state, nodetide-overrides, nodetide-status, nodetide-history, nodetide-archive, nodetide-state-damaged, nodetide-overrides-damaged], verbs: [get, update]}
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [nodetide-state, nodetide-overrides, nodetide-status, nodetide-history, nodetide-archive, nodetide-pools, nodetide-state-damaged, nodetide-overrides-damaged], verbs: [get, update]}
   - {apiGroups: [""], resources: [configmaps], resourceNames: [nodetide-overrides], verbs: [list, watch]}
   - {apiGroups: [""], resources: [secrets], resourceNames: [nodetide-source, nodetide-output], verbs: [get, update]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [nodetide], verbs: [get, update]}
@@ -104,7 +104,7 @@ metadata:
     app.kubernetes.io/instance: nodetide
     app.kubernetes.io/part-of: nodetide
 rules:
-  - {apiGroups: [""], resources: [configmaps], resourceNames: [nodetide-state, nodetide-overrides, nodetide-status, nodetide-history, nodetide-archive, nodetide-state-damaged, nodetide-overrides-damaged], verbs: [get]}
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [nodetide-state, nodetide-overrides, nodetide-status, nodetide-history, nodetide-archive, nodetide-pools, nodetide-state-damaged, nodetide-overrides-damaged], verbs: [get]}
   - {apiGroups: [""], resources: [configmaps], resourceNames: [nodetide-overrides], verbs: [update]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [nodetide], verbs: [get]}
 ---
@@ -119,7 +119,7 @@ metadata:
     app.kubernetes.io/instance: nodetide
     app.kubernetes.io/part-of: nodetide
 rules:
-  - {apiGroups: [""], resources: [configmaps], resourceNames: [nodetide-state, nodetide-overrides, nodetide-status, nodetide-history, nodetide-archive, nodetide-state-damaged, nodetide-overrides-damaged], verbs: [delete]}
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [nodetide-state, nodetide-overrides, nodetide-status, nodetide-history, nodetide-archive, nodetide-pools, nodetide-state-damaged, nodetide-overrides-damaged], verbs: [delete]}
   - {apiGroups: [""], resources: [secrets], resourceNames: [nodetide-source, nodetide-output], verbs: [delete]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [nodetide], verbs: [delete]}
 ---

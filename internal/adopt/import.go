@@ -64,10 +64,11 @@ type importer struct {
 }
 
 // Import converts other tools' manifests to a source that validates. If they describe several clusters, cluster picks one.
-func Import(inputs []Input, cluster string, now time.Time) (Imported, error) {
+// The platform is for inputs that name none, and may be empty.
+func Import(inputs []Input, cluster string, platform spec.Platform, now time.Time) (Imported, error) {
 	im := &importer{
 		now: now, draft: draft{taken: map[spec.Kind]names{}}, objects: map[string][]*field{},
-		cluster: target{name: cluster, chosen: cluster != ""}, byCloudName: map[string]*manifest{}, byPool: map[string]*manifest{},
+		cluster: target{name: cluster, chosen: cluster != "", assumed: platform}, byCloudName: map[string]*manifest{}, byPool: map[string]*manifest{},
 	}
 	var documents []*field
 	for _, input := range inputs {

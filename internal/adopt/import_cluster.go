@@ -15,8 +15,10 @@ type target struct {
 	nameFrom     *field
 	platform     spec.Platform
 	platformFrom *field
-	region       entry
-	usesAWS      bool
+	// assumed is the user's word for the platform.
+	assumed spec.Platform
+	region  entry
+	usesAWS bool
 }
 
 // concerns reports whether a part of an input, which may name its cluster, is about ours.
@@ -37,6 +39,9 @@ func (t *target) concerns(part, name *field) (bool, error) {
 }
 
 func (t *target) runsOn(platform spec.Platform, object *field) error {
+	if t.assumed != "" && t.assumed != platform {
+		return object.fault("this is for platform %s, but --platform is %s", platform, t.assumed)
+	}
 	if t.platform != "" && t.platform != platform {
 		return object.fault("this is for platform %s, but %s is for %s; import them apart", platform, t.platformFrom.place(), t.platform)
 	}
@@ -47,11 +52,21 @@ func (t *target) runsOn(platform spec.Platform, object *field) error {
 func (im *importer) describeCluster() {
 	t := &im.cluster
 	m := im.start(spec.KindCluster, nameFor(cmp.Or(t.name, "imported")), im.manifests[0].origin)
-	m.spec.at("platform").set(string(cmp.Or(t.platform, spec.PlatformEKS)), nil)
-	if t.platform == "" {
-		im.remark(m.origin, "no input names the platform, so it is given as eks; check that")
+	m.spec.at("platform").set(string(cmp.Or(t.platform, t.assumed, spec.PlatformEKS)), nil)
+	if t.platform == "" && t.assumed == "" {
+		im.remark(m.origin, "no input names the platform, so it is given as eks; check that, or pass --platform")
 	}
 	m.spec.at("id").need(spec.Placeholder, "the UID of the kube-system namespace")
+	if t.assumed == spec.PlatformGKE {
+		m.spec.at("gcp.project").need(spec.Placeholder, "the cluster's project")
+		m.spec.at("gcp.location").need(spec.Placeholder+"0", "the cluster's region or zone")
+		name := m.spec.at("gcp.clusterName")
+		name.need(spec.Placeholder, "the cluster's name in GKE")
+		if t.name != "" {
+			name.set(t.name, t.nameFrom)
+		}
+		return
+	}
 	if !t.usesAWS {
 		return
 	}

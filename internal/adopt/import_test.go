@@ -18,7 +18,7 @@ import (
 )
 
 func convert(text string) (adopt.Imported, error) {
-	return adopt.Import([]adopt.Input{{Name: "in.yaml", Content: strings.NewReader(text)}}, "shop", time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC))
+	return adopt.Import([]adopt.Input{{Name: "in.yaml", Content: strings.NewReader(text)}}, "shop", "", time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC))
 }
 
 func load(t *testing.T, text string) *spec.Source {

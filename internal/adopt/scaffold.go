@@ -95,10 +95,13 @@ func joinDocuments(documents []document) string {
 func (s *Survey) cluster(out *Scaffold) string {
 	d := document{kind: spec.KindCluster, name: s.name(), about: []string{"Which cluster this source is for. nodetide refuses to act on any other."}}
 	d.body = []string{"platform: " + string(s.platform()), "id: " + quoted(s.site.Cluster.UID) + " # the UID of kube-system"}
-	if s.cloud.Read.Known() {
+	if s.onGKE() {
+		d.body = append(d.body, "gcp:", "  project: "+quoted(s.cloud.Account), "  location: "+quoted(s.cloud.Region), "  clusterName: "+quoted(s.cloudName),
+			"  # wakeServiceAccount: with one, Cloud Scheduler wakes sleeping pools if nodetide cannot")
+	} else if s.cloud.Read.Known() {
 		d.body = append(d.body, "aws:", "  region: "+quoted(s.cloud.Region), "  accountID: "+quoted(s.cloud.Account))
-		if s.awsName != "" {
-			d.body = append(d.body, "  clusterName: "+quoted(s.awsName))
+		if s.cloudName != "" {
+			d.body = append(d.body, "  clusterName: "+quoted(s.cloudName))
 		} else {
 			out.note("nothing tells the cluster's name in AWS, so groups with no node were not looked for; --name gives it")
 		}
@@ -141,6 +144,9 @@ func turndownExample(groups []string) document {
 }
 
 func (s *Survey) terraform() string {
+	if s.onGKE() {
+		return s.gkeTerraform()
+	}
 	var plain, managed []string
 	for _, g := range s.cloud.Groups {
 		if g.Managed != nil {

@@ -29,13 +29,18 @@ func (s *Survey) cloudGroups(out *Scaffold, taken names) (documents []document, 
 	}
 	for _, g := range s.cloud.Groups {
 		provider, name := spec.ProviderAutoScaling, g.Name
-		if g.Managed != nil {
+		if s.onGKE() {
+			provider = spec.ProviderGKEPool
+		} else if g.Managed != nil {
 			provider, name = spec.ProviderEKSManaged, g.Managed.Name
 		}
 		d := document{
 			kind: spec.KindNodeGroup, name: taken.claim(name),
 			about: []string{"Whatever made this group keeps its template and sizes. nodetide replaces the nodes that fall behind that template."},
 			body:  []string{"provider: " + string(provider), "existing:", "  name: " + quoted(name)},
+		}
+		if s.onGKE() {
+			d.about = []string{"Whatever made this pool keeps its settings, and GKE upgrades it. nodetide puts it to sleep, and retires and repairs its nodes."}
 		}
 		if !out.offerOnly(&d, doubt(&s.cloud, g, len(nodes[g.Name]))) && !slices.ContainsFunc(nodes[g.Name], (*world.Node).ControlPlane) {
 			sleepers = append(sleepers, quoted(d.name))
@@ -79,7 +84,7 @@ func (s *Survey) staticGroups(out *Scaffold, taken names) (documents []document)
 	foreign, cloudControl := 0, false
 	for _, node := range s.site.Cluster.Nodes {
 		switch {
-		case s.controls(node):
+		case s.controls(node), s.runByCloud(node):
 		case node.OfKarpenter() || awsworld.OnFargate(node):
 			foreign++
 		case s.groupOf(node) != "":

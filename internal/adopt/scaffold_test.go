@@ -29,8 +29,8 @@ func TestTheRegionComesFromTheCluster(t *testing.T) {
 		"eu-north-1":    {Cluster: on("aws:///eu-west-1b/i-0a"), Region: "eu-north-1"},
 		"":              {Platform: spec.PlatformEKS},
 	} {
-		_, err := adopt.Look(t.Context(), site, func(_ context.Context, region string) (adopt.Cloud, error) {
-			assert.Equal(t, want, region)
+		_, err := adopt.Look(t.Context(), site, func(_ context.Context, place world.Site) (adopt.Cloud, error) {
+			assert.Equal(t, want, place.Region)
 			return nil, errAsked
 		})
 		assert.ErrorIs(t, err, errAsked)
@@ -41,7 +41,7 @@ func TestAClusterWithNoAWS(t *testing.T) {
 	control := &world.Node{Name: "c", Labels: map[string]string{"node-role.kubernetes.io/control-plane": ""}}
 	worker := &world.Node{Name: "w", ProviderID: "metal://w"}
 	site := adopt.Site{Platform: spec.PlatformKubeadm, KubeconfigName: "Factory #2", Cluster: world.Cluster{UID: "1234", Nodes: []*world.Node{control, worker}}}
-	survey, err := adopt.Look(t.Context(), site, func(context.Context, string) (adopt.Cloud, error) { return nil, errAsked })
+	survey, err := adopt.Look(t.Context(), site, func(context.Context, world.Site) (adopt.Cloud, error) { return nil, errAsked })
 	require.NoError(t, err)
 	scaffold, folder := survey.Scaffold(), t.TempDir()
 	assert.Empty(t, scaffold.Terraform)

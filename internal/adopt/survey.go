@@ -12,6 +12,7 @@ import (
 	"github.com/nodetide/nodetide/internal/model/clusterapi"
 
 	"github.com/nodetide/nodetide/internal/model/aws/awsworld"
+	"github.com/nodetide/nodetide/internal/model/gke"
 	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/spec"
 )
@@ -35,10 +36,10 @@ type Cloud interface {
 // A Survey is a cluster and its account, as found.
 type Survey struct {
 	site Site
-	// cloud is not known if the cluster has no part in AWS.
+	// cloud is not known if the cluster has no part in one.
 	cloud world.Cloud
-	// awsName is the cluster's name in AWS, if anything tells it.
-	awsName string
+	// cloudName is the cluster's name in its cloud, if anything tells it.
+	cloudName string
 	// clusterAPI has no Cluster unless some node is of Cluster API's.
 	clusterAPI  clusterapi.Ref
 	controllers []controlled
@@ -63,7 +64,10 @@ func eksEntry(entry string) (name, region string) {
 }
 
 // Look surveys a site. It connects to AWS only if something says that the cluster is there; an empty region is the user's default.
-func Look(ctx context.Context, site Site, connect func(ctx context.Context, region string) (Cloud, error)) (*Survey, error) {
+func Look(ctx context.Context, site Site, connect func(context.Context, world.Site) (Cloud, error)) (*Survey, error) {
+	if site.Platform == spec.PlatformGKE || slices.ContainsFunc(site.Cluster.Nodes, hasLabel(nodePoolLabel)) {
+		return lookAtGKE(ctx, site, connect)
+	}
 	entryName, region := eksEntry(site.KubeconfigName)
 	var query world.CloudQuery
 	for _, node := range site.Cluster.Nodes {
@@ -80,7 +84,7 @@ func Look(ctx context.Context, site Site, connect func(ctx context.Context, regi
 	if region == "" && len(query.ProviderIDs) == 0 && site.Platform != spec.PlatformEKS {
 		return s, nil
 	}
-	cloud, err := connect(ctx, region)
+	cloud, err := connect(ctx, world.Site{Region: region})
 	if err == nil {
 		err = cloud.Refresh(ctx, query)
 	}
@@ -92,10 +96,10 @@ func Look(ctx context.Context, site Site, connect func(ctx context.Context, regi
 		return nil, fmt.Errorf("none of the nodes' instances is in account %s, region %s; check AWS_PROFILE and --region", s.cloud.Account, s.cloud.Region)
 	}
 	// Only their tags lead to the groups that have no node now.
-	s.awsName = cmp.Or(nameInTags(s.cloud.Groups), entryName, site.Name)
-	if s.awsName != "" {
+	s.cloudName = cmp.Or(nameInTags(s.cloud.Groups), entryName, site.Name)
+	if s.cloudName != "" {
 		query.Groups = []world.GroupRef{
-			{Tags: map[string]string{"eks:cluster-name": s.awsName}}, {Tags: map[string]string{ownershipTag + s.awsName: "owned"}},
+			{Tags: map[string]string{"eks:cluster-name": s.cloudName}}, {Tags: map[string]string{ownershipTag + s.cloudName: "owned"}},
 		}
 		if err := cloud.Refresh(ctx, query); err != nil {
 			return nil, fmt.Errorf("looking for the cluster's groups: %w", err)
@@ -127,11 +131,11 @@ func nameInTags(groups []*world.Group) string {
 }
 
 func (s *Survey) name() string {
-	return cmp.Or(s.site.BoundName, nameFor(cmp.Or(s.site.Name, s.awsName, s.clusterAPI.Cluster, s.site.KubeconfigName, "cluster")))
+	return cmp.Or(s.site.BoundName, nameFor(cmp.Or(s.site.Name, s.cloudName, s.clusterAPI.Cluster, s.site.KubeconfigName, "cluster")))
 }
 
 func (s *Survey) platform() spec.Platform {
-	if slices.ContainsFunc(s.cloud.Groups, func(g *world.Group) bool { return g.Managed != nil }) {
+	if !s.onGKE() && slices.ContainsFunc(s.cloud.Groups, func(g *world.Group) bool { return g.Managed != nil }) {
 		return spec.PlatformEKS
 	}
 	return s.site.Platform
@@ -139,7 +143,7 @@ func (s *Survey) platform() spec.Platform {
 
 // groupOf returns the name of a node's cloud group, if it has one. A node with no provider ID is known by its address.
 func (s *Survey) groupOf(node *world.Node) string {
-	if instance := s.cloud.Instances[awsworld.InstanceID(node)]; instance != nil {
+	if instance := s.cloud.Instances[cmp.Or(awsworld.InstanceID(node), gke.MachineID(node))]; instance != nil {
 		return instance.Group
 	}
 	if node.ProviderID != "" {

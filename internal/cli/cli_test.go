@@ -19,6 +19,7 @@ func TestMain(m *testing.M) {
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{Dir: "testdata", UpdateScripts: *update, Setup: func(env *testscript.Env) error {
 		env.Setenv("AWS_EC2_METADATA_DISABLED", "true")
+		env.Setenv("GCE_METADATA_HOST", "127.0.0.1:1")
 		env.Setenv("GORACE", "atexit_sleep_ms=0")
 		return nil
 	}})

@@ -10,10 +10,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nodetide/nodetide/internal/adopt"
+	"github.com/nodetide/nodetide/spec"
 )
 
 func (a *app) importCommand() *cobra.Command {
-	var cluster string
+	var cluster, platform string
 	command := &cobra.Command{
 		Use: "import FILE...", Short: "Print a source made from other tools' manifests",
 		Example: "  nodetide import eksctl.yaml schedule.yaml > cluster.yaml\n  kubectl get nodepools,ec2nodeclasses -o yaml | nodetide import -",
@@ -34,7 +35,7 @@ func (a *app) importCommand() *cobra.Command {
 				defer file.Close()
 				inputs = append(inputs, adopt.Input{Name: name, Content: file})
 			}
-			imported, err := adopt.Import(inputs, cluster, time.Now())
+			imported, err := adopt.Import(inputs, cluster, spec.Platform(platform), time.Now())
 			for _, note := range imported.Notes {
 				fmt.Fprintln(a.stderr, note)
 			}
@@ -49,5 +50,6 @@ func (a *app) importCommand() *cobra.Command {
 		},
 	}
 	command.Flags().StringVar(&cluster, "cluster", "", "the cluster's `name`; what is for another cluster is left out")
+	command.Flags().StringVar(&platform, "platform", "", "the cluster's `platform`, such as gke, where the files name none (default eks)")
 	return command
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/nodetide/nodetide/internal/adopt"
 	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/internal/model/state"
+	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/reconcile"
 	"github.com/nodetide/nodetide/spec"
 )
@@ -32,8 +33,8 @@ func (a *app) initCommand() *cobra.Command {
 			return a.runInit(cmd.Context(), site, filepath.Clean(strings.Join(args, "")))
 		},
 	}
-	command.Flags().StringVar(&site.Name, "name", "", "the cluster's name (default: the one in AWS, or else in the kubeconfig)")
-	command.Flags().StringVar(&site.Region, "region", "", "the AWS region (default: that of the nodes)")
+	command.Flags().StringVar(&site.Name, "name", "", "the cluster's name (default: the one in its cloud, or else in the kubeconfig)")
+	command.Flags().StringVar(&site.Region, "region", "", "the AWS region, or a GKE cluster's region or zone (default: that of the nodes)")
 	return command
 }
 
@@ -54,6 +55,7 @@ func (a *app) runInit(ctx context.Context, site adopt.Site, folder string) error
 	}
 	if !a.json() {
 		a.printInitialized(result)
+		fmt.Fprintln(a.stdout)
 	}
 	// Whether the plan is empty is found out, not assumed.
 	_, source, err := a.load(ctx, &sourceFlags{}, []string{folder})
@@ -69,9 +71,9 @@ func (a *app) runInit(ctx context.Context, site adopt.Site, folder string) error
 	case a.json():
 		return a.printJSON(result)
 	case result.Changes > 0:
-		return a.say("\nThe plan is not empty: it has %s. Read `nodetide plan %s` before you apply it.", report.Plural(result.Changes, "change"), folder)
+		return a.say("The plan is not empty: it has %s. Read `nodetide plan %s` before you apply it.", report.Plural(result.Changes, "change"), folder)
 	}
-	return a.say("\nThe plan is empty. Uncomment an example, and run `nodetide plan %s`.", folder)
+	return a.say("The plan is empty. Uncomment an example, and run `nodetide plan %s`.", folder)
 }
 
 func (s *session) survey(ctx context.Context, site adopt.Site) (*adopt.Survey, error) {
@@ -87,7 +89,7 @@ func (s *session) survey(ctx context.Context, site adopt.Site) (*adopt.Survey, e
 	if record.Binding.UID == site.Cluster.UID {
 		site.BoundName = record.Binding.Cluster
 	}
-	survey, err := adopt.Look(ctx, site, func(ctx context.Context, region string) (adopt.Cloud, error) { return s.config.Cloud(ctx, region) })
+	survey, err := adopt.Look(ctx, site, func(ctx context.Context, site world.Site) (adopt.Cloud, error) { return s.config.Cloud(ctx, site) })
 	if err == nil {
 		survey.LookAtControllers(ctx, func(name spec.Provider) (adopt.Cloud, error) { return s.config.Controller(name) })
 	}

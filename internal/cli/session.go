@@ -16,7 +16,6 @@ import (
 	"github.com/nodetide/nodetide/internal/host/ansible"
 	"github.com/nodetide/nodetide/internal/kube"
 	"github.com/nodetide/nodetide/internal/model/state"
-	"github.com/nodetide/nodetide/internal/provider/aws"
 	"github.com/nodetide/nodetide/reconcile"
 )
 
@@ -70,7 +69,7 @@ func (a *app) open(ctx context.Context, role state.Role) (*session, error) {
 	host, _ := os.Hostname()
 	s.config = reconcile.Config{
 		Cluster:        s.cluster,
-		Cloud:          func(ctx context.Context, region string) (reconcile.Cloud, error) { return aws.Connect(ctx, region) },
+		Cloud:          clouds(client),
 		Controller:     a.controllers(client),
 		Hosts:          a.hosts,
 		Prices:         readPrices,

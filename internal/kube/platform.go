@@ -28,6 +28,9 @@ func (c *Client) Platform(ctx context.Context) (spec.Platform, error) {
 	if strings.Contains(server.GitVersion, "-eks-") {
 		return spec.PlatformEKS, nil
 	}
+	if strings.Contains(server.GitVersion, "-gke.") {
+		return spec.PlatformGKE, nil
+	}
 	if _, err := discovery.Get().AbsPath("/apis/config.openshift.io").DoRaw(ctx); err == nil {
 		return spec.PlatformOpenShift, nil
 	} else if !gone(err) {

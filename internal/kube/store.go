@@ -22,6 +22,7 @@ const (
 	statusName     = "nodetide-status"
 	historyName    = "nodetide-history"
 	archiveName    = "nodetide-archive"
+	poolsName      = "nodetide-pools"
 	// sourceName is a Secret, since manifests can carry user data.
 	sourceName = "nodetide-source"
 	// outputName is one too, since a playbook may print anything.
@@ -191,6 +192,16 @@ func (c *Client) SaveArchive(ctx context.Context, archive state.History) error {
 	return replace(ctx, c, archiveName, archive)
 }
 
+// LoadPools returns the notes on GKE's node pools, and their version.
+func (c *Client) LoadPools(ctx context.Context) (state.Pools, string, error) {
+	return load[state.Pools](ctx, c, poolsName)
+}
+
+// SavePools replaces that version of them, and returns the new one.
+func (c *Client) SavePools(ctx context.Context, pools state.Pools, version string) (string, error) {
+	return save(ctx, c, poolsName, version, pools)
+}
+
 // LoadSource returns the last good source, which is zero if there never was one.
 func (c *Client) LoadSource(ctx context.Context) (source state.Source, err error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
@@ -238,7 +249,7 @@ func (c *Client) saveSecret(ctx context.Context, name, key string, content []byt
 
 var (
 	storedSecrets    = []string{sourceName, outputName}
-	storedConfigMaps = []string{recordName, statusName, historyName, archiveName, overridesName, recordName + asideSuffix, overridesName + asideSuffix}
+	storedConfigMaps = []string{recordName, statusName, historyName, archiveName, poolsName, overridesName, recordName + asideSuffix, overridesName + asideSuffix}
 )
 
 // Erase deletes everything that nodetide stores, except the Lease. The source and the record go first:

@@ -107,6 +107,8 @@ func managerOf(meta *metav1.ObjectMeta) string {
 		return "Flux"
 	case meta.Annotations["argocd.argoproj.io/tracking-id"] != "", meta.Labels["argocd.argoproj.io/instance"] != "", slices.ContainsFunc(meta.ManagedFields, byArgoCD):
 		return "Argo CD"
+	case meta.Labels["addonmanager.kubernetes.io/mode"] == "Reconcile", meta.Annotations["components.gke.io/layer"] != "":
+		return "the cluster's add-on manager"
 	case owner != nil:
 		return owner.Kind + " " + owner.Name
 	}

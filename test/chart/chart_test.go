@@ -118,6 +118,15 @@ func TestOptionalParts(t *testing.T) {
 	assert.Equal(t, "prometheus", rule.GetLabels()["release"])
 }
 
+func TestOnGKE(t *testing.T) {
+	const account = "nodetide@example-dev.iam.gserviceaccount.com"
+	assert.NotContains(t, render(t, least), "ResourceQuota")
+	assert.Contains(t, render(t, least, "--kube-version", "1.34.1-gke.1000"), "ResourceQuota")
+	rendered := render(t, least, "--set", "gcp.serviceAccount="+account)
+	assert.Equal(t, account, object[corev1.ServiceAccount](t, rendered, "ServiceAccount").Annotations["iam.gke.io/gcp-service-account"])
+	assert.Equal(t, []string{deployment(t, least).Template.Spec.PriorityClassName}, object[corev1.ResourceQuota](t, rendered, "ResourceQuota").Spec.ScopeSelector.MatchExpressions[0].Values)
+}
+
 func TestAFaultyValueIsNamed(t *testing.T) {
 	for setting, named := range map[string]string{
 		"image.repository=":                          "image.repository is needed",
@@ -130,6 +139,7 @@ func TestAFaultyValueIsNamed(t *testing.T) {
 		"consent.bind=no":                            "/consent/bind",
 		"apiServer.host=https://192.0.2.11":          "/apiServer/host",
 		"aws.roleARN=nodetide":                       "/aws/roleARN",
+		"gcp.serviceAccount=nodetide":                "/gcp/serviceAccount",
 		"serviceAccount.create=false":                "serviceAccount.name is needed",
 		"source.url=https://bot:secret@example.com/": "source.url holds a password",
 	} {

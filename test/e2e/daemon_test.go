@@ -3,6 +3,7 @@ package e2e
 import (
 	"crypto/rand"
 	"fmt"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -44,6 +45,14 @@ func (g *remote) push(message string, manifests ...string) string {
 
 func (g *remote) daemon(r *rig) *process {
 	return r.nodetide("run", g.URL, "--path", "clusters/dev", "--git-ca-file", g.CAFile, "--interval", "500ms", "--git-timeout", "5s")
+}
+
+// pageDaemon follows the repository, and returns the URL of its page.
+func pageDaemon(r *rig, g *remote, more ...string) (*process, string) {
+	daemon := r.nodetide(append([]string{"run", g.URL, "--path", "clusters/dev", "--git-ca-file", g.CAFile, "--interval", "500ms", "--page-address", "127.0.0.1:0"}, more...)...)
+	listening := regexp.MustCompile(`server=page address=(\S+)\n`)
+	r.until("the page to listen", func() bool { return listening.MatchString(daemon.stderr.String()) })
+	return daemon, "http://" + listening.FindStringSubmatch(daemon.stderr.String())[1] + "/"
 }
 
 func settledAt(commit string) func(report.Report) bool {

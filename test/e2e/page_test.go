@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"image/png"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -30,14 +29,6 @@ const (
 	markup   = `<img src=x onerror="document.title='owned'">`
 	userData = "hunter2"
 )
-
-// pageDaemon follows the repository, and returns the URL of its page.
-func pageDaemon(r *rig, g *remote, more ...string) (*process, string) {
-	daemon := r.nodetide(append([]string{"run", g.URL, "--path", "clusters/dev", "--git-ca-file", g.CAFile, "--interval", "500ms", "--page-address", "127.0.0.1:0"}, more...)...)
-	listening := regexp.MustCompile(`server=page address=(\S+)\n`)
-	r.until("the page to listen", func() bool { return listening.MatchString(daemon.stderr.String()) })
-	return daemon, "http://" + listening.FindStringSubmatch(daemon.stderr.String())[1] + "/"
-}
 
 // pageScene has a sleep and a window that are placed by the clock, so that the cluster is awake and open whenever the test runs.
 func pageScene(t *testing.T, r *rig, image string) []string {

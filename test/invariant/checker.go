@@ -111,6 +111,9 @@ func (c *Checker) SetLimits(at time.Time, limits Limits) {
 func (c *Checker) Observe(state State, by Actor) {
 	c.before, c.now = c.now, state
 	c.noteNights(state.At)
+	if slices.ContainsFunc(c.limits.Asleep, func(night Interval) bool { return c.before.At.Before(night.From) && !state.At.Before(night.From) }) {
+		clear(c.made)
+	}
 	c.checkMorning()
 	if by == Nodetide {
 		c.checkCordons()

@@ -108,6 +108,7 @@ func TestEachRuleCanFail(t *testing.T) {
 	}{
 		"within the budget":           {one, surged(we(cordon(0, true))), nil},
 		"cordoned again and again":    {one, surged(we(cordon(0, true)), we(cordon(0, false)), we(cordon(0, true)), we(cordon(0, false)), we(cordon(0, true))), []Rule{NoDithering}},
+		"and so within one night":     {night(one), surged(we(cordon(0, true)), we(cordon(0, false)), we(cordon(0, true)), we(cordon(0, false)), we(cordon(0, true))), []Rule{NoDithering}},
 		"past the budget":             {one, surged(we(cordon(0, true)), quickly(we(cordon(1, true)))), []Rule{Budget}},
 		"a sick node uses the budget": {one, surged(they(sicken(1)), we(cordon(0, true))), []Rule{Budget}},
 		"unless it only just fell":    {one, surged(they(sicken(1)), quickly(we(cordon(0, true)))), nil},

@@ -112,7 +112,7 @@ func (c *Checker) checkSilence(node Node) {
 			nodes++
 			young := !other.silencedBusy || other.silentAt.Before(other.bornAt.Add(joinTime))
 			// One that we took while this one was silent too must count, or taking them all at once would pass.
-			taken := other.ours[cordonMark] && (other == h || other.cordonedAt.Before(h.silentAt))
+			taken := other == h || (other.ours[cordonMark] && other.cordonedAt.Before(h.silentAt))
 			if !n.Ready && c.wasAlive(n.Instance) && !c.recent(other.silentAt) && !young && !taken && !slices.Contains(n.Taints, autoscalerTaint) {
 				silent++
 			}

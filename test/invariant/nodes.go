@@ -54,6 +54,7 @@ func (c *Checker) followNodes(by Actor) {
 				h.bornAt = c.now.At
 			}
 			c.nodes[n.Name] = h
+			delete(c.made, cordoned(n.Name))
 		}
 		if h.group == "" {
 			instance, _ := c.now.instance(n.Instance)

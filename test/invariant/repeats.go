@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// A write that is made this often within so short a time, with no new commit or intervention, is being undone in between.
+// A write that is made this often within so short a time, with no new commit, intervention or night, is being undone in between.
 const mostRepeats, repeatTime = 3, 5 * time.Minute
 
 // noteMade follows the writes that can be made again only once they have been undone.

@@ -7,17 +7,23 @@ import (
 	"net"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/nodetide/nodetide/test/awssim"
+	"github.com/nodetide/nodetide/test/gkesim"
 )
 
-const stepInterval = 25 * time.Millisecond
+const (
+	stepInterval = 25 * time.Millisecond
+	// googlePath is where the simulator of GKE is, beside that of AWS.
+	googlePath = "/google"
+)
 
-// startCloud serves the simulator, keeps its time moving and joins it to the cluster.
+// startCloud serves the simulators, keeps their time moving and joins them to the cluster.
 func (s *Sandbox) startCloud() error {
 	listener, err := net.Listen("tcp", address(0))
 	if err != nil {
@@ -25,15 +31,29 @@ func (s *Sandbox) startCloud() error {
 	}
 	s.AWS, s.AWSEndpoint = awssim.New(s.options.AWS), "http://"+listener.Addr().String()
 	s.bridge = &bridge{client: s.component, keepNodes: s.options.KeepTerminatedNodes, phases: map[string]phase{}}
-	server := &http.Server{Handler: s.AWS.Handler(), ReadHeaderTimeout: time.Minute}
+	s.GKE, s.gkeEndpoint = gkesim.New(s.options.GKE), s.AWSEndpoint+googlePath
+	if err := s.writeGoogleCredentials(); err != nil {
+		return errors.Join(err, listener.Close())
+	}
+	amazon, google := s.AWS.Handler(), http.StripPrefix(googlePath, s.GKE.Handler())
+	route := func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasPrefix(r.URL.Path, googlePath+"/") {
+			google.ServeHTTP(w, r)
+		} else {
+			amazon.ServeHTTP(w, r)
+		}
+	}
+	server := &http.Server{Handler: http.HandlerFunc(route), ReadHeaderTimeout: time.Minute}
 
 	ctx, cancel := context.WithCancel(context.Background())
 	s.playEKS(ctx)
 	var running sync.WaitGroup
 	running.Go(func() { _ = server.Serve(listener) })
 	// Two loops, since the cloud goes on while the API server is away.
-	running.Go(func() { repeat(ctx, func() { s.AWS.Step() }) })
-	running.Go(func() { repeat(ctx, func() { s.bridge.sync(ctx, s.AWS.Instances()) }) })
+	running.Go(func() { repeat(ctx, func() { s.AWS.Step(); s.GKE.Step() }) })
+	running.Go(func() {
+		repeat(ctx, func() { s.bridge.sync(ctx, s.AWS.Instances()); s.bridge.syncGKE(ctx, s.GKE.VMs()) })
+	})
 	s.stopCloud = func() {
 		cancel()
 		_ = server.Close()

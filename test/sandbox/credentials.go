@@ -29,6 +29,7 @@ const (
 	auditPolicyFile         = "audit-policy.yaml"
 	auditLogFile            = "audit.log"
 	stagesFile              = "stages.yaml"
+	googleCredentialsFile   = "google-credentials.json"
 	awsConfigFile           = "aws-config"
 	awsCredentialsFile      = "aws-credentials"
 )

@@ -14,7 +14,7 @@ import (
 
 // Env lists, as NAME=value, the variables that point nodetide, kubectl and the aws CLI at the sandbox.
 func (s *Sandbox) Env() []string {
-	return []string{
+	return append([]string{
 		"KUBECONFIG=" + s.Kubeconfig,
 		"KUBECACHEDIR=" + s.path("kube-cache"),
 		"NODETIDE_CACHE_DIR=" + s.path("nodetide-cache"),
@@ -28,7 +28,7 @@ func (s *Sandbox) Env() []string {
 		"AWS_EC2_METADATA_DISABLED=true",
 		"AWS_CONFIG_FILE=" + s.path(awsConfigFile),
 		"AWS_SHARED_CREDENTIALS_FILE=" + s.path(awsCredentialsFile),
-	}
+	}, s.gkeEnv()...)
 }
 
 // Environ is a whole environment for a child process: CleanEnviron, then Env. Daemons in it leave port 8080 alone.
@@ -39,7 +39,7 @@ func (s *Sandbox) Environ() []string {
 // CleanEnviron is this process's environment less whatever could steer a child to a real cluster or account.
 func CleanEnviron() []string {
 	return slices.DeleteFunc(os.Environ(), func(variable string) bool {
-		return slices.ContainsFunc([]string{"AWS_", "NODETIDE_", "KUBECONFIG=", "KUBERNETES_"}, func(prefix string) bool {
+		return slices.ContainsFunc([]string{"AWS_", "GOOGLE_", "CLOUDSDK_", "NODETIDE_", "KUBECONFIG=", "KUBERNETES_"}, func(prefix string) bool {
 			return strings.HasPrefix(variable, prefix)
 		})
 	})

@@ -1,4 +1,4 @@
-// Package sandbox runs a real Kubernetes control plane, kwok's kubelets and the AWS simulator on loopback.
+// Package sandbox runs a real Kubernetes control plane, kwok's kubelets and the simulators of AWS and GKE on loopback.
 package sandbox
 
 import (
@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/nodetide/nodetide/test/awssim"
+	"github.com/nodetide/nodetide/test/gkesim"
 	"github.com/nodetide/nodetide/test/tools"
 )
 
@@ -28,6 +29,8 @@ const startAttempts = 3
 type Options struct {
 	// AWS sets up the simulator. Here BootTime defaults to 1s and TerminateTime to 500ms.
 	AWS awssim.Config
+	// GKE sets up the other. Here BootTime defaults to 1s, StopTime to 500ms and OperationTime to 2s.
+	GKE gkesim.Config
 	// KeepTerminatedNodes models a cluster with no cloud controller manager: Nodes outlive their instances.
 	KeepTerminatedNodes bool
 	// NodeReadyDelay is the time from a Node's registration to Ready; 500ms by default.
@@ -46,6 +49,8 @@ type Options struct {
 func (o Options) withDefaults() Options {
 	o.AWS.BootTime = cmp.Or(o.AWS.BootTime, time.Second)
 	o.AWS.TerminateTime = cmp.Or(o.AWS.TerminateTime, 500*time.Millisecond)
+	o.GKE.BootTime, o.GKE.StopTime = cmp.Or(o.GKE.BootTime, time.Second), cmp.Or(o.GKE.StopTime, 500*time.Millisecond)
+	o.GKE.OperationTime = cmp.Or(o.GKE.OperationTime, 2*time.Second)
 	o.NodeReadyDelay = cmp.Or(o.NodeReadyDelay, 500*time.Millisecond)
 	o.PodReadyDelay = cmp.Or(o.PodReadyDelay, 500*time.Millisecond)
 	o.PodStopDelay = cmp.Or(o.PodStopDelay, 200*time.Millisecond)
@@ -64,13 +69,15 @@ type Sandbox struct {
 	// AWS is the simulator, which is served at AWSEndpoint.
 	AWS         *awssim.Sim
 	AWSEndpoint string
+	GKE         *gkesim.Sim
 
-	options   Options
-	programs  map[tools.Tool]string
-	ports     ports
-	component kubernetes.Interface // for the sandbox's own writes, which are not audited
-	bridge    *bridge
-	stopCloud func()
+	gkeEndpoint string
+	options     Options
+	programs    map[tools.Tool]string
+	ports       ports
+	component   kubernetes.Interface // for the sandbox's own writes, which are not audited
+	bridge      *bridge
+	stopCloud   func()
 
 	mu        sync.Mutex
 	processes map[tools.Tool]*process // nil once stopped

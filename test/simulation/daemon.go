@@ -10,6 +10,7 @@ import (
 
 	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/internal/provider/aws"
+	"github.com/nodetide/nodetide/internal/provider/gke"
 	"github.com/nodetide/nodetide/reconcile"
 	"github.com/nodetide/nodetide/test/simulation/kubemodel"
 )
@@ -52,6 +53,8 @@ type supervisor struct {
 	stopped         bool
 	deployment, dns *kubemodel.Workload
 	unplaced        bool
+	// away is set while there is no API server.
+	away bool
 	// yield suspends the spawned function that is running.
 	yield func(time.Duration) bool
 }
@@ -100,12 +103,15 @@ func (s *Sim) start() {
 	d.reconciler.Offer(vacancy)
 }
 
-func (s *Sim) connect(_ context.Context, region string) (reconcile.Cloud, error) {
+func (s *Sim) connect(_ context.Context, site world.Site) (reconcile.Provider, error) {
+	if site.GKE != "" {
+		return gke.New(s.GKE.API(site.Project, site.Region, site.GKE), s.Kube, site, s.Now), nil
+	}
 	clients := aws.Clients{
 		AutoScaling: s.AWS.AutoScaling(), EC2: s.AWS.EC2(), ELB: s.AWS.ELB(), EKS: s.AWS.EKS(), STS: s.AWS.STS(),
 		IAM: s.AWS.IAM(), SSM: s.AWS.SSM(), SQS: s.AWS.SQS(), Route53: s.AWS.Route53(),
 	}
-	return longPoller{aws.New(clients, region, s.Now), s}, nil
+	return longPoller{aws.New(clients, site.Region, s.Now), s}, nil
 }
 
 func (s *Sim) spawn(run func()) {
@@ -141,7 +147,7 @@ func (d *daemon) nextPass() time.Time {
 
 func (s *Sim) nextDaemonEvent() time.Time {
 	switch d := s.daemon; {
-	case d == nil && (s.supervisor.stopped || s.supervisor.unplaced):
+	case d == nil && (s.supervisor.stopped || s.supervisor.unplaced || s.supervisor.away):
 		return time.Time{}
 	case d == nil:
 		return s.supervisor.startAt

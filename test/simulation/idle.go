@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nodetide/nodetide/internal/provider/aws"
 	"github.com/nodetide/nodetide/plan"
-	"github.com/nodetide/nodetide/reconcile"
 )
 
 // Idle is Wait for days on end, in which only the clock acts. Once nothing has changed for a few minutes, the daemon's
@@ -26,6 +26,9 @@ func (s *Sim) Idle(until time.Time) {
 		if s.Controllers != nil {
 			cloudEvent = earliest(cloudEvent, s.Controllers.NextEvent())
 		}
+		if s.GKE != nil {
+			cloudEvent = s.GKE.NextEvent()
+		}
 		// It polls again for a while beforehand, so that what comes finds it at any point of its round.
 		resume := earliest(until, d.planWake, cloudEvent, s.Kube.NextEvent(), s.now.Add(spotCheck)).Add(-still / 2)
 		if !d.passAt.IsZero() && resume.After(d.passAt) {
@@ -40,7 +43,7 @@ func (s *Sim) Idle(until time.Time) {
 
 // longPoller waits for a message as SQS does, in a world where functions can sleep. Elsewhere it answers at once.
 type longPoller struct {
-	reconcile.Cloud
+	*aws.Cloud
 	sim *Sim
 }
 

@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strings"
@@ -47,6 +48,9 @@ type judge struct {
 
 func (s *Sim) readCloud() {
 	s.judge.state.Instances, s.judge.state.Groups = invariant.CloudOf(s.AWS)
+	if s.GKE != nil {
+		s.judge.state.Instances, s.judge.state.Groups = invariant.GKEOf(s.GKE)
+	}
 	if s.Controllers != nil {
 		instances, groups := s.Controllers.Truth()
 		s.judge.state.Instances, s.judge.state.Groups = append(s.judge.state.Instances, instances...), append(s.judge.state.Groups, groups...)
@@ -85,7 +89,7 @@ func (s *Sim) truth(by invariant.Actor) invariant.State {
 func (s *Sim) truthOf(cluster world.Cluster) (nodes []invariant.Node, pods []invariant.Pod, budgets []invariant.PodBudget) {
 	for _, n := range cluster.Nodes {
 		node := invariant.Node{
-			Name: n.Name, Instance: n.ProviderID[strings.LastIndex(n.ProviderID, "/")+1:], Ready: n.Ready, Cordoned: n.Cordoned, Deleting: n.Deleting(),
+			Name: n.Name, Instance: cmp.Or(s.gke.machines[n.Name], n.ProviderID[strings.LastIndex(n.ProviderID, "/")+1:]), Ready: n.Ready, Cordoned: n.Cordoned, Deleting: n.Deleting(),
 			Labels: n.Labels, Annotations: n.Annotations, Finalizers: n.Finalizers,
 			Protected: n.Annotations["karpenter.sh/do-not-disrupt"] == "true" && !strings.Contains(n.Annotations[state.MarksAnnotation], "do-not-disrupt"),
 			Detaching: s.Kube.Detaching(n.Name),
@@ -186,6 +190,9 @@ func (s *Sim) requireClean() {
 	if s.Controllers != nil {
 		require.Empty(s.t, s.Controllers.Marks())
 	}
+	notes, _, err := s.Kube.LoadPools(s.t.Context())
+	require.NoError(s.t, err)
+	require.Empty(s.t, notes.Notes)
 	s.requireCleanRecord()
 }
 

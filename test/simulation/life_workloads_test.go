@@ -32,7 +32,7 @@ func (l *life) workloadEvents() []event {
 // visit runs a workload on a node that is open, until its owner deletes it: soon, or at the end of the life.
 func (l *life) visit(w kubemodel.Workload) func(node string) bool {
 	return func(node string) bool {
-		if n := l.Node(node); !n.Ready || n.Cordoned || l.InstanceOf(node).End != "" {
+		if n := l.Node(node); !n.Ready || n.Cordoned || l.Ended(node) {
 			return false
 		}
 		l.visitors++

@@ -13,6 +13,7 @@ import (
 
 	"github.com/nodetide/nodetide/internal/model/op"
 	"github.com/nodetide/nodetide/internal/model/report"
+	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/test/awssim"
 	"github.com/nodetide/nodetide/test/invariant"
 	"github.com/nodetide/nodetide/test/simulation/kubemodel"
@@ -175,6 +176,26 @@ func TestALateDaemonDoesNotWaitAfreshForTheMorningsNodes(t *testing.T) {
 	w.Stop(false)
 	w.waitUntil(w.night.To.Add(16 * time.Minute))
 	assert.Equal(t, 3, w.web.Replicas)
+}
+
+func TestAMorningThatNeedsTheBudgetDoesNotHoldUpARepair(t *testing.T) {
+	w := townOf(t, "external")
+	g := pool(2)
+	g.Max = 2
+	w.source.Owned, w.source.Lifecycle = []Owned{g}, "repair: {notReadyFor: 2m, maxUnhealthy: 100%}"
+	w.night.From, w.night.To = w.night.From.Add(20*time.Minute), w.night.To.Add(20*time.Minute)
+	w.turndown().Nights, w.turndown().More, w.turndown().Kept = []Night{w.night}, "keep: {namespaces: [kept]}", []string{"front", "back"}
+	w.Commit(w.source)
+	w.Wait(10 * time.Minute)
+	w.Run(kubemodel.Workload{Name: "front", Namespace: "kept", Replicas: 2}, w.Nodes(func(n *world.Node) bool { return n.Labels["group"] == "pool" })...)
+	w.Run(kubemodel.Workload{Name: "back", Namespace: "kept", Replicas: 1}, w.nodes[0])
+	w.waitUntil(w.night.To.Add(-time.Minute))
+	w.Kube.StopKubelet(w.nodes[0])
+	w.source.Owned[0].Max, w.source.Owned[0].Desired = 1, new(1)
+	w.Commit(w.source)
+	w.Wait(2 * time.Hour)
+	assert.NotContains(t, w.Surviving(w.nodes), w.nodes[0])
+	w.Converge()
 }
 
 func TestAFirstActionThatRunsLateIsOverruled(t *testing.T) {

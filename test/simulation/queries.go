@@ -12,6 +12,7 @@ import (
 	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/test/awssim"
+	"github.com/nodetide/nodetide/test/gkesim"
 )
 
 // Plan is the daemon's latest. It is empty while there is no daemon.
@@ -83,7 +84,15 @@ func (s *Sim) Ready() []string { return s.Nodes(func(n *world.Node) bool { retur
 
 // Surviving returns those of the nodes whose instances have not ended.
 func (s *Sim) Surviving(nodes []string) []string {
-	return slices.DeleteFunc(slices.Clone(nodes), func(node string) bool { return s.InstanceOf(node).End != "" })
+	return slices.DeleteFunc(slices.Clone(nodes), s.Ended)
+}
+
+// Ended reports whether the machine that last registered under a name has.
+func (s *Sim) Ended(node string) bool {
+	if s.GKE == nil {
+		return s.InstanceOf(node).End != ""
+	}
+	return slices.ContainsFunc(s.GKE.VMs(), func(vm gkesim.VM) bool { return vm.Machine() == s.gke.machines[node] && vm.End != "" })
 }
 
 // InstanceOf returns the instance that registers under a name.

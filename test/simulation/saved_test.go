@@ -35,8 +35,8 @@ func (s *Sim) pricedPreview(source Source) (*reconcile.Reconciler, *plan.Plan) {
 	s.t.Helper()
 	reader := reconcile.New(reconcile.Config{
 		Cluster: s.Kube, Cloud: s.connect, Hosts: s.reachHosts, Now: s.Now, Log: slog.New(slog.DiscardHandler), MassDelete: s.MassDelete, SingleEndpoint: s.SingleEndpoint,
-		Prices: func(ctx context.Context, region string, offers []world.Offer) world.Prices {
-			return aws.PriceList{Pricing: s.AWS.Pricing(), EC2: s.AWS.EC2(), Region: region, Now: s.Now}.Read(ctx, offers)
+		Prices: func(ctx context.Context, site world.Site, offers []world.Offer) world.Prices {
+			return aws.PriceList{Pricing: s.AWS.Pricing(), EC2: s.AWS.EC2(), Region: site.Region, Now: s.Now}.Read(ctx, offers)
 		},
 	})
 	p, _, err := reader.Preview(context.Background(), s.loaded(source), time.Time{})

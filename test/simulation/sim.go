@@ -24,6 +24,7 @@ import (
 	"github.com/nodetide/nodetide/plan"
 	"github.com/nodetide/nodetide/reconcile"
 	"github.com/nodetide/nodetide/test/awssim"
+	"github.com/nodetide/nodetide/test/gkesim"
 	"github.com/nodetide/nodetide/test/invariant"
 	"github.com/nodetide/nodetide/test/simulation/controllermodel"
 	"github.com/nodetide/nodetide/test/simulation/hostmodel"
@@ -52,6 +53,8 @@ type Options struct {
 type Sim struct {
 	AWS  *awssim.Sim
 	Kube *kubemodel.Cluster
+	// GKE is nil until UseGKE.
+	GKE *gkesim.Sim
 	// Controllers is nil until AddControllers.
 	Controllers *controllermodel.Model
 	// Hosts is nil until AddHosts. NoHostKey takes away the credentials for them, from the daemon's next start.
@@ -82,6 +85,7 @@ type Sim struct {
 	recordText string
 
 	repository
+	gke        gkeNodes
 	daemon     *daemon
 	supervisor supervisor
 	judge      judge
@@ -166,6 +170,9 @@ func (s *Sim) run(end time.Time, stop func() bool) bool {
 		if s.Hosts != nil {
 			next = earliest(next, s.Hosts.NextEvent())
 		}
+		if s.GKE != nil {
+			next = earliest(next, s.GKE.NextEvent())
+		}
 		if s.Controllers != nil {
 			next = earliest(next, s.Controllers.NextEvent())
 		}
@@ -195,6 +202,9 @@ func (s *Sim) stepWorld(touched bool) {
 		s.observe(invariant.Others)
 	}
 	s.Kube.Step()
+	if s.GKE != nil {
+		s.stepGKE()
+	}
 	if s.Kube.Revision() != s.judge.revision {
 		s.observe(invariant.Others)
 	}

@@ -42,6 +42,8 @@ type Source struct {
 	Platform string
 	// NoCloud leaves out spec.aws.
 	NoCloud bool
+	// WakeJobs names the service account for Cloud Scheduler.
+	WakeJobs bool
 	// Queue names the interruption queue.
 	Queue string
 	// Lifecycle is the spec of a NodeLifecycle. There is none if it is empty.
@@ -84,6 +86,9 @@ func (s *Sim) manifests(source Source) string {
 		cloud += ", interruptionQueue: " + source.Queue
 	}
 	cloud = "aws: {" + cloud + "}, "
+	if s.GKE != nil {
+		cloud, source.Platform = s.gkeSection(source), "gke"
+	}
 	if source.NoCloud {
 		cloud = ""
 	}
@@ -94,7 +99,9 @@ func (s *Sim) manifests(source Source) string {
 		cmp.Or(source.Platform, "eks"), kubemodel.UID, cloud, cmp.Or(source.Budget, "1"), timeout, source.Disruption))
 	for _, g := range source.Groups {
 		provider := "autoScaling"
-		if s.Group(g.Name).NodeGroup != "" {
+		if s.GKE != nil {
+			provider = "gkePool"
+		} else if s.Group(g.Name).NodeGroup != "" {
 			provider = "eksManaged"
 		}
 		text += document("NodeGroup", g.Name, g.body(provider))
@@ -161,7 +168,7 @@ func (s *Sim) Commit(source Source) {
 			l.StartupTaint = "nodetide.dev/not-ready"
 		}
 		for _, g := range source.Groups {
-			l.Groups[s.Group(g.Name).Name] = s.limitsOf(g)
+			l.Groups[s.cloudName(g.Name)] = s.limitsOf(g)
 		}
 		for _, g := range source.Controlled {
 			l.Groups[g.Name] = s.limitsOf(g.Group)

@@ -12,7 +12,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/stretchr/testify/require"
 
+	"github.com/nodetide/nodetide/internal/model/op"
 	"github.com/nodetide/nodetide/internal/model/state"
+	"github.com/nodetide/nodetide/test/gkesim"
 	"github.com/nodetide/nodetide/test/invariant"
 )
 
@@ -88,6 +90,7 @@ func (s *Sim) limitSleep(l *invariant.Limits) {
 		// The group of a host is deleted in the morning.
 		l.Groups = maps.Clone(l.Groups)
 		l.Groups[ClusterName+"-"+t.Name+"-host"] = invariant.GroupLimits{Size: &invariant.Size{}}
+		l.Groups["nodetide-"+t.Name+"-host"] = invariant.GroupLimits{Size: &invariant.Size{}}
 	}
 }
 
@@ -110,7 +113,7 @@ func (s *Sim) cloudName(manifest string) string {
 	if g, owned := s.owned[ClusterName+"-"+manifest]; owned {
 		return g.CloudName()
 	}
-	if slices.ContainsFunc(s.inForce.Controlled, func(g Controlled) bool { return g.Name == manifest }) {
+	if s.GKE != nil || slices.ContainsFunc(s.inForce.Controlled, func(g Controlled) bool { return g.Name == manifest }) {
 		return manifest
 	}
 	return s.Group(manifest).Name
@@ -122,13 +125,19 @@ func (s *Sim) Dump() (lines []string) {
 	for _, g := range s.AWS.Groups() {
 		add("group %s: %d/%d/%d, %d members, suspended %v, scheduled %v, tags %v", g.Name, g.Min, g.Max, g.Desired, len(g.Members), g.Suspended, g.Scheduled, g.Tags)
 	}
+	if s.GKE != nil {
+		for _, p := range s.GKE.Pools() {
+			add("pool %s: %v, initially %d, autoscaling %+v", p.Name, p.Sizes, p.InitialNodeCount, p.Autoscaling)
+		}
+		add("jobs %v", s.GKE.Jobs())
+	}
 	templates, err := s.AWS.EC2().DescribeLaunchTemplates(context.Background(), &ec2.DescribeLaunchTemplatesInput{})
 	require.NoError(s.t, err)
 	for _, template := range templates.LaunchTemplates {
 		add("template %s: version %d", *template.LaunchTemplateName, *template.LatestVersionNumber)
 	}
 	for _, n := range s.Kube.Facts().Nodes {
-		add("node: Ready %t, cordoned %t, taints %v, labels %v, annotations %v, finalizers %v", n.Ready, n.Cordoned, n.Taints, slices.Sorted(maps.Keys(n.Labels)), n.Annotations, n.Finalizers)
+		add("node: Ready %t, cordoned %t, taints %v, labels %v, annotations %v, finalizers %v", n.Ready, n.Cordoned, n.Taints, slices.Sorted(maps.Keys(n.Labels)), op.MapEdit{gkesim.InstanceAnnotation: nil}.Apply(n.Annotations), n.Finalizers)
 	}
 	for _, w := range s.Kube.Workloads() {
 		add("workload %s: %d replicas, tolerates %v, original %v", w.Name, w.Replicas, w.Tolerates, w.Original)

@@ -38,7 +38,7 @@ metadata:
 {{- $writer := dict "name" $name "labels" $labels "subjects" (prepend $rbac.maintainers $account) }}
 {{- $operator := dict "name" (print $name "-operator") "labels" $labels "subjects" $rbac.operators }}
 {{- $uninstaller := dict "name" (print $name "-uninstall") "labels" $labels "subjects" $rbac.maintainers }}
-{{- $stored := "nodetide-state, nodetide-overrides, nodetide-status, nodetide-history, nodetide-archive, nodetide-state-damaged, nodetide-overrides-damaged" }}
+{{- $stored := "nodetide-state, nodetide-overrides, nodetide-status, nodetide-history, nodetide-archive, nodetide-pools, nodetide-state-damaged, nodetide-overrides-damaged" }}
 
 {{- include "nodetide.role" $writer }}
   - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get]}

@@ -132,6 +132,8 @@ type Binding struct {
 	UID     string `json:"uid"`
 	Account string `json:"account,omitempty"`
 	Region  string `json:"region,omitempty"`
+	// GKE is the cluster's name there. With it, Account is a project, and Region may be a zone.
+	GKE string `json:"gke,omitempty"`
 }
 
 // Retirement is a claim on one machine. Until it is halted, it holds a slot of the budget.
@@ -230,6 +232,8 @@ type Group struct {
 	// Protected lists the instances that we protected from scale-in.
 	Protected []string `json:"shielded,omitempty"`
 	Guard     Guard    `json:"guard,omitzero"`
+	// ZoneSizes is what each zone had before our surge, in a group that is sized by zone.
+	ZoneSizes map[string]int `json:"zoneSizes,omitempty"`
 	// Asked is when we last caused a launch, for as long as we wait on the group.
 	Asked time.Time `json:"asked,omitzero"`
 	// Withdrawn is when the provider last dropped a machine that we had asked for, until one has taken another's place.

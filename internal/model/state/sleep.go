@@ -82,10 +82,17 @@ type SleepingWorkload struct {
 
 // NightGroup says how to make a host's group from another.
 type NightGroup struct {
-	From         string            `json:"from"`
+	From string `json:"from"`
+	// Provider is set where From is another tool's group, which that provider copies.
+	Provider     spec.Provider     `json:"provider,omitempty"`
 	Image        string            `json:"image,omitempty"`
 	InstanceType string            `json:"instanceType"`
 	Labels       map[string]string `json:"labels,omitempty"`
+}
+
+// Copies reports whether the group can be made, given the manifest of From, which may be nil.
+func (g *NightGroup) Copies(from *spec.NodeGroupSpec) bool {
+	return g.Provider != "" || (from != nil && from.Owned())
 }
 
 // Force overrides the schedule of one Turndown or, with none named, of all.

@@ -8,6 +8,21 @@ import (
 	"github.com/nodetide/nodetide/spec"
 )
 
+// Site is where in a cloud a cluster is. It is zero for one in none.
+type Site struct {
+	// Region is AWS's or, with GKE, the cluster's region or zone.
+	Region string
+	// Project and GKE, which is the cluster's name there, are set in Google Cloud.
+	Project, GKE string
+}
+
+func (s Site) String() string {
+	if s.GKE != "" {
+		return "GKE cluster " + s.GKE + " of project " + s.Project + " in " + s.Region
+	}
+	return "region " + s.Region
+}
+
 // CloudQuery says which part of a cloud account matters. Its lists of IDs are sorted.
 type CloudQuery struct {
 	// Groups are the groups that manifests or stored records name.
@@ -150,6 +165,10 @@ type Group struct {
 	Autoscaled bool
 	Zones      []string
 	Tags       map[string]string
+	// ZoneSizes is each zone's part of the desired size, where every zone has a size of its own.
+	ZoneSizes map[string]int
+	// ZoneMin is the least that each of those is to keep.
+	ZoneMin int
 	// Members are the IDs of its instances, sorted. Warm pool instances are not members.
 	Members []string
 	// Suspended lists the processes that are switched off, under the cloud's own names.
@@ -173,6 +192,8 @@ type Group struct {
 	Finishing bool
 	// BalancerChecks means that the group replaces a member which its load balancers do not find healthy.
 	BalancerChecks bool
+	// Unscheduled is why the cloud cannot resize it at a set time, where that depends on more than its provider.
+	Unscheduled string
 	// LaunchError is why the group's newest attempt to launch failed, while it is short of instances.
 	LaunchError string
 }
@@ -240,6 +261,8 @@ type Instance struct {
 	Completed []string
 	// Warm instances wait in a group's warm pool, and are not its members.
 	Warm bool
+	// RunBy names the service that ends the instance once it is empty, and adds others for pods that wait. Such a one is in no group.
+	RunBy string
 	// Weight is how much of its group's size the instance fills; at least 1.
 	Weight int
 	// LaunchedAt is zero for a member so new that the cloud does not describe it yet.

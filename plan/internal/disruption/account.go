@@ -56,6 +56,9 @@ func (a *accountant) accountEnding(g *group, claim *state.Retirement) {
 func (a *accountant) accountSize(g *group) {
 	surge, size := &g.record.Surge, g.Group.Size
 	if surge.Began.IsZero() {
+		if !a.Asleep(g.Pool) {
+			g.record.ZoneSizes = nil
+		}
 		return
 	}
 	// An autoscaler may have raised the group to the very size that we were about to.

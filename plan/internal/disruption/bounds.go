@@ -43,6 +43,9 @@ func (r *resizer) bound(g *group) bool {
 		to.Desired -= min(excess, g.unlaunchable())
 	}
 	to.Min, to.Max = bounds.Min, max(bounds.Max, to.Desired)
+	if g.Can.ExceedsMax {
+		to.Max = bounds.Max
+	}
 	if surge.Ceiling != (state.Ceiling{}) {
 		// The maximum is ours for now, and goes back to the one in the source.
 		surge.Ceiling.Original = max(surge.Ceiling.Original, bounds.Max)

@@ -132,6 +132,9 @@ func (c *chooser) orderJobs() {
 			// Within a level, a zone that has no other job goes later: once it has none, it must not grow.
 			return cmp.Or(cmp.Compare(rank(x.claimed()), rank(y.claimed())), cmp.Compare(level[x], level[y]), cmp.Compare(behind[y], behind[x]))
 		})
+		if pool.Can.SizedByZone {
+			c.groups[pool].replacedFirst(jobs)
+		}
 		for k, i := range at {
 			c.jobs[i] = jobs[k]
 		}

@@ -38,6 +38,10 @@ func (f *finisher) finishClaims() {
 			continue
 		}
 		if !f.left(id) {
+			if claim.Ending != nil && claim.Ending.Seen && m != nil && m.Live() && f.Reached(claim.Ending.At.Add(terminationTime)) {
+				// It had only stopped, and runs again.
+				claim.Halt, claim.Ending = &state.Halt{At: f.Now}, nil
+			}
 			// Detached, set aside or relabelled: the machine is no longer ours to retire.
 			if f.World.Cloud.Read.Known() && instance != nil && (m == nil || !m.Live()) {
 				delete(f.Record.Retirements, id)

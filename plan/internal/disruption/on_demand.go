@@ -33,24 +33,15 @@ func (r *resizer) launchOnDemand(g *group, to world.Size) {
 
 // nextToReplace returns the first job, in the order of admission, that the surge has no machine for.
 func (r *resizer) nextToReplace(g *group) *job {
-	spare := g.record.Surge.Extra
-	var waiting []*job
-	for _, j := range r.jobs {
-		switch {
-		case j.Machine.Pool != g.Pool || !j.surges():
-		case j.status == active:
+	spare, waiting := g.record.Surge.Extra, r.waitingToSurge(g)
+	for _, j := range g.jobs {
+		if j.surges() && j.status == active {
 			spare--
-		case j.status == eligible:
-			waiting = append(waiting, j)
 		}
 	}
 	if len(waiting) == 0 {
 		return nil
 	}
-	place := func(j *job) []int {
-		return []int{rank(j.Machine.Name() != r.World.Self.Node), rank(r.wants.Pace(g.Pool).Trial == nil || j.Machine.Loaded())}
-	}
-	slices.SortStableFunc(waiting, func(x, y *job) int { return slices.Compare(place(x), place(y)) })
 	return waiting[min(max(spare, 0), len(waiting)-1)]
 }
 

@@ -115,6 +115,8 @@ func (p *pacer) lacksCapacity(g *group, j *job) *report.Outcome {
 			return new(intent.AwaitTurn("the nodes of group " + g.Name + " that are leaving"))
 		}
 		return nil
+	case j.optional() && g.Group.ZoneMin > 0 && g.staysIn(j.Machine.Instance.Zone) <= g.Group.ZoneMin:
+		return new(report.Block("group %s is at its minimum of %d in zone %s", g.Name, g.Group.ZoneMin, j.Machine.Instance.Zone))
 	case j.optional():
 		return p.awaitFullerZone(g, j)
 	}

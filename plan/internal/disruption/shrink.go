@@ -55,6 +55,9 @@ func (s *shrinker) returnSurplus(g *group) {
 		return
 	}
 	zones := g.Zones(func(m *snapshot.Machine) bool { return slices.Contains(spare, m) })
+	if g.Can.SizedByZone {
+		zones = g.surgeByZone()
+	}
 	for m := range s.cheapestFirst(g, report.TopicSurplus, spare, zones) {
 		zones[m.Instance.Zone]--
 		s.removeSurplus(g, m)

@@ -2,6 +2,7 @@ package disruption
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -80,14 +81,30 @@ func (r *resizer) noteRaise(g *group, more int) {
 	if surge.Began.IsZero() {
 		surge.Began = r.Now
 	}
-	if g.Group.Sizing == world.OnDemand {
+	if g.Group.Sizing == world.OnDemand || g.Can.SizedByZone {
 		more = 1
+	}
+	if surge.Extra <= 0 {
+		g.record.ZoneSizes = maps.Clone(g.Group.ZoneSizes)
 	}
 	surge.Desired, surge.Checked = size.Desired, r.Now
 	surge.Raise = state.Raise{From: size.Desired, To: size.Desired + more, At: r.Now}
+	if g.Can.SizedByZone {
+		surge.Raise.Zone = r.zoneToRaise(g)
+	}
 	if g.awaited {
 		g.record.Asked = r.Now
 	}
+}
+
+// waitingToSurge returns the group's jobs that could start once they have a replacement, in the order of admission.
+func (r *resizer) waitingToSurge(g *group) []*job {
+	waiting := slices.DeleteFunc(slices.Clone(r.jobs), func(j *job) bool { return j.Machine.Pool != g.Pool || !j.surges() || j.status != eligible })
+	place := func(j *job) []int {
+		return []int{rank(j.Machine.Name() != r.World.Self.Node), rank(r.wants.Pace(g.Pool).Trial == nil || j.Machine.Loaded())}
+	}
+	slices.SortStableFunc(waiting, func(x, y *job) int { return slices.Compare(place(x), place(y)) })
+	return waiting
 }
 
 func (g *group) hasEligible() bool {
@@ -118,13 +135,13 @@ func (r *resizer) raise(g *group) {
 		return
 	}
 	r.rebalancer.warnOfZones(g)
-	if to.Desired > to.Max {
+	if to.Desired > to.Max && !g.Can.ExceedsMax {
 		if surge.Ceiling == (state.Ceiling{}) {
 			surge.Ceiling.Original = to.Max
 		}
 		to.Max, surge.Ceiling.Raised = to.Desired, max(to.Desired, surge.Ceiling.Raised)
 	}
-	if surge.Raise.Zone != "" && !r.Reached(surge.Raise.At.Add(zonedLaunchTime)) {
+	if surge.Raise.Zone != "" && (g.Can.SizedByZone || !r.Reached(surge.Raise.At.Add(zonedLaunchTime))) {
 		r.launchInZone(g, to)
 		return
 	}

@@ -74,7 +74,7 @@ func (t *terminator) recordEnding(g *group, j *job) bool {
 		return t.deadlines.awaitOrHalt(j, "a node of a fuller zone to go first", j.since().Add(max(deregistrationTime, t.DrainTimeout(g.Pool))))
 	}
 	ending := t.decideEnding(g, j)
-	if placed, launching := g.launchesBy(); ending.Repays && !j.Lost && len(g.Group.Zones) > 1 && launching && !t.Reached(placed) {
+	if placed, launching := g.launchesBy(); ending.Repays && !j.Lost && len(g.Group.Zones) > 1 && !g.Can.SizedByZone && launching && !t.Reached(placed) {
 		// The group launches in its emptiest zone, which this termination would change.
 		return j.wait(report.Await(report.Progress, "group "+g.Name+" to launch its replacements", placed, "it terminates"))
 	}
@@ -114,7 +114,11 @@ func (t *terminator) decideEnding(g *group, j *job) *state.Ending {
 		// A write of ours has undone someone's raise, so the size is without this machine already.
 		return &state.Ending{At: t.Now}
 	}
-	if !j.mayRepay() || t.owed(g) <= t.need(g, parked, j) || g.Group.Size.Desired-g.shrinking()-j.weight() < g.Group.Size.Min {
+	spare := t.owed(g) > t.need(g, parked, j)
+	if g.Can.SizedByZone {
+		spare = t.owed(g) > 0 && g.repaysInZone(j.Machine)
+	}
+	if !j.mayRepay() || !spare || g.Group.Size.Desired-g.shrinking()-j.weight() < g.Group.Size.Min {
 		return ending
 	}
 	ending.Shrink, ending.Repays = true, true

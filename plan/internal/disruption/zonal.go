@@ -23,7 +23,7 @@ const (
 func (g *group) relaunchesIn(m *snapshot.Machine) bool {
 	loads := g.loads()
 	loads.of[m.Instance.Zone] -= m.Instance.Weight
-	return loads.alone(m.Instance.Zone)
+	return g.Can.SizedByZone || loads.alone(m.Instance.Zone)
 }
 
 // alone reports whether the zone is emptier than every other, so that the group launches there next.
@@ -50,7 +50,7 @@ func (r *resizer) raiseInZone(g *group) {
 	}
 	g.noteAttempt(key, state.Attempt{Since: r.Now})
 	r.noteRaise(g, weight)
-	if !g.loads().alone(zone) {
+	if g.Can.SizedByZone || !g.loads().alone(zone) {
 		g.record.Surge.Raise.Zone = zone
 	}
 }
@@ -59,6 +59,9 @@ func (r *resizer) raiseInZone(g *group) {
 func (r *resizer) launchInZone(g *group, to world.Size) {
 	raise, size := g.record.Surge.Raise, g.Group.Size
 	why := "pods need a node in zone " + raise.Zone + "; the size is put back afterwards"
+	if g.Can.SizedByZone {
+		why = surgeWhy
+	}
 	switch {
 	case to.Max != size.Max:
 		to.Desired = size.Desired

@@ -28,8 +28,10 @@ type Cloud interface {
 	Queue(source *spec.Source) string
 	// OwnsHook reports whether a termination hook waits for nothing but a drain.
 	OwnsHook(source *spec.Source, pool *snapshot.Pool, hook string) bool
-	// NightType returns the machine type for a night's host that runs a template's image.
-	NightType(asked string, template *spec.Template) string
+	// NightGroup describes a group for a night's host after one that sleeps, or is nil if that one cannot be copied.
+	NightGroup(s *snapshot.Snapshot, from *snapshot.Pool, host spec.TurndownHost) *state.NightGroup
+	// Misplaced says why the cluster is not the one that the source locates in the cloud, if its facts show that.
+	Misplaced(s *snapshot.Snapshot) string
 	// Refused reports whether the cloud has given up on making the group of a NodeGroup.
 	Refused(s *snapshot.Snapshot, name string) bool
 	Network(balancers *traffic.Set) Network
@@ -40,6 +42,8 @@ type Settings struct {
 	// Given is false if it says nothing. Account is the one that the credentials must be for, if it names one.
 	Given   bool
 	Account string
+	// GKE is the cluster's name, where an account and a region do not locate its groups.
+	GKE string
 	// These are for messages: the section of the manifest, its fields, and what picks the credentials.
 	Section, AccountField, RegionField, Credentials string
 }

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"time"
 
 	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/internal/model/world"
@@ -29,13 +30,16 @@ func (s *Snapshot) PoolOfEntry(entry *state.Owned) *Pool {
 	return &Pool{Name: entry.Manifest}
 }
 
+// morningTime is how long a group that is back waits for the rest of its morning, which may in turn be waiting for one of its nodes to be repaired.
+const morningTime = 30 * time.Minute
+
 // Asleep reports whether a Turndown has the pool, which is from the start of a sleep until it is back.
 func (s *Snapshot) Asleep(pool *Pool) bool {
 	if pool == nil || pool.Group == nil || len(s.Record.Sleeps) == 0 {
 		return false
 	}
 	for _, sleep := range s.Record.Sleeps {
-		if sleep.Woken.IsZero() && sleep.Groups[pool.Group.Name] != nil {
+		if saved := sleep.Groups[pool.Group.Name]; sleep.Woken.IsZero() && saved != nil && (!saved.Restored || !s.Reached(sleep.Waking.Add(morningTime))) {
 			return true
 		}
 	}

@@ -176,10 +176,15 @@ func (s *Snapshot) classify(m *Machine) {
 		m.Class = Foreign
 	case m.Instance != nil && m.Instance.Warm:
 		m.Class, m.Owner = Foreign, WarmPool
+	case m.Instance != nil && m.Instance.RunBy != "":
+		m.Class, m.Owner, m.Elastic = Foreign, m.Instance.RunBy, true
 	case m.Pool != nil:
 		m.Class = Static
 	case cloud.Read.Unknown(), s.awaitsController(m.Node), m.Instance == nil && m.Node.ProviderID != "" && cloud.Predates(m.Node.ProviderID):
 		m.Class = Unread
+	case m.Instance == nil && cloud.HasAccount() && s.Cloud.MachineID(m.Node) != "":
+		// Its provider ID was asked about while an earlier machine had that.
+		m.Class, s.CloudCurrent = Unread, false
 	case m.Instance == nil:
 		m.Class = Static
 	case m.Instance.Phase.Gone():

@@ -48,6 +48,8 @@ type Machine struct {
 	Vanished bool
 	// Virtual means that its Node is a single pod, with no machine behind it.
 	Virtual bool
+	// Elastic means that its Owner ends it once it is empty, and adds others for pods that wait.
+	Elastic bool
 	// underlying is the cloud's instance under a controller's machine.
 	underlying *world.Instance
 }
@@ -180,6 +182,11 @@ func (m *Machine) Undisturbed() string {
 // Held reports whether our finalizer is on the Node.
 func (m *Machine) Held() bool {
 	return m.Node != nil && slices.Contains(m.Node.Finalizers, state.Finalizer)
+}
+
+// Inherited reports whether the machine runs under its predecessor's Node, which the cloud has deleted and a finalizer keeps.
+func (m *Machine) Inherited() bool {
+	return m.Live() && m.Pool.Can.ReusesNames && m.Node != nil && m.Node.Deleting() && m.Node.CreatedAt.Before(m.Born().Truncate(time.Second))
 }
 
 // Workloads returns the pods that a drain would have to move.

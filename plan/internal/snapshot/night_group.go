@@ -32,13 +32,15 @@ func WithNightGroups(source *spec.Source, record state.Record) *spec.Source {
 		if host == nil {
 			continue
 		}
+		from := &spec.NodeGroupSpec{Provider: host.Provider, Rollout: usualRollout}
 		at := slices.IndexFunc(source.NodeGroups, func(g spec.NodeGroup) bool { return g.Metadata.Name == host.From && g.Spec.Owned() })
-		if at < 0 {
+		if at >= 0 {
+			from = &source.NodeGroups[at].Spec
+		} else if !host.Copies(nil) {
 			continue
 		}
-		from := &source.NodeGroups[at].Spec
 		group := spec.NodeGroup{Spec: spec.NodeGroupSpec{
-			Provider: from.Provider, Size: &spec.Size{Min: 1, Max: 1}, Subnets: from.Subnets[:1], Tags: op.MapEdit{state.NightTag: new(nightTagPrefix + NightGroupName(name))}.Apply(from.Tags),
+			Provider: from.Provider, Size: &spec.Size{Min: 1, Max: 1}, Subnets: from.Subnets[:min(1, len(from.Subnets))], Tags: op.MapEdit{state.NightTag: new(nightTagPrefix + NightGroupName(name))}.Apply(from.Tags),
 			Template: from.Template, Rollout: from.Rollout, DeletionPolicy: spec.DeletionDelete,
 		}}
 		group.Metadata.Name, group.Spec.Rollout.Strategy, group.Spec.Rollout.ReadinessGates = NightGroupName(name), spec.RolloutRollingUpdate, nil

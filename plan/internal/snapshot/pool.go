@@ -13,6 +13,8 @@ import (
 
 const defaultJoinTimeout = 15 * time.Minute
 
+var usualRollout = spec.Rollout{MaxSurge: spec.Amount{Value: 1}, Canary: 1, Soak: spec.Duration(2 * time.Minute), OnFailure: spec.FailureHalt}
+
 // Pool is a group of machines: declared in the source, found in the cloud, or both.
 type Pool struct {
 	// Name is the manifest's or, without one, the cloud's.
@@ -41,7 +43,7 @@ func (p *Pool) PassesGates(m *Machine) bool {
 
 // Ours reports whether the pool is known to belong to this cluster.
 func (p *Pool) Ours() bool {
-	return p.Spec != nil || slices.ContainsFunc(p.Machines, func(m *Machine) bool { return m.Node != nil })
+	return p.Spec != nil || p.Can.OfOneCluster || slices.ContainsFunc(p.Machines, func(m *Machine) bool { return m.Node != nil })
 }
 
 func (p *Pool) live() (machines, units int) {
@@ -105,7 +107,7 @@ func (p *Pool) Rollout() spec.Rollout {
 	if p.Spec != nil {
 		return p.Spec.Rollout
 	}
-	return spec.Rollout{Canary: 1, Soak: spec.Duration(2 * time.Minute), OnFailure: spec.FailureHalt}
+	return usualRollout
 }
 
 // JoinTimeout is how long a replacement may take to serve.

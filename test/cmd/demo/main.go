@@ -21,6 +21,7 @@ const defaultScene = "rollout"
 
 var scenes = map[string]func(*stage){
 	"cluster-api": clusterAPIScene,
+	"gke":         gkeScene,
 	"lifecycle":   lifecycleScene,
 	"rollout":     rolloutScene,
 	"turndown":    turndownScene,
@@ -49,7 +50,7 @@ func run(args []string) (err error) {
 
 	fmt.Println(`nodetide demo. Everything runs on 127.0.0.1, and is removed at the end.
   Real:       nodetide, Git, etcd, kube-apiserver, kube-controller-manager, kube-scheduler
-  Simulated:  the kubelets (kwok), and AWS, where a machine boots in a second`)
+  Simulated:  the kubelets (kwok), AWS and GKE, where a machine boots in a second`)
 	s, err := setUp(ctx)
 	if err != nil {
 		return err

@@ -26,7 +26,7 @@ const (
 )
 
 // Watcher checks every change in a sandbox, in order. It takes for nodetide's every eviction, every
-// edit of a Node that touches a name under nodetide.dev, and every write to AWS outside AsOthers.
+// edit of a Node that touches a name under nodetide.dev, and every write to a cloud outside AsOthers.
 type Watcher struct {
 	box    *sandbox.Sandbox
 	others atomic.Bool
@@ -57,15 +57,22 @@ func Watch(ctx context.Context, box *sandbox.Sandbox, limits invariant.Limits) *
 		box: box, checker: invariant.New(tolerant(limits)), force: limits.Force, met: map[string]bool{}, evictions: map[string]int{},
 		nodes: map[string]*corev1.Node{}, pods: map[string]*corev1.Pod{}, budgets: map[string]*policyv1.PodDisruptionBudget{},
 	}
-	w.instances, w.groups = invariant.CloudOf(box.AWS)
+	w.instances, w.groups = w.readClouds()
 	w.followCluster(ctx)
 	box.AWS.OnWrite(func(awssim.Call) { w.afterCloudWrite(ctx) })
+	box.GKE.OnWrite(func(string) { w.afterCloudWrite(ctx) })
 	go func() {
 		for ticks := time.Tick(cloudPoll); ctx.Err() == nil; <-ticks {
 			w.pollCloud()
 		}
 	}()
 	return w
+}
+
+func (w *Watcher) readClouds() ([]invariant.Instance, []invariant.Group) {
+	instances, groups := invariant.CloudOf(w.box.AWS)
+	vms, pools := invariant.GKEOf(w.box.GKE)
+	return append(instances, vms...), append(groups, pools...)
 }
 
 func tolerant(limits invariant.Limits) invariant.Limits {
@@ -145,7 +152,7 @@ func (w *Watcher) afterCloudWrite(ctx context.Context) {
 	}
 	w.reading.Lock()
 	defer w.reading.Unlock()
-	instances, groups := invariant.CloudOf(w.box.AWS)
+	instances, groups := w.readClouds()
 	err := w.CatchUp(ctx)
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -163,7 +170,7 @@ func (w *Watcher) admit(node *corev1.Node) {
 	if id == "" || indexOf(w.instances, id) >= 0 {
 		return
 	}
-	instances, _ := invariant.CloudOf(w.box.AWS)
+	instances, _ := w.readClouds()
 	if n := indexOf(instances, id); n >= 0 {
 		w.instances = append(slices.Clone(w.instances), invariant.Instance{ID: id, Group: instances[n].Group, Weight: instances[n].Weight, End: invariant.Alive})
 	}
@@ -187,7 +194,7 @@ func indexOf(instances []invariant.Instance, id string) int {
 func (w *Watcher) pollCloud() {
 	w.reading.Lock()
 	defer w.reading.Unlock()
-	instances, groups := invariant.CloudOf(w.box.AWS)
+	instances, groups := w.readClouds()
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	instances = withLater(instances, w.instances)

@@ -3,12 +3,14 @@ package live
 import (
 	"path"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/nodetide/nodetide/test/gkesim"
 	"github.com/nodetide/nodetide/test/invariant"
 )
 
@@ -37,7 +39,9 @@ func nodeOf(node *corev1.Node) invariant.Node {
 		Name: node.Name, Ready: nodeReady(node), Cordoned: node.Spec.Unschedulable, Deleting: node.DeletionTimestamp != nil,
 		Labels: node.Labels, Annotations: node.Annotations, Finalizers: node.Finalizers,
 	}
-	if node.Spec.ProviderID != "" {
+	if vm, inGoogle := strings.CutPrefix(node.Spec.ProviderID, "gce://"); inGoogle {
+		n.Instance = vm + "@" + node.Annotations[gkesim.InstanceAnnotation]
+	} else if node.Spec.ProviderID != "" {
 		n.Instance = path.Base(node.Spec.ProviderID)
 	}
 	for _, taint := range node.Spec.Taints {

@@ -94,6 +94,9 @@ func (c *Cluster) Register(n world.Node, image string) {
 	c.node(n.Name).image = image
 }
 
+// NeverReady keeps a Node that has just registered from becoming Ready.
+func (c *Cluster) NeverReady(name string) { c.node(name).neverReady = true }
+
 // EditNode changes a Node as a person would, if it exists.
 func (c *Cluster) EditNode(name string, edit func(*world.Node)) {
 	n := c.node(name)

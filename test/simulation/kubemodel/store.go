@@ -10,9 +10,9 @@ import (
 
 // store holds nodetide's state in its stored form, so that what does not survive encoding is lost here too.
 type store struct {
-	record, overrides, source, status, history, archive []byte
-	recordVersion                                       string
-	saves                                               int
+	record, overrides, source, status, history, archive, pools []byte
+	recordVersion                                              string
+	saves                                                      int
 }
 
 func load[T state.Stored](encoded []byte) (value T, err error) {
@@ -42,6 +42,21 @@ func (c *Cluster) SaveRecord(_ context.Context, record state.Record, version str
 	c.stored.saves++
 	c.stored.record, c.stored.recordVersion = state.Encode(record), strconv.Itoa(c.stored.saves)
 	return c.stored.recordVersion, c.wrote("save the record " + string(c.stored.record))
+}
+
+// LoadPools returns the notes on GKE's pools. Their text is their version.
+func (c *Cluster) LoadPools(context.Context) (state.Pools, string, error) {
+	pools, err := load[state.Pools](c.stored.pools)
+	return pools, string(c.stored.pools), err
+}
+
+// SavePools replaces that version of them.
+func (c *Cluster) SavePools(_ context.Context, pools state.Pools, version string) (string, error) {
+	if version != string(c.stored.pools) {
+		return "", errors.New("the notes have been modified")
+	}
+	c.stored.pools = state.Encode(pools)
+	return string(c.stored.pools), c.wrote("save the notes " + string(c.stored.pools))
 }
 
 // Overrides returns the interventions.

@@ -54,6 +54,9 @@ func (Cloud) Settings(source *spec.Source) provider.Settings {
 	return settings
 }
 
+// Misplaced has nothing to add to the account and the region.
+func (Cloud) Misplaced(*snapshot.Snapshot) string { return "" }
+
 func (Cloud) Owner(entry *state.Owned) provider.Owner {
 	if entry.Cluster != "" {
 		return EKSManaged{}

@@ -7,12 +7,25 @@ import (
 	"github.com/nodetide/nodetide/internal/model/aws/awsop"
 	"github.com/nodetide/nodetide/internal/model/aws/awsworld"
 	"github.com/nodetide/nodetide/internal/model/op"
+	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/plan/internal/snapshot"
 	"github.com/nodetide/nodetide/spec"
 )
 
-// NightType gives the usual host the processor that the image is for.
-func (Cloud) NightType(asked string, template *spec.Template) string {
+// NightGroup copies a group of ours whose template is known to work.
+func (Cloud) NightGroup(s *snapshot.Snapshot, from *snapshot.Pool, host spec.TurndownHost) *state.NightGroup {
+	if from.Spec == nil || !from.Spec.Owned() || from.Spec.Template.Bootstrap == spec.BootstrapCustom {
+		return nil
+	}
+	owned := s.Owned(from)
+	if owned == nil || owned.Bad != nil || owned.Applied == nil || owned.Matched != s.Digest(from) || s.Record.Group(from.Group.Name).Rollout != nil {
+		return nil
+	}
+	return &state.NightGroup{From: from.Name, Image: owned.Applied.Fields["image"], InstanceType: nightType(host.InstanceType, &from.Spec.Template), Labels: host.Labels}
+}
+
+// nightType gives the usual host the processor that the image is for.
+func nightType(asked string, template *spec.Template) string {
 	if asked == "t3.small" && instancetype.ARM(template.InstanceTypes[0]) {
 		return "t4g.small"
 	}

@@ -55,6 +55,14 @@ type Capabilities struct {
 	Controller *Controller
 	// DeclaringEndsMachines means that a lower declared size has the provider pick machines to end, even while it cannot launch.
 	DeclaringEndsMachines bool
+	// SizedByZone means that each zone has a size of its own, which nothing evens out: world.Group.ZoneSizes.
+	SizedByZone bool
+	// ExceedsMax means that a group's maximum binds only its autoscaler.
+	ExceedsMax bool
+	// ReusesNames means that a machine's successor may have its name, and so its Node if that is still there.
+	ReusesNames bool
+	// OfOneCluster means that every group which is read belongs to this cluster, even with no node in it.
+	OfOneCluster bool
 	// Protects means that op.Protect keeps a group that has more machines than its size from picking those.
 	Protects bool
 	// RelabelsInPlace means that a template's labels and taints reach the nodes that run.

@@ -153,7 +153,9 @@ func (m *move) pointNodes(control bool, noun string) *procedure.Gap {
 	}
 	batch, began := 1, never
 	if !control {
-		batch = m.pace().BatchSize.Of(len(nodes))
+		// Nodes that are coming or going must not widen a percentage.
+		serving := slices.DeleteFunc(slices.Clone(nodes), func(node procedure.Member) bool { return !node.Ready() || node.Leaving() })
+		batch = m.pace().BatchSize.Of(max(1, len(serving)))
 	}
 	if move := m.endpoint.Move; move != nil {
 		began = move.Began

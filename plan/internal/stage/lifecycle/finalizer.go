@@ -22,6 +22,8 @@ func (l *stage) finalize(m *snapshot.Machine) {
 		// It does that already, and would wait for our finalizer while we wait for the machine.
 		asked = false
 	}
+	// Nobody meant that deletion, and letting it through would take the Node from under its pods.
+	asked = asked || (m.Inherited() && !l.World.Operator.Dismantle)
 	switch {
 	case m.Class == snapshot.Unread:
 		// With no policy at all, nothing about the machine could keep the finalizer on it.

@@ -98,8 +98,8 @@ func (h *nightNodeFinder) createsGroup(daemons []*app) bool {
 	if record.NightGroup == nil {
 		return false
 	}
-	at := slices.IndexFunc(h.Pools, func(p *snapshot.Pool) bool { return p.Name == record.NightGroup.From && p.Spec != nil })
-	if at < 0 || h.cloud.Refused(h.Snapshot, snapshot.NightGroupName(h.name)) || h.Reached(record.Since.Add(h.Pools[at].JoinTimeout())) {
+	at := slices.IndexFunc(h.Pools, func(p *snapshot.Pool) bool { return p.Name == record.NightGroup.From })
+	if at < 0 || !record.NightGroup.Copies(h.Pools[at].Spec) || h.cloud.Refused(h.Snapshot, snapshot.NightGroupName(h.name)) || h.Reached(record.Since.Add(h.Pools[at].JoinTimeout())) {
 		// Once the groups are down there is nothing to borrow, and the host's group is all that can bring one back.
 		if len(h.borrowable(daemons)) > 0 {
 			record.NightGroup, record.NightGroupFailed = nil, true
@@ -113,7 +113,7 @@ func (h *nightNodeFinder) createsGroup(daemons []*app) bool {
 	return true
 }
 
-// groupSpec copies a group of ours whose template is known to work, if the daemon could run on the copy.
+// groupSpec copies one of the groups that sleep, if the cloud can and the daemon could run on the copy.
 func (h *nightNodeFinder) groupSpec(daemons []*app) *state.NightGroup {
 	host := &world.Node{Labels: op.MapEdit{"kubernetes.io/os": new("linux")}.Apply(h.spec.Host.Labels)}
 	taken := slices.ContainsFunc(h.Pools, func(p *snapshot.Pool) bool { return p.Name == snapshot.NightGroupName(h.name) })
@@ -121,12 +121,8 @@ func (h *nightNodeFinder) groupSpec(daemons []*app) *state.NightGroup {
 		return nil
 	}
 	for _, pool := range h.pools {
-		if pool.Spec == nil || !pool.Spec.Owned() || pool.Spec.Template.Bootstrap == spec.BootstrapCustom {
-			continue
-		}
-		owned := h.Owned(pool)
-		if owned != nil && owned.Bad == nil && owned.Applied != nil && owned.Matched == h.Digest(pool) && h.Record.Group(pool.Group.Name).Rollout == nil {
-			return &state.NightGroup{From: pool.Name, Image: owned.Applied.Fields["image"], InstanceType: h.cloud.NightType(h.spec.Host.InstanceType, &pool.Spec.Template), Labels: h.spec.Host.Labels}
+		if group := h.cloud.NightGroup(h.Snapshot, pool, h.spec.Host); group != nil {
+			return group
 		}
 	}
 	return nil

@@ -60,7 +60,7 @@ func (s *sleeper) sleep() {
 		return s.nodePools.limitNodePools() && scaled
 	})
 	for m := range l.stay {
-		s.tainted[m] = (s.tainted[m] || len(waiting) > 0) && !l.short
+		s.tainted[m] = (s.tainted[m] || len(waiting) > 0) && !l.short && !m.Elastic
 	}
 	s.closer.drainNodes(l, waiting)
 }

@@ -57,7 +57,9 @@ func (k *keeper) keptNodes() *overnight {
 	}
 	for _, m := range k.machines {
 		k.pin(m, l)
-		if alive(m) {
+		if m.Elastic {
+			l.stay[m] = true
+		} else if alive(m) {
 			k.hold(m, l)
 		}
 	}

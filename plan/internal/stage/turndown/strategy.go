@@ -46,6 +46,13 @@ func allFit(apps []*app, m *snapshot.Machine, more ...world.Taint) bool {
 
 // chooseStrategy returns the strategy for this night and why, or why there must be no sleep.
 func (s *strategist) chooseStrategy() (strategy spec.TurndownStrategy, why, refusal string) {
+	if at := slices.IndexFunc(s.machines, func(m *snapshot.Machine) bool { return m.Elastic }); at >= 0 && len(s.pools) == 0 {
+		why = "since only workloads sleep on " + s.machines[at].Owner + ", and only those that no other tool would scale up again"
+		if s.spec.Strategy == spec.TurndownZero {
+			refusal = "strategy zero, but nodetide ends none of the nodes of " + s.machines[at].Owner + "; use strategy auto"
+		}
+		return spec.TurndownExternal, why, refusal
+	}
 	daemons := s.daemons()
 	for _, pod := range s.index.bare {
 		if (s.labelledDaemon(pod.Namespace, pod.Labels) || pod.PodRef == s.World.Self.Pod) && pod.Owner.Kind != "Job" && s.covers(pod.On) {
@@ -81,7 +88,7 @@ func (s *strategist) refuse(strategy spec.TurndownStrategy, daemons []*app, onCo
 			return "strategy standard, but there is no Ready control-plane node that nodetide can run on; let its pods tolerate " + controlPlaneTaint.Key
 		}
 	case spec.TurndownZero:
-		if s.times.wakeAt.IsZero() {
+		if s.times.asleep && s.times.wakeAt.IsZero() {
 			return "strategy zero, but the schedule never wakes, so nothing would bring nodetide back"
 		}
 		for _, a := range s.index.apps {

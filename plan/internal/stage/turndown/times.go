@@ -129,7 +129,7 @@ func (k *timekeeper) gather() {
 		named := m.Pool != nil && m.Pool.Spec != nil && k.spec.NodeGroups.Includes(m.Pool.Name)
 		switch {
 		case m.Node == nil || m.ControlPlane(), k.heldElsewhere(holdsNodePool(m.Node.Labels["karpenter.sh/nodepool"])):
-		case slices.Contains(bare, m.Node.Labels["karpenter.sh/nodepool"]):
+		case slices.Contains(bare, m.Node.Labels["karpenter.sh/nodepool"]), m.Elastic && k.spec.NodeGroups.All:
 			k.machines = append(k.machines, m)
 		case m.Class == snapshot.Foreign, m.Class == snapshot.Static && (named || k.spec.NodeGroups.All):
 			beyond = append(beyond, m.Name())

@@ -97,9 +97,9 @@ func (s *scaler) deleteWaiting(waiting []*app, l *overnight) (done bool) {
 		}
 		change := s.change(report.TopicStop, report.Update, objectOf(a.Ref), s.times.why+"; "+why+", so its pods wait Pending")
 		for _, pod := range a.pods {
-			// On a node that stays, a pod that can come straight back is not worth deleting.
+			// On a node that stays, or that nothing cordons since its machine has ended, a pod that can come straight back is not worth deleting.
 			returns := pod.IgnoresCordon || (l.stay[pod.On] && (!s.tainted[pod.On] || a.Tolerates(nightTaint)))
-			if s.covers(pod.On) && !returns {
+			if s.covers(pod.On) && alive(pod.On) && !returns {
 				change = change.Do("delete its pods", op.Event{}, op.DeletePod{Pod: pod.PodRef, UID: pod.UID, Node: pod.Node})
 			}
 		}
