@@ -69,7 +69,7 @@ test-all: ## Run those, and the tests that need other programs, which it install
 	@$(MAKE) --no-print-directory test TAGS=alltools
 
 test-life: ## Play SEEDS (200) random lives of the simulation
-	go test ./test/simulation -timeout 0 -run 'TestRandom(Life|Controllers|ControlPlane|Partitions|GKE)' -seeds=$(or $(SEEDS),200)
+	go test ./test/simulation -timeout 0 -run 'TestRandom(Life|Controllers|ControlPlane|Partitions|GKE|Maintenance)' -seeds=$(or $(SEEDS),200)
 
 # What each neighbour's tests need. They are installed first, since the tests have no network.
 NEIGHBOURS ?= ClusterAPI Karpenter Flux KEDA OpenTofu

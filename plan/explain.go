@@ -25,7 +25,7 @@ func explain(s *snapshot.Snapshot, wants *intent.Wants, decision disruption.Deci
 	nodes := make([]report.Node, len(s.Machines))
 	for i, m := range s.Machines {
 		n := &nodes[i]
-		*n = report.Node{Name: m.Name(), Group: m.Object().Group, Born: m.Born().UTC(), State: states[m.Name()], Expires: m.Expires()}
+		*n = report.Node{Name: m.Name(), Group: m.Object().Group, Born: m.Born().UTC(), State: states[m.Name()], Expires: m.Expires(), Static: m.Class == snapshot.Static}
 		if m.Instance != nil {
 			n.Instance, n.Image, n.ImageName = m.Instance.ID, m.Instance.Image, m.Instance.ImageName
 		}
@@ -52,7 +52,7 @@ func dueChanges(wants *intent.Wants, r *report.Report) map[string]*report.Change
 		switch change := &r.Changes[i]; {
 		case !ofMachine(change) && change.Action == report.Replace:
 			rolls[change.Object.Group] = change
-		case ofMachine(change) && (change.Impact.Nodes > 0 || change.Action == report.Replace || change.Action == report.Remove):
+		case ofMachine(change) && (change.Impact.Nodes+change.Impact.InPlace > 0 || change.Action == report.Replace || change.Action == report.Remove):
 			due[change.Object.Name] = change
 		}
 	}
@@ -107,9 +107,7 @@ func retirement(s *snapshot.Snapshot, decision disruption.Decision, m *snapshot.
 		return new(report.Block("the cloud cannot be read"))
 	case m.Class == snapshot.Foreign:
 		return new(report.Cannot("the node belongs to %s", m.Owner))
-	case m.Class == snapshot.Static:
-		return new(report.Cannot("%s", s.Cloud.Provider(nil, nil).Remove(nil, m.ID(), false).Cannot))
-	case !m.Live():
+	case m.Class != snapshot.Static && !m.Live():
 		return new(report.Cannot("its instance is %s", m.Instance.Phase))
 	case s.Resting(m.Pool):
 		return new(report.Await(report.Timer, "its group to wake", time.Time{}, ""))

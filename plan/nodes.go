@@ -14,7 +14,7 @@ func nodesByPool(s *snapshot.Snapshot, wants *intent.Wants) map[*snapshot.Pool]r
 		going[wants.Delegated[i].Machine.Name()] = report.Waiting
 	}
 	for i := range wants.Changes {
-		if change := &wants.Changes[i]; change.Impact.Nodes > 0 && ofMachine(&change.Change) {
+		if change := &wants.Changes[i]; change.Impact.Nodes+change.Impact.InPlace > 0 && ofMachine(&change.Change) {
 			going[change.Object.Name] = change.Outcome.State
 		}
 	}

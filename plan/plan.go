@@ -9,6 +9,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nodetide/nodetide/plan/internal/stage/maintenance"
+
 	"github.com/nodetide/nodetide/internal/model/op"
 	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/internal/model/state"
@@ -95,6 +97,7 @@ func runStages(s *snapshot.Snapshot, providers provider.Cloud, wants *intent.Wan
 	}
 	wants.Merge(lifecycle.Plan(s))
 	wants.Merge(rollout.Plan(s, providers, wants))
+	wants.Merge(maintenance.Plan(s))
 	balancing, api := balancer.Plan(s, providers, wants)
 	wants.Merge(balancing)
 	tuning, profile := latency.Plan(s, wants, api)
@@ -157,7 +160,7 @@ func groups(s *snapshot.Snapshot, wants *intent.Wants, nodes map[*snapshot.Pool]
 	var groups []report.Group
 	for _, pool := range s.Pools {
 		group := report.Group{Name: pool.Name, Machines: len(pool.Machines), Asleep: s.Asleep(pool), Nodes: nodes[pool], Conditions: wants.Conditions[pool]}
-		group.Rollout = wants.Rollouts[pool]
+		group.Rollout, group.Maintenance = wants.Rollouts[pool], wants.Maintained[pool]
 		group.Unknown = s.ReadOf(pool).Unknown()
 		if pool.Group != nil {
 			group.CloudName = pool.Group.Name
@@ -185,7 +188,12 @@ func launches(s *snapshot.Snapshot) map[string]string {
 // outstanding returns the interventions less the requests that have been fulfilled.
 func outstanding(s *snapshot.Snapshot) state.Overrides {
 	o := s.World.Overrides
-	o.Retire = slices.DeleteFunc(slices.Clone(o.Retire), func(r state.RetireRequest) bool { return !s.World.Cluster.HasNode(r.NodeUID) })
+	o.Retire = slices.DeleteFunc(slices.Clone(o.Retire), func(r state.RetireRequest) bool {
+		return !s.World.Cluster.HasNode(r.NodeUID) || s.Record.HasReturned(r)
+	})
+	o.Reboot = slices.DeleteFunc(slices.Clone(o.Reboot), func(r state.RebootRequest) bool {
+		return !slices.ContainsFunc(s.World.Cluster.Nodes, func(n *world.Node) bool { return n.UID == r.NodeUID && n.BootID == r.BootID })
+	})
 	o.Roll = slices.DeleteFunc(slices.Clone(o.Roll), func(r state.RollRequest) bool {
 		return !slices.ContainsFunc(s.Machines, func(m *snapshot.Machine) bool { return m.Live() && m.Pool.Within(r.Group) && r.Covers(m.Born()) })
 	})

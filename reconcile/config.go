@@ -92,10 +92,11 @@ type Config struct {
 	// CloudPoll is the time between reads of the cloud or a machine while work is under way. Idle, it is twenty times that.
 	CloudPoll time.Duration
 	Self      world.Self
-	// Kinds, MassDelete and SingleEndpoint are as in world.Operator.
+	// Kinds, MassDelete, SingleEndpoint and Scripts are as in world.Operator.
 	Kinds          []string
 	MassDelete     bool
 	SingleEndpoint bool
+	Scripts        bool
 	// Writer is this process's name in the status.
 	Writer string
 	// MayWrite is asked before every write. When it is nil, nothing is ever written.

@@ -41,7 +41,7 @@ func Vacancy(ctx context.Context, cluster Cluster) (Candidate, error) {
 			vacant.Platform = last.Platform
 		}
 		vacant.TimeZone, vacant.Disruption, vacant.Hosts = last.TimeZone, last.Disruption, last.Hosts
-		if lost || (record.Latency != nil && last.HostAccess().Transport == spec.TransportSSM) {
+		if lost || ((record.Latency != nil || len(record.Works)+len(record.Repairs) > 0) && last.HostAccess().Transport == spec.TransportSSM) {
 			vacant.AWS, vacant.GCP = last.AWS, last.GCP
 		}
 		if lost {

@@ -10,6 +10,12 @@ import (
 
 func (r *Reconciler) do(ctx context.Context, o op.Op) error {
 	switch o := o.(type) {
+	case op.KeepOutput:
+		err := r.config.Cluster.Do(ctx, o)
+		if err == nil {
+			r.keptOutput.Store(new(o.ID()))
+		}
+		return err
 	case op.ClusterOp:
 		return r.config.Cluster.Do(ctx, o)
 	case op.RunPlaybook:

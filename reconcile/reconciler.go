@@ -2,11 +2,13 @@ package reconcile
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nodetide/nodetide/apply"
@@ -44,6 +46,8 @@ type Reconciler struct {
 	outbox    outbox
 
 	previewed previewed
+
+	keptOutput atomic.Pointer[string]
 
 	mu        sync.Mutex
 	offered   *Candidate
@@ -152,10 +156,14 @@ func (r *Reconciler) observe(ctx context.Context, source *spec.Source, view prov
 		Cloud: view.facts(), Record: r.record, Self: r.config.Self, Resizes: r.resizes,
 		Operator: world.Operator{
 			Kinds: r.config.Kinds, Bind: r.config.Bind, MassDelete: r.config.MassDelete, SingleEndpoint: r.config.SingleEndpoint, Dismantle: r.config.Dismantle,
+			Scripts: r.config.Scripts,
 		},
 	}
 	w.Operator.WakeOnly, w.WaitingSince = source == r.sources.bare, r.waitingSince
 	w.Operator.Playbooks, w.Playbooks = r.config.RunPlaybook != nil, r.playbookResults()
+	if !r.readOnly() {
+		w.KeptOutput = cmp.Or(r.keptOutput.Load(), new(""))
+	}
 	r.hosts.follow(source)
 	w.Hosts = r.hosts.facts()
 	r.config.Cluster.Follow(ctx, plan.ClusterQuery(source, &w.Cloud, r.record))

@@ -61,6 +61,8 @@ func (m *manifest) complete(c *surroundings) {
 		value.Spec.complete(m, c)
 	case *NodeLifecycle:
 		value.Spec.check(m)
+	case *Maintenance:
+		value.Spec.check(m)
 	case *Turndown:
 		value.Spec.complete(m, c)
 	case *LoadBalancer:
@@ -99,8 +101,22 @@ func (s *NodeLifecycleSpec) check(m *manifest) {
 	if s.ExpireAfter != nil && s.ExpireAfter.Std() < time.Hour && m.sound("spec.expireAfter") {
 		m.warn("spec.expireAfter", "is under an hour, so nodes are replaced without end; m is minutes, and a month is 30d")
 	}
-	if s.Repair != nil && s.Repair.MaxUnhealthy.Value == 0 {
+	if s.Repair != nil {
+		s.Repair.check(m)
+	}
+}
+
+func (r *Repair) check(m *manifest) {
+	if r.MaxUnhealthy.Value == 0 {
 		m.warn("spec.repair.maxUnhealthy", "is zero, so no node is ever repaired; raise it or remove repair")
+	}
+	if len(r.Steps) > 1 && r.Steps[0] == RepairReplace && r.Steps[1] == RepairReboot {
+		m.fault("spec.repair.steps", "would reboot a machine that is gone; write [reboot, replace]")
+	}
+	for i, condition := range r.Conditions {
+		if condition.Type == "Ready" {
+			m.fault(item("spec.repair.conditions", i)+".type", "Ready is what notReadyFor is about; set that instead")
+		}
 	}
 }
 

@@ -49,6 +49,8 @@ func checkTogether(manifests []*manifest, incomplete bool) {
 			c.checkGroup(m, &value.Spec)
 		case *NodeLifecycle:
 			c.checkLifecycle(m, &value.Spec)
+		case *Maintenance:
+			c.resolve(m, "spec.nodeGroups", value.Spec.NodeGroups)
 		case *Turndown:
 			c.checkTurndown(m, &value.Spec)
 		case *LoadBalancer:

@@ -24,6 +24,7 @@ var (
 		KindCluster:        reflect.TypeFor[Cluster](),
 		KindNodeGroup:      reflect.TypeFor[NodeGroup](),
 		KindNodeLifecycle:  reflect.TypeFor[NodeLifecycle](),
+		KindMaintenance:    reflect.TypeFor[Maintenance](),
 		KindTurndown:       reflect.TypeFor[Turndown](),
 		KindLoadBalancer:   reflect.TypeFor[LoadBalancer](),
 		KindLatencyProfile: reflect.TypeFor[LatencyProfile](),

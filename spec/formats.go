@@ -48,6 +48,8 @@ var formats = map[string]*format{
 	"cidr":           newFormat("a network", "write its first address and its prefix length, like 10.0.0.0/16", `[0-9A-Fa-f.:]+/[0-9]+`, validCIDR),
 	"urlPath":        newFormat("the path of a URL", "write it like /healthz", `/[-A-Za-z0-9_.~/?=&%]*`, atMost(1024)),
 	"repositoryPath": newFormat("a path inside the repository", "write it from the root, like playbooks/tune.yaml", `[A-Za-z0-9_.][-A-Za-z0-9_./]*`, fs.ValidPath),
+	"absolutePath":   newFormat("an absolute path", "write it like /var/run/reboot-required", `/`+noControl+`+`, atMost(4096)),
+	"conditionType":  newFormat("the type of a condition", "write it like KernelDeadlock", `(`+dnsName+`/)?`+labelName, nil),
 	"variable":       newFormat("a variable's name", "use letters, digits and underscores", `[A-Za-z_][A-Za-z0-9_]*`, nil),
 	"hostPattern":    newFormat("a pattern of hosts", "write it like front or workers:!edge", `[A-Za-z0-9_*!][-A-Za-z0-9_.*:,!&]*`, nil),
 

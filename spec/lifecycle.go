@@ -1,5 +1,7 @@
 package spec
 
+import "slices"
+
 // A NodeLifecycle says when nodes count as ready and when they retire.
 type NodeLifecycle struct {
 	Header
@@ -25,7 +27,7 @@ type NodeLifecycleSpec struct {
 	EmptyAfter *Duration `json:"emptyAfter,omitzero" never:"true"`
 	// Whether deleting a Node drains and terminates its instance.
 	OnNodeDelete NodeDeleteAction `json:"onNodeDelete" default:"ignore"`
-	// Replaces nodes that stay NotReady. Off if omitted.
+	// Reboots or replaces nodes that stay NotReady or unwell. Off if omitted.
 	Repair *Repair `json:"repair,omitzero"`
 	// Lifts a start-up taint once the node can run workloads. Off if omitted.
 	Readiness *Readiness `json:"readiness,omitzero"`
@@ -42,13 +44,48 @@ const (
 
 func (NodeDeleteAction) values() []string { return texts(NodeDeleteIgnore, NodeDeleteTerminate) }
 
-// Repair replaces nodes that stay NotReady.
+// Repair reboots or replaces nodes that stay NotReady or unwell.
 type Repair struct {
 	// How long a node must have been NotReady.
 	NotReadyFor Duration `json:"notReadyFor" default:"10m" min:"1ms"`
 	// With more unhealthy nodes than this, no node of the policy is removed for any reason.
 	MaxUnhealthy Amount `json:"maxUnhealthy" default:"20%"`
+	// Conditions of a Node, such as node-problem-detector's, that make it unwell although it is Ready.
+	Conditions []RepairCondition `json:"conditions,omitzero"`
+	// What is tried, in turn; only replace if omitted.
+	Steps []RepairStep `json:"steps,omitzero" min:"1"`
 }
+
+// Tries reports whether a step is among the repair's.
+func (r *Repair) Tries(step RepairStep) bool {
+	return slices.Contains(r.Steps, step) || (len(r.Steps) == 0 && step == RepairReplace)
+}
+
+// A RepairCondition makes a node unwell.
+type RepairCondition struct {
+	// The condition's type.
+	Type string `json:"type" required:"true" format:"conditionType"`
+	// The status that means trouble.
+	Status ConditionStatus `json:"status" default:"True"`
+	// How long it must have had that.
+	For Duration `json:"for" default:"5m"`
+}
+
+// A ConditionStatus is that of a Node's condition.
+type ConditionStatus string
+
+func (ConditionStatus) values() []string { return []string{"True", "False", "Unknown"} }
+
+// A RepairStep is one way of repairing a node.
+type RepairStep string
+
+// The steps of a repair.
+const (
+	RepairReboot  RepairStep = "reboot"
+	RepairReplace RepairStep = "replace"
+)
+
+func (RepairStep) values() []string { return texts(RepairReboot, RepairReplace) }
 
 // Readiness lifts a start-up taint.
 type Readiness struct {

@@ -140,6 +140,8 @@ func assemble(manifests []*manifest) *Source {
 			source.NodeGroups = append(source.NodeGroups, *value)
 		case *NodeLifecycle:
 			source.NodeLifecycles = append(source.NodeLifecycles, *value)
+		case *Maintenance:
+			source.Maintenances = append(source.Maintenances, *value)
 		case *Turndown:
 			source.Turndowns = append(source.Turndowns, *value)
 		case *LoadBalancer:

@@ -26,13 +26,14 @@ const (
 	KindCluster        Kind = "Cluster"
 	KindNodeGroup      Kind = "NodeGroup"
 	KindNodeLifecycle  Kind = "NodeLifecycle"
+	KindMaintenance    Kind = "Maintenance"
 	KindTurndown       Kind = "Turndown"
 	KindLoadBalancer   Kind = "LoadBalancer"
 	KindLatencyProfile Kind = "LatencyProfile"
 )
 
 func (Kind) values() []string {
-	return texts(KindCluster, KindNodeGroup, KindNodeLifecycle, KindTurndown, KindLoadBalancer, KindLatencyProfile)
+	return texts(KindCluster, KindNodeGroup, KindNodeLifecycle, KindMaintenance, KindTurndown, KindLoadBalancer, KindLatencyProfile)
 }
 
 // A Source is the manifests of one cluster, fully defaulted, with each list sorted by name.
@@ -43,6 +44,7 @@ type Source struct {
 	Turndowns      []Turndown
 	LoadBalancers  []LoadBalancer
 	LatencyProfile *LatencyProfile
+	Maintenances   []Maintenance
 	// Skipped counts the documents of other tools.
 	Skipped int
 	// Warnings are about what is valid but probably not meant.
@@ -69,6 +71,9 @@ func (s *Source) Documents() []Document {
 	}
 	for i := range s.NodeLifecycles {
 		documents = append(documents, &s.NodeLifecycles[i])
+	}
+	for i := range s.Maintenances {
+		documents = append(documents, &s.Maintenances[i])
 	}
 	for i := range s.Turndowns {
 		documents = append(documents, &s.Turndowns[i])

@@ -47,6 +47,8 @@ consent:
   plainHTTP: false
   # A signed commit to accept although it does not descend from the one in force.
   rewindTo: ""
+  # Let a Maintenance run its scripts as root on the machines.
+  scripts: false
   # Needs an image of your own, with Ansible in it.
   playbooks: false
   # Each Kind.group that rollouts may create.

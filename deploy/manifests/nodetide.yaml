@@ -65,6 +65,20 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
   name: nodetide
+  namespace: kube-node-lease
+  labels:
+    app.kubernetes.io/name: nodetide
+    app.kubernetes.io/instance: nodetide
+    app.kubernetes.io/part-of: nodetide
+rules:
+  # A node's Lease proves that it is back from a reboot.
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list, watch]}
+---
+# Source: nodetide/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: nodetide
   namespace: kube-system
   labels:
     app.kubernetes.io/name: nodetide
@@ -122,6 +136,22 @@ rules:
   - {apiGroups: [""], resources: [configmaps], resourceNames: [nodetide-state, nodetide-overrides, nodetide-status, nodetide-history, nodetide-archive, nodetide-pools, nodetide-state-damaged, nodetide-overrides-damaged], verbs: [delete]}
   - {apiGroups: [""], resources: [secrets], resourceNames: [nodetide-source, nodetide-output], verbs: [delete]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [nodetide], verbs: [delete]}
+---
+# Source: nodetide/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: nodetide
+  namespace: kube-node-lease
+  labels:
+    app.kubernetes.io/name: nodetide
+    app.kubernetes.io/instance: nodetide
+    app.kubernetes.io/part-of: nodetide
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: nodetide}
+subjects:
+  - kind: ServiceAccount
+    name: nodetide
+    namespace: nodetide
 ---
 # Source: nodetide/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1

@@ -10,7 +10,7 @@ import (
 	"github.com/nodetide/nodetide/spec"
 )
 
-var kindOrder = []spec.Kind{spec.KindCluster, spec.KindNodeGroup, spec.KindNodeLifecycle, spec.KindTurndown, spec.KindLoadBalancer, spec.KindLatencyProfile}
+var kindOrder = []spec.Kind{spec.KindCluster, spec.KindNodeGroup, spec.KindNodeLifecycle, spec.KindMaintenance, spec.KindTurndown, spec.KindLoadBalancer, spec.KindLatencyProfile}
 
 // A manifest is one of ours, in the making.
 type manifest struct {

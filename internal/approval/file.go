@@ -70,7 +70,7 @@ func (c Change) is(topics ...report.Topic) bool { return slices.Contains(topics,
 
 func (c Change) onMachine() bool { return c.Object.Kind == "node" || c.Object.Kind == "instance" }
 
-// retires includes the drain of a static machine, which terminates nothing.
+// retires includes a replacement that can only be refused, and so terminates nothing.
 func (c Change) retires() bool { return c.Nodes > 0 || (c.onMachine() && c.Action == report.Replace) }
 
 // Save returns the file for a plan that was made for the cluster with that UID, from a source with that digest.

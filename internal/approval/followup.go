@@ -92,7 +92,7 @@ func (g *Guard) tidies(c Change) bool {
 	if c.is(report.TopicGuard) {
 		return true
 	}
-	if c.is(report.TopicMarks, report.TopicRestore, report.TopicSweep, report.TopicNotice, report.TopicHeartbeat, report.TopicMoved, report.TopicReadopt) {
+	if c.is(report.TopicMarks, report.TopicRestore, report.TopicSweep, report.TopicNotice, report.TopicHeartbeat, report.TopicMoved, report.TopicReadopt, report.TopicOutput) {
 		return g.moving
 	}
 	return c.is(report.TopicSurge, report.TopicSurplus, report.TopicRebalance, report.TopicHealthChecks, report.TopicZones, report.TopicVolume, report.TopicProtection) && g.group(c.Object.Group).active
@@ -131,7 +131,7 @@ func (g *Guard) followsInLifecycle(c Change) bool {
 		return in.handedOver
 	}
 	// The finalizers and taints of nodes that come, and the Nodes of machines that have gone.
-	return g.moving && c.onMachine() && !c.retires()
+	return g.moving && c.onMachine() && !c.retires() && !c.is(report.TopicRepair, report.TopicRequested)
 }
 
 func (g *Guard) followsInRollout(c Change, cause report.Cause) bool {

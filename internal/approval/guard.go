@@ -84,6 +84,7 @@ func (g *Guard) note(c Change) {
 	in.rolling = in.rolling || (rollout && c.is(report.TopicTemplate, report.TopicStale, report.TopicHandover))
 	in.handedOver = in.handedOver || (!c.onMachine() && c.retires())
 	in.active = in.active || in.rolling || c.retires() || g.retiring[c.Object.Name] || c.stage() == report.Turndown ||
+		(c.onMachine() && c.is(report.TopicMaintain, report.TopicRepair, report.TopicRequested)) ||
 		(rollout && c.is(report.TopicCreate, report.TopicSize, report.TopicDelete)) || c.is(report.TopicSurge, report.TopicSurplus, report.TopicRebalance)
 	g.moving = g.moving || in.active
 }

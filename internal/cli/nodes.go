@@ -100,10 +100,10 @@ func (a *app) why() *cobra.Command {
 
 func explainGone(ctx context.Context, client *kube.Client, answer *report.Answer) error {
 	n := &answer.Node
-	switch uid, err := client.NodeUID(ctx, n.Name); {
+	switch node, err := client.Node(ctx, n.Name); {
 	case err != nil:
 		return err
-	case uid != "":
+	case node.UID != "":
 		return fmt.Errorf("no writer has reported on node %s yet", n.Name)
 	case len(answer.History) == 0:
 		return fmt.Errorf("there is no node %q, and the history names none, so nodetide did not end it; `nodetide nodes` lists those that run", n.Name)

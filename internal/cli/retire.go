@@ -19,14 +19,14 @@ import (
 func (a *app) retire() *cobra.Command {
 	var reason string
 	var ignoreWindows, cancel, dryRun bool
-	command := a.reading("retire NODE", "Replace a node, new one first, within the budget", cobra.ExactArgs(1),
+	command := a.reading("retire NODE", "Replace a node, new one first, or drain a static one; within the budget", cobra.ExactArgs(1),
 		func(ctx context.Context, client *kube.Client, status *report.Status, args []string) error {
 			asked := state.RetireRequest{Request: newRequest(reason), Node: strings.TrimPrefix(args[0], "node/"), IgnoreWindows: ignoreWindows}
-			var err error
-			asked.NodeUID, err = client.NodeUID(ctx, asked.Node)
+			found, err := client.Node(ctx, asked.Node)
 			if err != nil {
 				return err
 			}
+			asked.NodeUID = found.UID
 			node := findNode(status, asked.Node)
 			switch {
 			case asked.NodeUID == "":

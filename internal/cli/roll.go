@@ -90,6 +90,8 @@ func abortEffect(g *report.Group) (string, error) {
 		return "The rollout of group " + g.Name + " has ended already: " + g.Failure() + ".", nil
 	case rollout == nil && g.Unknown:
 		return "", fmt.Errorf("the cloud cannot be read, so the rollout of group %s is unknown; `nodetide pause --group %[1]s` stops its drains", g.Name)
+	case rollout == nil && g.Maintenance != nil:
+		return "", fmt.Errorf("group %s is under maintenance, which cannot be rolled back; `nodetide pause --group %[1]s` keeps it from the next node", g.Name)
 	case rollout == nil:
 		return "", fmt.Errorf("no rollout of group %s is under way; to undo one that has ended, revert its commit", g.Name)
 	case rollout.By != "":

@@ -44,10 +44,11 @@ type app struct {
 	printed bool
 	// log is set by the daemon.
 	log *slog.Logger
-	// allowedKinds, massDelete and playbooks are the operator's to grant, and never Git's.
+	// allowedKinds, massDelete, playbooks and scripts are the operator's to grant, and never Git's.
 	allowedKinds    []string
 	massDelete      bool
 	playbooks       bool
+	scripts         bool
 	singleEndpoint  bool
 	adviceNamespace string
 	hostLogin       host.Credentials
@@ -109,7 +110,7 @@ func (a *app) root() *cobra.Command {
 	section("Offline", a.validate(), a.render(), a.schedule())
 	section("Reconcile", a.plan(), a.apply(), a.run(), a.inventory())
 	section("Observe", a.status(), a.nodes(), a.groups(), a.why(), a.wait())
-	section("Intervene", a.pause(), a.resume(), a.wake(), a.sleep(), a.retire(), a.roll(), a.abort(), a.uninstall())
+	section("Intervene", a.pause(), a.resume(), a.wake(), a.sleep(), a.retire(), a.reboot(), a.roll(), a.abort(), a.uninstall())
 	root.AddCommand(a.version())
 	return root
 }
@@ -129,6 +130,7 @@ func (a *app) grantFlags(flags *pflag.FlagSet) {
 	consentFlag(flags, &a.massDelete, "allow-mass-delete", "let the source delete most of the groups that nodetide owns, or half of their machines")
 	consentFlag(flags, &a.singleEndpoint, "allow-endpoint-on-node", "let the API endpoint move to one control node when its LoadBalancer is removed")
 	flags.StringVar(&a.adviceNamespace, "spot-advice-namespace", kube.Namespace, "the namespace whose Events may recommend spot instances")
+	consentFlag(flags, &a.scripts, "allow-scripts", "let a Maintenance run its scripts, and so any command, as root on the machines")
 	consentFlag(flags, &a.playbooks, "allow-playbooks", "let the source run Ansible playbooks, and so any command")
 }
 

@@ -78,6 +78,7 @@ func (a *app) open(ctx context.Context, role state.Role) (*session, error) {
 		Kinds:          a.allowedKinds,
 		MassDelete:     a.massDelete,
 		SingleEndpoint: a.singleEndpoint,
+		Scripts:        a.scripts,
 		Now:            time.Now,
 		Spawn:          func(work func()) { go work() },
 		Wake:           s.signal.Raise,

@@ -34,6 +34,11 @@ func (h *Hosts) apply(ctx context.Context, host world.HostRef, id string, e edit
 	launcher.call("begin")
 	launcher.call("launch", body.String())
 	launcher.call("end")
+	return h.launch(ctx, host, launcher)
+}
+
+// launch runs a script that writes, and that says its outcome.
+func (h *Hosts) launch(ctx context.Context, host world.HostRef, launcher *script) error {
 	found, err := h.run(ctx, host, launcher, h.access.Timeout.Std(), func(class op.Failure, _ time.Duration) bool { return class == op.Deferred })
 	if err != nil {
 		return err

@@ -41,6 +41,9 @@ func New(transport Transport, access spec.Hosts) *Hosts {
 
 // Do carries out an edit, and waits for its check.
 func (h *Hosts) Do(ctx context.Context, o op.HostOp) (err error) {
+	if call := maintenanceCall(o); call != nil {
+		return h.maintain(ctx, o.Machine(), call)
+	}
 	var e edit
 	switch o := o.(type) {
 	case op.SetNginx:

@@ -19,9 +19,12 @@ import (
 
 // Read takes one script, which writes nothing on the machine.
 func (h *Hosts) Read(ctx context.Context, host world.HostRef, want world.HostWant) (world.Host, error) {
-	s := h.script("nginx", "kubeadm", "read", "tuning")
+	s := h.script("nginx", "kubeadm", "read", "tuning", "maintenance")
 	s.call("begin")
 	s.call("read_begin")
+	if want.Maintenance {
+		s.call("read_maintenance", want.Files...)
+	}
 	if want.Nginx {
 		s.call("read_nginx")
 	}
@@ -63,6 +66,12 @@ func parseHost(found answer, want world.HostWant) (facts world.Host, err error) 
 	}
 	now := time.Unix(seconds, 0)
 	facts.Busy, facts.Failure = found.has("busy"), parseFailure(found.one("failure"), now)
+	if want.Maintenance {
+		facts.Maintenance, err = parseMaintenance(found)
+		if err != nil {
+			return facts, err
+		}
+	}
 	if want.Nginx {
 		facts.Nginx = parseNginx(found)
 	}

@@ -9,29 +9,30 @@ import (
 
 	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/internal/model/state"
+	"github.com/nodetide/nodetide/internal/model/world"
 )
 
-// NodeUID returns the UID of a Node, which is empty if there is none of that name.
-func (c *Client) NodeUID(ctx context.Context, name string) (string, error) {
+// Node returns the one of that name, which is zero if there is none.
+func (c *Client) Node(ctx context.Context, name string) (*world.Node, error) {
 	node, err := c.api.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
 	switch {
 	case gone(err):
-		return "", nil
+		return &world.Node{}, nil
 	case err != nil:
-		return "", fmt.Errorf("reading node %s: %w", name, err)
+		return nil, fmt.Errorf("reading node %s: %w", name, err)
 	}
-	return string(node.UID), nil
+	return trimNode(node), nil
 }
 
 // Outstanding returns the requests whose nodes still exist.
 func (c *Client) Outstanding(ctx context.Context, requests []state.RetireRequest) ([]state.RetireRequest, error) {
 	var outstanding []state.RetireRequest
 	for _, request := range requests {
-		uid, err := c.NodeUID(ctx, request.Node)
+		node, err := c.Node(ctx, request.Node)
 		if err != nil {
 			return nil, err
 		}
-		if uid == request.NodeUID {
+		if node.UID == request.NodeUID {
 			outstanding = append(outstanding, request)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/nodetide/nodetide/internal/model/op"
 	"github.com/nodetide/nodetide/internal/model/state"
 )
 
@@ -225,11 +226,9 @@ func (c *Client) SaveSource(ctx context.Context, source state.Source) error {
 	return c.saveSecret(ctx, sourceName, packedKey, packed)
 }
 
-// KeepOutput replaces the output of the last playbook that failed, and says how to read it.
+// KeepOutput replaces the output of the last playbook or script that failed, and says how to read it.
 func (c *Client) KeepOutput(ctx context.Context, output []byte) (string, error) {
-	const key = "v1"
-	how := fmt.Sprintf("`kubectl -n %s get secret %s -o go-template='{{.data.%s | base64decode}}'` shows its output", Namespace, outputName, key)
-	return how, c.saveSecret(ctx, outputName, key, output)
+	return op.ShowOutput + " shows its output", c.saveSecret(ctx, outputName, "v1", output)
 }
 
 func (c *Client) saveSecret(ctx context.Context, name, key string, content []byte) error {

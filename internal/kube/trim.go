@@ -37,6 +37,7 @@ func trimNode(node *corev1.Node) *world.Node {
 		Allocatable:   resourcesOf(node.Status.Allocatable),
 		Mounts:        len(node.Status.VolumesInUse),
 		Kubelet:       node.Status.NodeInfo.KubeletVersion,
+		BootID:        node.Status.NodeInfo.BootID,
 		System:        node.Status.NodeInfo.OSImage,
 	}
 	if node.DeletionTimestamp != nil {
@@ -53,6 +54,7 @@ func trimNode(node *corev1.Node) *world.Node {
 	}
 	for _, condition := range node.Status.Conditions {
 		if condition.Type != corev1.NodeReady {
+			trimmed.Conditions = append(trimmed.Conditions, world.Condition{Type: string(condition.Type), Status: string(condition.Status), Since: condition.LastTransitionTime.UTC()})
 			continue
 		}
 		trimmed.Ready = condition.Status == corev1.ConditionTrue

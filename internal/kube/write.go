@@ -48,6 +48,9 @@ func (c *Cluster) Do(ctx context.Context, o op.ClusterOp) error {
 		return c.createObject(ctx, o)
 	case op.DeleteObject:
 		return c.deleteObject(ctx, o)
+	case op.KeepOutput:
+		_, err := c.KeepOutput(ctx, []byte(o.Of+" ended with:\n"+o.Text))
+		return classify(err)
 	case op.Scale:
 		return c.scale(ctx, o)
 	case op.SetToleration:

@@ -139,7 +139,7 @@ func capacity(instances []*instance) int {
 
 func (s *Sim) replaceDead(g *group) {
 	for _, i := range s.counted(g) {
-		if (!i.up() || s.failsBalancerCheck(g, i)) && !g.isSuspended("HealthCheck") {
+		if (!i.up() || i.Impaired || s.failsBalancerCheck(g, i)) && !g.isSuspended("HealthCheck") {
 			i.unhealthy = true
 		}
 		if i.unhealthy && !g.isSuspended("ReplaceUnhealthy") && !g.isSuspended("Terminate") {

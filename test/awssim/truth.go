@@ -100,6 +100,9 @@ type Instance struct {
 	Behaviour ImageBehaviour
 	// JoinProblem says what is wrong with its user data, which is for good, or with its role's access, which can be mended.
 	JoinProblem string
+	// Reboots counts the calls of RebootInstances. Impaired is set while it fails EC2's status checks.
+	Reboots  int
+	Impaired bool
 	// Cordoned is set while an EKS update keeps it from pods and balancers. That is every old node at once, and not only those that it drains.
 	Cordoned bool
 	// Labels and Taints are what the kubelet registers with.

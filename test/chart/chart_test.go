@@ -43,7 +43,7 @@ func TestTheProgramHasEveryFlagAndVariable(t *testing.T) {
 	assert.Subset(t, strings.Fields(usage), flags)
 	assert.Subset(t, container.Args, []string{
 		"--ref=1.10", "--github-app-id=12", "--github-app-installation-id=123456789", "--webhook-address=:8082", "--dry-run", "--cloud-poll=5s",
-		"--bind", "--allow-mass-delete", "--allow-playbooks", "--allow-kind=RollingUpgrade.upgrademgr.keikoproj.io",
+		"--bind", "--allow-mass-delete", "--allow-playbooks", "--allow-scripts", "--allow-kind=RollingUpgrade.upgrademgr.keikoproj.io",
 		"--git-trusted-keys=/etc/nodetide/trusted-keys/ada", "--git-trusted-keys=/etc/nodetide/trusted-keys/bob.asc",
 	})
 }

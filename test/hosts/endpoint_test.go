@@ -51,6 +51,7 @@ func TestEndpoint(t *testing.T) {
 
 	r.chapter("plan without credentials", planWithoutCredentials)
 	r.chapter("attach, killed three times", attach)
+	maintenanceChapters(r)
 	r.chapter("nginx mends drift", mendDrift)
 	r.chapter("nginx keeps connections", keepConnections)
 	r.chapter("nginx keeps what works", keepWhatWorks)

@@ -138,7 +138,7 @@ func (n *Network) Command(args ...string) (*exec.Cmd, error) {
 		return strings.HasSuffix(name, "_PROXY") || name == "SSH_AUTH_SOCK"
 	})
 	cmd.Env = append(cmd.Env, "PATH="+stateFolder+"/bin:"+os.Getenv("PATH"), "KUBECONFIG="+stateFolder+"/kubeconfig", "KUBECACHEDIR="+stateFolder+"/kube-cache",
-		"AWS_EC2_METADATA_DISABLED=true", "AWS_ACCESS_KEY_ID=sandbox", "AWS_SECRET_ACCESS_KEY=sandbox", "AWS_REGION=us-east-1",
+		"GCE_METADATA_HOST=127.0.0.1:1", "AWS_EC2_METADATA_DISABLED=true", "AWS_ACCESS_KEY_ID=sandbox", "AWS_SECRET_ACCESS_KEY=sandbox", "AWS_REGION=us-east-1",
 		"AWS_ENDPOINT_URL=http://127.0.0.1:1", "AWS_ENDPOINT_URL_STS=http://127.0.0.1:1", "AWS_CONFIG_FILE=/dev/null", "AWS_SHARED_CREDENTIALS_FILE=/dev/null")
 	return cmd, nil
 }

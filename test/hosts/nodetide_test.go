@@ -75,11 +75,11 @@ func (r *rig) finish(p *process, statuses ...int) (plan report.Report) {
 
 func (r *rig) plan() report.Report {
 	r.t.Helper()
-	return r.finish(r.start("plan", "-o", "json"), settled)
+	return r.finish(r.start("plan", "--allow-scripts", "-o", "json"), settled)
 }
 
 func (r *rig) startApply() *process {
-	return r.start("apply", "--yes", "--detailed-exitcode", "--allow-mass-delete", "-o", "json")
+	return r.start("apply", "--yes", "--detailed-exitcode", "--allow-mass-delete", "--allow-scripts", "-o", "json")
 }
 
 // settle applies, and again after a soak, and requires an empty plan.

@@ -17,6 +17,8 @@ type Access struct {
 	Forwarded map[string]string
 	// Editing names the nodes whose certificate, kubeconfigs or timings are being edited.
 	Editing []string
+	// Working names those that run a script which needs them drained, or are yet to come back from a reboot.
+	Working []string
 }
 
 // Address is where a server listens.

@@ -49,6 +49,7 @@ const (
 	DataStays     Rule = "data stays"
 	ComeBack      Rule = "workloads come back"
 	NoComfort     Rule = "no false comfort"
+	InPlace       Rule = "work in place ends first"
 	NoDithering   Rule = "no write is undone and made again"
 )
 
@@ -120,6 +121,7 @@ func (c *Checker) Observe(state State, by Actor) {
 		c.checkPodRemovals()
 		c.checkServed()
 		c.checkEdits()
+		c.checkOpened()
 		c.checkTimings()
 		c.checkClaims()
 		c.checkHandovers()

@@ -19,7 +19,7 @@ func (c *Checker) checkCordons() {
 		}
 		c.checkPause(h.group, cordoned(n.Name))
 		c.noteMade(cordoned(n.Name))
-		h.cordonedAt, h.replaced = c.now.At, false
+		h.cordonedAt, h.replaced, h.unreplaced = c.now.At, false, ""
 		if !n.Ready || c.recent(h.readyAt) && !h.outAt.IsZero() {
 			continue
 		}
@@ -39,7 +39,7 @@ func (c *Checker) checkCordons() {
 			c.checkSomewhereToGo(n)
 			c.checkArrivals(n)
 			c.judge(Windows, func(l *Limits) string { return c.outsideWindows(l, n) })
-			c.judge(NewNodeFirst, func(l *Limits) string { return c.unreplaced(l, n) })
+			c.checkReplaced(n)
 		}
 	}
 }

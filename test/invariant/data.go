@@ -28,6 +28,9 @@ func (c *Checker) checkTermination(instance Instance) {
 	case !node.Ready && h.everReady:
 		c.checkSilence(node)
 	case node.Ready && !c.recent(h.readyAt):
+		if h.unreplaced != "" && !c.night(h.group) && !node.Deleting {
+			c.report(NewNodeFirst, "%s, and it has ended", h.unreplaced)
+		}
 		c.checkSoaked(instance, node)
 		c.checkDetached(node)
 	}
@@ -94,7 +97,7 @@ func (c *Checker) checkDetached(node Node) {
 // checkNeverJoined judges the end of a machine that has no Node.
 func (c *Checker) checkNeverJoined(instance Instance) {
 	for name, h := range c.nodes {
-		if h.instance == instance.ID && h.everReady && !h.held && h.cordonedAt.IsZero() && !c.recent(h.goneAt) && h.goneAt.Sub(h.readyAt) > c.limits.Tolerance {
+		if h.instance == instance.ID && h.everReady && h.witnessed && !h.held && h.cordonedAt.IsZero() && !c.recent(h.goneAt) && h.goneAt.Sub(h.readyAt) > c.limits.Tolerance {
 			c.report(Silence, "instance %s ended because its Node %s was deleted", instance.ID, name)
 		}
 	}

@@ -34,6 +34,8 @@ type Limits struct {
 	MaxSilent   Amount
 	// MaxSurge is that of the groups without one of their own. It is not checked if nil.
 	MaxSurge Amount
+	// InPlace means that a cordoned node may be meant to come back, so that its having no replacement is judged when it ends.
+	InPlace bool
 	// RemovesEmpty lets an empty node go at any hour, and without a replacement.
 	RemovesEmpty bool
 	// StartupTaint is the one taint of someone else's that nodetide may lift.

@@ -19,6 +19,8 @@ type nodeHistory struct {
 	everReady, cloudCordoned bool
 	// readyAt, outAt and busyAt are when it last became Ready, went out and got its first pod; goneAt is when it was deleted.
 	readyAt, outAt, busyAt, goneAt time.Time
+	// witnessed means that it has been Ready while a nodetide ran.
+	witnessed bool
 	// openedAt is when someone else last uncordoned it.
 	openedAt time.Time
 	// ours holds the marks that nodetide put on it.
@@ -33,6 +35,8 @@ type nodeHistory struct {
 	// cordonedAt is when nodetide last cordoned it, and replaced means that its group then had a surge for it.
 	cordonedAt time.Time
 	replaced   bool
+	// unreplaced is what will have been wrong with that cordon, if the node ends without work in place.
+	unreplaced string
 	// guardedAt is when it last became Protected, and held means that a finalizer kept its Node when that was deleted.
 	guardedAt time.Time
 	held      bool
@@ -83,6 +87,7 @@ func (c *Checker) followHealth(h *nodeHistory, old, n Node) {
 	wasOut := h.out(old)
 	instance, _ := c.now.instance(n.Instance)
 	h.everReady, h.cloudCordoned = !instance.Warm && (h.everReady || n.Ready), instance.Cordoned
+	h.witnessed = h.witnessed || (n.Ready && !c.now.Away)
 	if c.before.At.IsZero() {
 		return
 	}

@@ -27,6 +27,8 @@ type State struct {
 	Access    Access
 	Timings   Timings
 	Disks     []Disk
+	// Away means that no nodetide runs.
+	Away bool
 }
 
 // Node is a Kubernetes Node.

@@ -88,6 +88,16 @@ func (s *Sim) Retire(node string, ignoreWindows bool) {
 	}
 }
 
+// Reboot is `nodetide reboot`.
+func (s *Sim) Reboot(node string) {
+	s.Note("ask to reboot %s", node)
+	s.limit(func(l *invariant.Limits) { l.InPlace = true })
+	request := state.RebootRequest{RetireRequest: state.RetireRequest{Request: state.Request{At: s.now}, Node: node, NodeUID: s.Node(node).UID}, BootID: s.Node(node).BootID}
+	s.override(func(o *state.Overrides) {
+		o.Reboot = append(slices.DeleteFunc(o.Reboot, func(r state.RebootRequest) bool { return r.Node == node }), request)
+	})
+}
+
 // Roll is `nodetide roll`.
 func (s *Sim) Roll(group string, retry bool) {
 	s.Note("roll %s, retry %t", group, retry)

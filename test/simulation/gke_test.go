@@ -150,7 +150,7 @@ func TestTheSuccessorOfAVMThatWasBeingDrainedIsLeftAlone(t *testing.T) {
 	s.Stop(false)
 	s.Converge()
 	assert.Contains(t, s.Ready(), nodes[0])
-	assert.Equal(t, 1, len(slices.DeleteFunc(ended(s), func(name string) bool { return name != nodes[0] })))
+	assert.Len(t, slices.DeleteFunc(ended(s), func(name string) bool { return name != nodes[0] }), 1)
 	assert.Equal(t, []int{2, 1, 0}, s.GKE.Pool(defaultPool).Sizes)
 }
 

@@ -25,6 +25,12 @@ func (s *Sim) AddHosts(ips ...string) {
 	if s.Hosts == nil {
 		s.Hosts = hostmodel.New(s.Kube, s.Now)
 		s.Hosts.Sleep, s.Hosts.OnWrite = s.sleep, s.wrote
+		s.Hosts.OnDisrupt = s.judge.checker.Disrupted
+		s.Hosts.OnPower = func(m *hostmodel.Machine) {
+			s.Note("%s is down: %t", m.Node, m.Down)
+			s.AWS.SetImpaired(m.IP, m.Down)
+			s.judge.cloudStale = true
+		}
 		s.Hosts.OnEnd = func(what string) {
 			s.Note("%s", what)
 			s.observe(invariant.Nodetide)
@@ -68,7 +74,7 @@ func (s *Sim) Preview(source Source) (preview report.Report) {
 	s.t.Helper()
 	loaded, err := spec.Load(fstest.MapFS{"cluster.yaml": {Data: []byte(s.manifests(source))}}, ".")
 	require.NoError(s.t, err)
-	reader := reconcile.New(reconcile.Config{Cluster: s.Kube, Cloud: s.connect, Hosts: s.reachHosts, Now: s.Now, SingleEndpoint: s.SingleEndpoint, Log: slog.New(slog.DiscardHandler)})
+	reader := reconcile.New(reconcile.Config{Cluster: s.Kube, Cloud: s.connect, Hosts: s.reachHosts, Now: s.Now, SingleEndpoint: s.SingleEndpoint, Scripts: s.Scripts, Log: slog.New(slog.DiscardHandler)})
 	s.dryRun(func() {
 		p, _, err := reader.Preview(context.Background(), loaded, time.Time{})
 		require.NoError(s.t, err)

@@ -3,6 +3,7 @@ package simulation
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"regexp"
 	"strings"
 	"time"
@@ -66,7 +67,7 @@ func (s *Sim) observe(by invariant.Actor) { s.judge.checker.Observe(s.truth(by),
 
 func (s *Sim) truth(by invariant.Actor) invariant.State {
 	j := &s.judge
-	j.state.At = s.now
+	j.state.At, j.state.Away = s.now, s.daemon == nil
 	if j.revision != s.Kube.Revision() {
 		j.revision = s.Kube.Revision()
 		j.state.Nodes, j.state.Pods, j.state.Budgets = s.truthOf(s.Kube.Facts())
@@ -223,6 +224,9 @@ func (s *Sim) requireCleanRecord() {
 				delete(record.Names, key)
 			}
 		}
+		// What was done within the last day is remembered.
+		maps.DeleteFunc(record.Repairs, func(_ string, r *state.Repair) bool { return r.Failure == nil && r.Reboot.Asked.IsZero() })
+		clear(record.Returned)
 		if l := record.Latency; l != nil && l.Hop == nil && l.Withdrawn == "" && strings.Contains(s.inForce.More, "kind: LatencyProfile") {
 			record.Latency = nil
 		}

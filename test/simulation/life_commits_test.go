@@ -86,6 +86,9 @@ func (l *life) changes() []event {
 		return event{name, func() bool { l.edit(change); return true }}
 	}
 	changes := []event{commit("a commit of balancers", l.newBalancers), commit("a commit of a profile", l.newProfile), {"a revert", l.revert}}
+	if l.inPlace {
+		changes = append(changes, l.maintenanceChanges()...)
+	}
 	if !l.cloud {
 		return changes
 	}

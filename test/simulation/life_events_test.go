@@ -36,6 +36,9 @@ func (l *life) events() []event {
 		event{"a broken commit", l.spoil(l.commitBroken)}, event{"a Git outage", l.spoil(l.loseGit)},
 		event{"a pause", always(l.pause)}, event{"a dry run", always(l.preview)}, event{"a sick host", always(l.upsetHost)},
 	)
+	if l.inPlace {
+		events = append(events, l.maintenanceEvents()...)
+	}
 	if !l.cloud {
 		return append(events, event{"a sick host", always(l.upsetHost)}, event{"a new node", always(l.joinWorker)})
 	}
@@ -177,7 +180,7 @@ func (l *life) upsetHost() {
 	l.Note("%s: unreachable %t, down %t, flaw %q", m.IP, m.Unreachable, m.Down, m.Flaw)
 }
 
-// loseRecord strikes at night, once the groups are down. A surge or a drain has no second copy.
+// loseRecord strikes at night, once the groups are down. A surge, a drain or work in place has no second copy.
 func (l *life) loseRecord() bool {
 	record := l.Record()
 	for _, sleep := range record.Sleeps {
@@ -185,7 +188,7 @@ func (l *life) loseRecord() bool {
 			return false
 		}
 	}
-	if len(record.Sleeps) == 0 || l.busy() {
+	if len(record.Sleeps) == 0 || len(record.Works) > 0 || l.busy() {
 		return false
 	}
 	l.struck[recordLost] = true

@@ -87,6 +87,8 @@ type life struct {
 	// cloud and kubeadm say what kind of cluster it is, and groups names those of its workers' that nodetide did not make.
 	cloud, kubeadm bool
 	groups         []string
+	// inPlace adds maintenance to what happens.
+	inPlace bool
 	// weekly is the first of the Turndown's weekly nights, and schedule their window.
 	weekly   Night
 	schedule string
@@ -162,6 +164,7 @@ func (l *life) calm() {
 	l.edit(func(w *desired) {
 		w.setWindows(false)
 		w.Turndowns = nil
+		w.Maintenance = nil
 		if !l.cloud {
 			return
 		}

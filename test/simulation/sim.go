@@ -66,6 +66,8 @@ type Sim struct {
 	MassDelete bool
 	// SingleEndpoint is --allow-endpoint-on-node, likewise.
 	SingleEndpoint bool
+	// Scripts is --allow-scripts, likewise.
+	Scripts bool
 	// Approve, if set, holds the daemon to a saved plan from its next start.
 	Approve func(*plan.Plan) error
 	// OnPass, if set, sees the result of each pass.

@@ -3,6 +3,7 @@ package simulation
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -48,6 +49,8 @@ type Source struct {
 	Queue string
 	// Lifecycle is the spec of a NodeLifecycle. There is none if it is empty.
 	Lifecycle string
+	// Maintenance holds the spec of each, by name.
+	Maintenance map[string]string
 	// More holds further documents.
 	More string
 }
@@ -121,6 +124,9 @@ func (s *Sim) manifests(source Source) string {
 	if source.Lifecycle != "" {
 		text += document("NodeLifecycle", "all", source.Lifecycle)
 	}
+	for _, name := range slices.Sorted(maps.Keys(source.Maintenance)) {
+		text += document("Maintenance", name, source.Maintenance[name])
+	}
 	return text + source.More
 }
 
@@ -173,6 +179,7 @@ func (s *Sim) Commit(source Source) {
 		for _, g := range source.Controlled {
 			l.Groups[g.Name] = s.limitsOf(g.Group)
 		}
+		l.InPlace = l.InPlace || len(source.Maintenance) > 0 || strings.Contains(source.Lifecycle, "reboot")
 		s.limitRemovals(l, source)
 		s.limitOwned(l, source.Owned)
 		s.limitSleep(l)

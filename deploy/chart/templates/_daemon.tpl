@@ -69,7 +69,7 @@ webhook-address: {{ if .Values.webhook.secret }}":8082"{{ else }}""{{ end }}
   {{- end -}}
 {{- end -}}
 {{- $consent := .Values.consent -}}
-{{- range $flag, $on := dict "bind" $consent.bind "allow-mass-delete" $consent.massDelete "allow-endpoint-on-node" $consent.endpointOnNode "allow-plain-http" $consent.plainHTTP "allow-playbooks" $consent.playbooks "dry-run" .Values.dryRun -}}
+{{- range $flag, $on := dict "bind" $consent.bind "allow-mass-delete" $consent.massDelete "allow-endpoint-on-node" $consent.endpointOnNode "allow-plain-http" $consent.plainHTTP "allow-playbooks" $consent.playbooks "allow-scripts" $consent.scripts "dry-run" .Values.dryRun -}}
   {{- if $on }}{{ $args = append $args (printf "--%s" $flag) }}{{ end -}}
 {{- end -}}
 {{- range $consent.kinds }}{{ $args = append $args (printf "--allow-kind=%s" .) }}{{ end -}}

@@ -100,6 +100,10 @@ metadata:
     verbs: [list, watch, create, delete]
 {{- end }}
 
+{{- include "nodetide.role" (merge (dict "namespace" "kube-node-lease") $writer) }}
+  # A node's Lease proves that it is back from a reboot.
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list, watch]}
+
 {{- include "nodetide.role" (merge (dict "namespace" "kube-system") $writer) }}
   - {apiGroups: [""], resources: [configmaps], resourceNames: [{{ $stored }}], verbs: [get, update]}
   - {apiGroups: [""], resources: [configmaps], resourceNames: [nodetide-overrides], verbs: [list, watch]}

@@ -1,6 +1,5 @@
-# launch SCRIPT runs an edit in a session of its own, where it holds the lock and outlives this one.
-launch() {
-  need setsid
+# take_lock takes it on descriptor 9, or says that it is busy.
+take_lock() {
   { mkdir -p "$state" && chmod 700 "$state" && touch "$state/lock"; } || refuse "$state cannot be written"
   exec 9<"$state/lock"
   # A reader holds the lock for an instant.
@@ -9,10 +8,16 @@ launch() {
     tries=$((tries + 1))
     if [ "$tries" -gt 10 ]; then
       say outcome busy
-      return
+      return 1
     fi
     sleep 0.1
   done
+}
+
+# launch SCRIPT runs an edit in a session of its own, where it holds the lock and outlives this one.
+launch() {
+  need setsid
+  take_lock || return 0
   if [ "$(cut -d ' ' -f 1 "$state/failure" 2>/dev/null | head -n 1)" -gt 1 ] 2>/dev/null; then
     refuse "$state/failure was written by a newer release of nodetide; upgrade this one"
   fi

@@ -13,6 +13,7 @@ import (
 
 // HostOp is an edit on a machine. It holds a lock there, outlives our connection, and puts itself back
 // unless its check passes; it is then Rejected, and shows as the machine's Failure. It may be repeated.
+// Those of a Maintenance cannot be put back, and say what they do instead.
 type HostOp interface {
 	Op
 	Machine() world.HostRef

@@ -16,6 +16,7 @@ func Separate(changes, base []Change) (dropped []Change) {
 		}
 		// A request that opens a window or lifts a block is the cause of what then goes ahead.
 		change.Preexisting = change.Action == before.Action && change.Impact.Nodes == before.Impact.Nodes &&
+			(change.Impact.InPlace == 0 || change.Why == before.Why) &&
 			slices.Equal(change.Fields, before.Fields) && change.Outcome.goesAhead() == before.Outcome.goesAhead()
 	}
 	return dropped

@@ -99,6 +99,8 @@ func Differ(fields []Field, name, before, after string) []Field {
 type Impact struct {
 	// Nodes is the number of machines that it terminates.
 	Nodes int `json:"nodes,omitempty"`
+	// InPlace is the number that it drains, and that come back.
+	InPlace int `json:"inPlace,omitempty"`
 	// Pods is the number of pods that it evicts.
 	Pods int `json:"pods,omitempty"`
 }

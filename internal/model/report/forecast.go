@@ -9,7 +9,9 @@ type Forecast struct {
 	Removed   int `json:"removed"`
 	Added     int `json:"added"`
 	PodsMoved int `json:"podsMoved"`
-	// Blocked counts those of the replaced and removed nodes that stay until Blockers are out of the way.
+	// InPlace counts the nodes that are drained and come back.
+	InPlace int `json:"inPlace,omitempty"`
+	// Blocked counts those of the drained nodes that stay until Blockers are out of the way.
 	Blocked int `json:"blocked"`
 	// Groups are those that gain or lose a node.
 	Groups []GroupForecast `json:"groups,omitempty"`
@@ -27,7 +29,7 @@ type Forecast struct {
 }
 
 // Quiet reports that no node comes or goes.
-func (f *Forecast) Quiet() bool { return f.Replaced+f.Removed+f.Added == 0 }
+func (f *Forecast) Quiet() bool { return f.Replaced+f.Removed+f.Added+f.InPlace == 0 }
 
 // GroupForecast is what will happen to one group's nodes.
 type GroupForecast struct {
@@ -35,6 +37,7 @@ type GroupForecast struct {
 	Replaced int    `json:"replaced"`
 	Removed  int    `json:"removed"`
 	Added    int    `json:"added"`
+	InPlace  int    `json:"inPlace,omitempty"`
 	// Nodes names those that go. Where the group shrinks, which ones do is an estimate.
 	Nodes   []string `json:"nodes,omitempty"`
 	Reasons []string `json:"reasons,omitempty"`
@@ -75,6 +78,8 @@ const (
 	SingleReplica FindingKind = "single-replica"
 	BarePod       FindingKind = "bare-pod"
 	LocalData     FindingKind = "local-data"
+	// DownMeanwhile pods wait for their node, which has their volume.
+	DownMeanwhile FindingKind = "down-meanwhile"
 	// Forced pods are deleted at the drain's deadline.
 	Forced FindingKind = "forced"
 )

@@ -19,6 +19,8 @@ type Group struct {
 	Nodes   Nodes `json:"nodes,omitempty"`
 	// Rollout is set until its nodes are all as they should be.
 	Rollout *RolloutProgress `json:"rollout,omitempty"`
+	// Maintenance is set while any of its nodes is due for that.
+	Maintenance *MaintenanceProgress `json:"maintenance,omitempty"`
 	// Conditions are given for the cloud groups that a manifest names.
 	Conditions []Condition `json:"conditions,omitempty"`
 }
@@ -67,6 +69,16 @@ type RolloutProgress struct {
 }
 
 func (p *RolloutProgress) String() string { return fmt.Sprintf("%d of %d", p.Done, p.Total) }
+
+// MaintenanceProgress is how many of a group's nodes need no more work in place.
+type MaintenanceProgress struct {
+	Done  int `json:"done"`
+	Total int `json:"total"`
+	// Failure says why the work has stopped, if it failed on a node of this group.
+	Failure string `json:"failure,omitempty"`
+}
+
+func (p *MaintenanceProgress) String() string { return fmt.Sprintf("%d of %d", p.Done, p.Total) }
 
 // Group returns the one that has that name, in the source or in the cloud, or nil.
 func (r *Report) Group(name string) *Group {

@@ -23,6 +23,8 @@ func (s *Status) GroupLines() []GroupLine {
 		lines[i].State = lines[i].state()
 		if rollout := lines[i].Rollout; rollout != nil {
 			lines[i].Progress = rollout.String()
+		} else if work := lines[i].Maintenance; work != nil {
+			lines[i].Progress = work.String()
 		}
 	}
 	return lines
@@ -46,7 +48,7 @@ func (l *GroupLine) state() string {
 		return "unknown"
 	case l.Rollout != nil && l.Rollout.Returning:
 		return "rolling back"
-	case l.Failure() != "":
+	case l.Failure() != "", l.Maintenance != nil && l.Maintenance.Failure != "":
 		return "failed"
 	case l.Next.Stuck():
 		return "blocked"
@@ -54,6 +56,8 @@ func (l *GroupLine) state() string {
 		return "asleep"
 	case l.Rollout != nil:
 		return "rolling"
+	case l.Maintenance != nil:
+		return "maintaining"
 	case l.Next.State == Ready || l.Next.State == Waiting:
 		return "changing"
 	case l.Ready < l.Machines:

@@ -10,7 +10,7 @@ const (
 	NodeReady NodeState = "ready"
 	// NodeJoining machines have yet to become able to run workloads.
 	NodeJoining NodeState = "joining"
-	// NodeDue machines still serve, and are to be replaced or removed.
+	// NodeDue machines still serve, and are to be replaced, removed or worked on.
 	NodeDue      NodeState = "due"
 	NodeDraining NodeState = "draining"
 	// NodeLeaving machines are being terminated, or taken away by another controller.
@@ -48,6 +48,8 @@ type Node struct {
 	Cause   Cause     `json:"cause,omitempty"`
 	Outcome Outcome   `json:"outcome,omitzero"`
 	Expires time.Time `json:"expires,omitzero"`
+	// Static means that nodetide can drain it, and cannot replace it.
+	Static bool `json:"static,omitempty"`
 	// Obstacles are what could not be evicted if it were drained now.
 	Obstacles []string `json:"obstacles,omitempty"`
 	// Hold is what a retirement would wait for, and Window the wait for a disruption window besides.

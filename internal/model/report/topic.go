@@ -25,6 +25,13 @@ const (
 	TopicHook        Topic = "hook"
 	TopicSurplus     Topic = "surplus"
 	TopicZones       Topic = "zones"
+	TopicRepair      Topic = "repair"
+)
+
+// Work on a machine that stays.
+const (
+	TopicMaintain Topic = "maintain"
+	TopicOutput   Topic = "output"
 )
 
 // How a workload sleeps.

@@ -13,6 +13,6 @@ const (
 	DrainHalted Trouble = "drainHalted"
 	// DrainOverdue is a drain that goes on after it has missed a deadline.
 	DrainOverdue Trouble = "drainOverdue"
-	// RolloutHalted is a rollout that its new nodes have failed.
+	// RolloutHalted is a rollout that its new nodes have failed, or maintenance that has failed on a node.
 	RolloutHalted Trouble = "rolloutHalted"
 )

@@ -14,6 +14,7 @@ type Overrides struct {
 	Pauses []Pause `json:"pauses,omitempty"`
 	// Retire lists the nodes that someone wants replaced.
 	Retire []RetireRequest `json:"retire,omitempty"`
+	Reboot []RebootRequest `json:"reboot,omitempty"`
 	Roll   []RollRequest   `json:"roll,omitempty"`
 	Force  []Force         `json:"force,omitempty"`
 	Abort  []Abort         `json:"abort,omitempty"`
@@ -126,6 +127,9 @@ func (o Overrides) Describe(now time.Time) []string {
 	}
 	for _, request := range o.Retire {
 		lines = append(lines, fmt.Sprintf("retirement of node %s, %s", request.Node, request.Describe()))
+	}
+	for _, request := range o.Reboot {
+		lines = append(lines, fmt.Sprintf("reboot of node %s, %s", request.Node, request.Describe()))
 	}
 	for _, request := range o.Roll {
 		lines = append(lines, request.Summary())

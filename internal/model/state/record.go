@@ -40,6 +40,12 @@ type Record struct {
 	// Joined lists, sorted, the members of groups that have had a Ready Node. Unjoined holds when each other one was first seen.
 	Joined   []string             `json:"joined,omitempty"`
 	Unjoined map[string]time.Time `json:"unjoined,omitempty"`
+	// Works and Repairs are keyed by the Node's UID, and Canaries by the name of the Maintenance.
+	Works    map[string]*Work     `json:"works,omitempty"`
+	Repairs  map[string]*Repair   `json:"repairs,omitempty"`
+	Canaries map[string]*Canaries `json:"canaries,omitempty"`
+	// Returned holds, by the UID of a static machine's Node, the time of the `retire` that its uncordoning has ended.
+	Returned map[string]time.Time `json:"returned,omitempty"`
 }
 
 // Clone returns a copy that shares nothing with r, and whose maps can be written.
@@ -49,6 +55,7 @@ func (r Record) Clone() Record {
 	r.Roles, r.Interruptions, r.Sleeps = writable(r.Roles), writable(r.Interruptions), writable(r.Sleeps)
 	r.Balancers, r.Names = writable(r.Balancers), writable(r.Names)
 	r.Moves, r.Unjoined = writable(r.Moves), writable(r.Unjoined)
+	r.Works, r.Repairs, r.Canaries, r.Returned = writable(r.Works), writable(r.Repairs), writable(r.Canaries), writable(r.Returned)
 	return r
 }
 
@@ -240,7 +247,7 @@ type Group struct {
 	Withdrawn time.Time `json:"withdrawn,omitzero"`
 	// SuspendedRebalance means that the suspension of zone rebalancing is ours to lift.
 	SuspendedRebalance bool `json:"suspendedRebalance,omitempty"`
-	// SuspendedReplacing is the same for the replacing of unhealthy instances.
+	// SuspendedReplacing is the same for the health checks by which it replaces instances.
 	SuspendedReplacing bool `json:"suspendedReplacing,omitempty"`
 	// Suspending is when we last asked for a suspension that has yet to show.
 	Suspending  time.Time   `json:"suspending,omitzero"`

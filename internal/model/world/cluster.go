@@ -54,7 +54,10 @@ type Node struct {
 	InternalIP  string
 	// Kubelet is its version, and System its name for the operating system.
 	Kubelet, System string
-	Ready           bool
+	BootID          string
+	// Conditions leaves out Ready.
+	Conditions []Condition
+	Ready      bool
 	// ReadySince is when the Ready condition last changed, whichever way. It is CreatedAt when there is none.
 	ReadySince time.Time
 	// Unreachable means that the kubelet has stopped reporting, so its pods cannot confirm their end.
@@ -64,6 +67,12 @@ type Node struct {
 	Allocatable   Resources
 	// Mounts counts the attachable volumes that the kubelet has not let go of.
 	Mounts int
+}
+
+// Condition is one of a Node's.
+type Condition struct {
+	Type, Status string
+	Since        time.Time
 }
 
 // Deleting reports whether the Node has been deleted.

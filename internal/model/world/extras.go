@@ -94,6 +94,8 @@ type Operator struct {
 	SingleEndpoint bool
 	// Playbooks lets a source run Ansible playbooks.
 	Playbooks bool
+	// Scripts lets a Maintenance run its own.
+	Scripts bool
 	// WakeOnly is set when there is no source, and so nothing to do but to end the nights that have begun.
 	WakeOnly bool
 	// Dismantle is set by `uninstall`, under which a missing manifest deletes no group.

@@ -15,28 +15,37 @@ type Address = state.Address
 
 // HostWant says what is to be read on a machine.
 type HostWant struct {
-	Nginx   bool
-	Kubeadm bool
-	Tuning  bool
+	Nginx       bool
+	Kubeadm     bool
+	Tuning      bool
+	Maintenance bool
+	// Files are paths to look for. They need Maintenance.
+	Files []string
 	// Probes are API addresses to try from there.
 	Probes []Address
 }
 
 // Covers reports whether an answer to w also answers other.
 func (w HostWant) Covers(other HostWant) bool {
-	return (w.Nginx || !other.Nginx) && (w.Kubeadm || !other.Kubeadm) && (w.Tuning || !other.Tuning) &&
+	return (w.Nginx || !other.Nginx) && (w.Kubeadm || !other.Kubeadm) && (w.Tuning || !other.Tuning) && (w.Maintenance || !other.Maintenance) &&
+		!slices.ContainsFunc(other.Files, func(file string) bool { return !slices.Contains(w.Files, file) }) &&
 		!slices.ContainsFunc(other.Probes, func(probe Address) bool { return !slices.Contains(w.Probes, probe) })
 }
 
 // With returns what the two want together.
 func (w HostWant) With(other HostWant) HostWant {
 	w.Nginx, w.Kubeadm, w.Tuning = w.Nginx || other.Nginx, w.Kubeadm || other.Kubeadm, w.Tuning || other.Tuning
-	for _, probe := range other.Probes {
-		if !slices.Contains(w.Probes, probe) {
-			w.Probes = append(slices.Clip(w.Probes), probe)
+	w.Maintenance, w.Files, w.Probes = w.Maintenance || other.Maintenance, union(w.Files, other.Files), union(w.Probes, other.Probes)
+	return w
+}
+
+func union[T comparable](items, more []T) []T {
+	for _, item := range more {
+		if !slices.Contains(items, item) {
+			items = append(slices.Clip(items), item)
 		}
 	}
-	return w
+	return items
 }
 
 // HostAsk is what a plan needs of one machine.
@@ -60,10 +69,11 @@ type Host struct {
 	// Failure is the latest edit, if that failed its check and was put back.
 	Failure *HostFailure
 
-	Nginx   Nginx
-	Kubeadm KubeadmHost
-	Tuning  HostTuning
-	Probes  map[Address]Reach
+	Nginx       Nginx
+	Kubeadm     KubeadmHost
+	Tuning      HostTuning
+	Probes      map[Address]Reach
+	Maintenance HostMaintenance
 }
 
 // Answers reports whether the reading, or its failure, is an answer to ask.

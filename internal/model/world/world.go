@@ -15,6 +15,8 @@ type World struct {
 	Hosts map[string]*Host
 	// Playbooks holds the results of our runs, by the key of their op.
 	Playbooks map[string]PlaybookResult
+	// KeptOutput is the ID of the last op.KeepOutput that this writer has done. It is nil for a reader.
+	KeptOutput *string
 	// Record is what the writer stored in earlier passes.
 	Record state.Record
 	// Overrides is what people asked for outside Git.

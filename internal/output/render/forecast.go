@@ -17,7 +17,7 @@ func (p *Printer) forecast(f *report.Forecast, c clock) {
 	p.line("  %s", forecastTotals(f))
 	var groups, workloads []string
 	for _, g := range f.Groups {
-		groups = append(groups, "group "+g.Name+": "+nodeCounts(g.Replaced, g.Removed, g.Added))
+		groups = append(groups, "group "+g.Name+": "+nodeCounts(g.Replaced, g.Removed, g.Added, g.InPlace))
 	}
 	for _, w := range f.Workloads {
 		workloads = append(workloads, fmt.Sprintf("%s: %d of %s", w.WorkloadRef, w.Pods, report.Plural(w.Of, "pod")))
@@ -60,18 +60,18 @@ func forecastTotals(f *report.Forecast) string {
 	if f.Quiet() {
 		return "No node is known to come or go."
 	}
-	text := nodeCounts(f.Replaced, f.Removed, f.Added) + "; " + report.Plural(f.PodsMoved, "pod") + " moved."
+	text := nodeCounts(f.Replaced, f.Removed, f.Added, f.InPlace) + "; " + report.Plural(f.PodsMoved, "pod") + " moved."
 	if f.Blocked > 0 {
 		text += " Blocked: " + report.Plural(f.Blocked, "node") + " of those."
 	}
 	return text
 }
 
-func nodeCounts(replaced, removed, added int) string {
+func nodeCounts(replaced, removed, added, inPlace int) string {
 	var parts []string
-	for i, count := range []int{replaced, removed, added} {
+	for i, count := range []int{replaced, removed, added, inPlace} {
 		if count > 0 {
-			parts = append(parts, report.Plural(count, "node")+" "+[]string{"replaced", "removed", "added"}[i])
+			parts = append(parts, report.Plural(count, "node")+" "+[]string{"replaced", "removed", "added", "drained in place"}[i])
 		}
 	}
 	return strings.Join(parts, ", ")

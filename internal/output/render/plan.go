@@ -123,9 +123,22 @@ func (p *Printer) changes(alike []*report.Change, c clock) {
 		}
 	}
 	for _, field := range first.Fields {
-		p.line("      %s: %s -> %s", field.Name, value(field.Before), value(field.After))
+		p.field(field)
 	}
 	p.line("      %s  %s", p.states[first.Outcome.State].Render(string(first.Outcome.State)), c.outcome(first.Outcome))
+}
+
+// field draws a new text of several lines, such as a script, on lines of its own.
+func (p *Printer) field(field report.Field) {
+	lines := strings.Split(strings.TrimSuffix(field.After, "\n"), "\n")
+	if field.Before != "" || len(lines) == 1 {
+		p.line("      %s: %s -> %s", field.Name, value(field.Before), value(strings.TrimSuffix(field.After, "\n")))
+		return
+	}
+	p.line("      %s:", field.Name)
+	for _, line := range lines {
+		p.line("        | %s", line)
+	}
 }
 
 func moves(change *report.Change) string {
@@ -171,13 +184,23 @@ func Totals(r *report.Report) string {
 		}
 	}
 	text := fmt.Sprintf("%s: %s.", report.Plural(s.Pending()+s.Unsupported, "change"), strings.Join(counts, ", ")) + later
-	var impact report.Impact
+	return text + describeImpact(r)
+}
+
+func describeImpact(r *report.Report) (text string) {
+	var ended, inPlace, pods int
 	for i := range r.Changes {
-		impact.Nodes, impact.Pods = impact.Nodes+r.Changes[i].Impact.Nodes, impact.Pods+r.Changes[i].Impact.Pods
+		impact := r.Changes[i].Impact
+		ended, inPlace, pods = ended+impact.Nodes, inPlace+impact.InPlace, pods+impact.Pods
 	}
-	if impact.Nodes > 0 {
-		text += fmt.Sprintf("\nTo be terminated: %s. To be evicted: %s. Budget: %d of %s may be out; out now: %d.",
-			report.Plural(impact.Nodes, "machine"), report.Plural(impact.Pods, "pod"), r.Budget.Allowed, report.Plural(r.Budget.Nodes, "node"), r.Budget.Out)
+	if ended > 0 {
+		text += "To be terminated: " + report.Plural(ended, "machine") + ". "
 	}
-	return text
+	if inPlace > 0 {
+		text += "To be drained in place: " + report.Plural(inPlace, "node") + ". "
+	}
+	if text == "" {
+		return ""
+	}
+	return fmt.Sprintf("\n%sTo be evicted: %s. Budget: %d of %s may be out; out now: %d.", text, report.Plural(pods, "pod"), r.Budget.Allowed, report.Plural(r.Budget.Nodes, "node"), r.Budget.Out)
 }

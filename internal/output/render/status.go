@@ -65,6 +65,11 @@ func (p *Printer) Status(s *report.Status, now time.Time) {
 		} else if group.Rollout != nil {
 			line += "; " + group.Rollout.String() + " replaced"
 		}
+		if work := group.Maintenance; work != nil && work.Failure != "" {
+			line += "; its maintenance failed"
+		} else if work != nil {
+			line += "; " + work.String() + " maintained"
+		}
 		groups = append(groups, line)
 	}
 	p.list("Groups", groups, c)

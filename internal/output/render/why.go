@@ -68,5 +68,8 @@ func Retirement(n *report.Node, ignoreWindows bool, timeZone string, now time.Ti
 	if n.Window.State != "" && !ignoreWindows {
 		waits = append(waits, "Without --ignore-windows it must wait: "+c.outcome(n.Window)+".")
 	}
+	if n.Static {
+		return cmp.Or(strings.Join(waits, " "), "It is drained if its pods fit elsewhere, and stays cordoned until you uncordon it.")
+	}
 	return cmp.Or(strings.Join(waits, " "), "It is drained once a new node is Ready, if its pods fit elsewhere.")
 }

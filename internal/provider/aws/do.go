@@ -7,9 +7,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
-	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/eks"
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
@@ -30,6 +31,9 @@ func (c *Cloud) Do(ctx context.Context, o op.Op) error {
 		return c.launchInZone(ctx, o)
 	case op.Terminate:
 		return c.terminate(ctx, o)
+	case op.RebootInstance:
+		_, err := c.clients.EC2.RebootInstances(ctx, &ec2.RebootInstancesInput{InstanceIds: []string{o.Instance}})
+		return afterWrite("ec2:RebootInstances", err)
 	case op.SetProcess:
 		return c.setProcess(ctx, o)
 	case op.MarkGroup:

@@ -24,6 +24,7 @@ type admission struct {
 
 // admit starts the eligible jobs for which there is room, in order.
 func (a *admission) admit() {
+	a.fillLanes()
 	var own *job
 	for _, j := range a.jobs {
 		switch {
@@ -147,7 +148,7 @@ func (a *admission) awaitArrivals(g *group, j *job) *report.Outcome {
 		}
 		for _, origin := range move.Owing {
 			from := a.MachineOf(origin.Instance)
-			if other := a.jobOf[from]; other != nil && other.status == active && other.claim.Ending == nil {
+			if other := a.jobOf[from]; other != nil && other.status == active && other.claim.Ending == nil && !other.claim.Emptied {
 				continue
 			}
 			if slices.ContainsFunc(move.Pods, func(pod snapshot.Placed) bool { return pod.On == j.Machine && pod.Ready }) {

@@ -65,7 +65,7 @@ func (c *census) countBudget() *budget {
 		ours, why := c.takenOut(m), whyOut(m)
 		pool := c.poolOf(m)
 		rolled := !ours && c.wants.RolledBy(m.Pool) != "" && c.wants.RolledAtOnce(m.Pool) > 0
-		if rolled && (m.Ready() || !m.Live()) {
+		if rolled && ((m.Ready() && !m.Pool.Can.CordonsAsItRolls) || !m.Live()) {
 			// Every old node is cordoned at once, and only a few are drained.
 			why = ""
 		}

@@ -17,7 +17,7 @@ type checks struct {
 
 // review sets a job's standing from everything except room in the budget and in its group.
 func (c *checks) review(j *job) {
-	if j.inPlace() && c.Emptied(j.Machine) {
+	if j.inPlace() && c.EmptiedFor(j.Machine, j.Reason) {
 		// Its stage may be half way through work that no pod should meet.
 		j.status = active
 		return
@@ -181,7 +181,7 @@ func (c *checks) unsteady(j *job) (*report.Outcome, status) {
 		}
 		return new(c.Expect("an earlier drain to be undone", since.Add(c.DrainTimeout(m.Pool)), "see the change that restores the node")), parked
 	}
-	if j.inPlace() && !m.Ready() {
+	if j.inPlace() && !j.Lost && !m.Ready() {
 		return new(report.Block("the node is NotReady, so it cannot be drained")), parked
 	}
 	if !j.Lost && !m.Ready() {
@@ -212,7 +212,7 @@ func (c *checks) endangersControlPlane(j *job) (*report.Outcome, status) {
 			members++
 			if other != m && other.ControlPlaneHealthy() {
 				healthy++
-			} else if other != m && c.Claimed(other) && c.ClaimOn(other).Reason != report.TopicSurplus {
+			} else if claim := c.ClaimOn(other); other != m && claim != nil && (claim.Halt == nil || claim.Emptied) && claim.Reason != report.TopicSurplus {
 				// A surplus node does not count: waiting for it would make it a replacement again.
 				leaving = other.Name()
 			}

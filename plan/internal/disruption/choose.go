@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/nodetide/nodetide/internal/model/op"
-	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/plan/internal/intent"
 	"github.com/nodetide/nodetide/plan/internal/snapshot"
 )
@@ -20,14 +19,17 @@ type chooser struct{ *pass }
 // precedence ranks the requests for one machine, lowest first: one that must wait never hides one that need not.
 func (c *chooser) precedence(x, y *intent.Retire) int {
 	first := func(test func(*intent.Retire) bool) int { return cmp.Compare(rank(test(x)), rank(test(y))) }
+	atWork := func(w *intent.Retire) bool { return w.Manner == intent.InPlace && c.EmptiedFor(w.Machine, w.Reason) }
 	return cmp.Or(
-		first(func(w *intent.Retire) bool { return w.Veto == nil }),
+		first(func(w *intent.Retire) bool { return w.Veto == nil || atWork(w) }),
 		first(func(w *intent.Retire) bool { return len(w.Hooks) > 0 }),
-		first(func(w *intent.Retire) bool { return w.Sleep }),
+		first(func(w *intent.Retire) bool { return w.Sleep && !c.Emptied(w.Machine) }),
 		first(func(w *intent.Retire) bool { return w.Involuntary }),
 		// A node that is silent because it is being worked on is not lost.
-		first(func(w *intent.Retire) bool { return w.Manner == intent.InPlace && c.Emptied(w.Machine) }),
+		first(atWork),
 		first(func(w *intent.Retire) bool { return w.Lost }),
+		// A machine that is kept for its data may be kept for long, and must be patched all the same.
+		first(func(w *intent.Retire) bool { return w.Manner == intent.InPlace || c.HoldsData(w.Machine) == nil }),
 		first(func(w *intent.Retire) bool { return !w.Windowed }),
 		first(func(w *intent.Retire) bool { return w.Manner != intent.InPlace }),
 	)
@@ -60,7 +62,7 @@ func (c *chooser) chooseJobs() {
 		switch m := request.Machine; {
 		case chosen[slotOf(&request)] != i:
 		case slotOf(&request).refused:
-			c.wants.Add(changeFor(request).Write("", op.Event{}, c.Cloud.Provider(nil, nil).Remove(nil, m.ID(), false)))
+			c.wants.Add(request.Change().Write("", op.Event{}, c.Cloud.Provider(nil, nil).Remove(nil, m.ID(), false)))
 		case request.Manner == intent.InPlace && m.Node == nil:
 		case m.Class == snapshot.Static || m.Live() || len(request.Hooks) > 0:
 			c.addJob(request)
@@ -76,7 +78,7 @@ func (c *chooser) addJob(request intent.Retire) *job {
 		same := func(j *job) bool { return j == earlier }
 		c.jobs, g.jobs = slices.DeleteFunc(c.jobs, same), slices.DeleteFunc(g.jobs, same)
 	}
-	j := &job{Retire: request, claim: c.ClaimOn(m), change: changeFor(request)}
+	j := &job{Retire: request, claim: c.ClaimOn(m), change: request.Change()}
 	c.jobs, c.jobOf[m] = append(c.jobs, j), j
 	if !j.inPlace() {
 		j.Lost = j.Lost || c.dead(m)
@@ -87,25 +89,6 @@ func (c *chooser) addJob(request intent.Retire) *job {
 
 func (p *pass) dead(m *snapshot.Machine) bool {
 	return m.Node == nil || m.Node.NeverReady() || (!m.Ready() && p.Reached(m.Node.ReadySince.Add(deadAfter)))
-}
-
-func changeFor(request intent.Retire) intent.Change {
-	change := intent.NewChange(request.Stage, request.Reason, actionOf(request.Manner), request.Machine.Object(), request.Cause, request.Why)
-	if request.Machine.Class != snapshot.Static || request.Manner == intent.InPlace {
-		change.Impact = report.Impact{Nodes: 1, Pods: request.Machine.WorkloadCount()}
-	}
-	return change
-}
-
-func actionOf(manner intent.Manner) report.Action {
-	switch manner {
-	case intent.Shrink:
-		return report.Remove
-	case intent.InPlace:
-		return report.Update
-	default:
-		return report.Replace
-	}
 }
 
 // orderJobs reorders each pool's replacements, within the places that the stages gave them, so that

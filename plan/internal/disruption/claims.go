@@ -29,7 +29,7 @@ func (p *pass) claimChange(id string, claim *state.Retirement) intent.Change {
 	if pool := p.PoolOf(claim.Group); pool != nil {
 		object.Group = pool.Name
 	}
-	return intent.NewChange(report.Stage(claim.Stage), claim.Reason, actionOf(intent.Manner(claim.Manner)), object, report.ByPolicy, claim.Why)
+	return intent.NewChange(report.Stage(claim.Stage), claim.Reason, intent.Manner(claim.Manner).Action(), object, report.ByPolicy, claim.Why)
 }
 
 // revocable reports whether it is certain that no termination of ours is on its way to the machine.
@@ -61,7 +61,16 @@ func (p *pass) started(j *job) bool {
 // continues reports whether the job may go on under the claim that it has. A claim that has had
 // no effect yet does not count: the budget may have changed since it was stored.
 func (p *pass) continues(j *job) bool {
-	return j.claim != nil && p.started(j) && !p.canaryOutdated(j) && (j.Lost || (!j.claim.Free && j.claim.Manner == string(j.Manner)))
+	switch {
+	case j.claim == nil || !p.started(j) || p.canaryOutdated(j):
+		return false
+	case j.inPlace():
+		return j.claim.Manner == string(j.Manner) && j.claim.Reason == j.Reason && (j.Lost || !j.claim.Free)
+	case j.Manner == intent.Relaunch && p.EmptiedFor(j.Machine, j.Reason):
+		// The work in place did not help, and the node is not opened only to be drained again.
+		return true
+	}
+	return j.Lost || (!j.claim.Free && j.claim.Manner == string(j.Manner))
 }
 
 func (p *pass) takenOut(m *snapshot.Machine) bool {

@@ -63,6 +63,11 @@ func Decide(s *snapshot.Snapshot, wants *intent.Wants) Decision {
 	x.marker.markNodes()
 	decision := Decision{Budget: p.budget.report(), Courses: map[*snapshot.Pool]*Course{}, Inspector: Inspector{x.checks, p.evicts}}
 	p.eachGroup(func(g *group) { decision.Courses[g.Pool] = x.reporter.course(g) })
+	for _, j := range p.jobs {
+		if j.inPlace() {
+			decision.InPlace = append(decision.InPlace, Going{Retire: j.Retire, Outcome: j.change.Outcome})
+		}
+	}
 	return decision
 }
 

@@ -35,9 +35,13 @@ type drainer struct {
 // drain plans the first unfinished step of a retirement. Each step reads from the world whether it
 // is done, and otherwise sets the job's outcome.
 func (d *drainer) drain(j *job) {
+	j.claim.Emptied = j.inPlace() && d.EmptiedFor(j.Machine, j.Reason)
 	j.claim.Stage, j.claim.Reason, j.claim.Why = string(j.Stage), j.Reason, j.Why
 	if j.claim.Emptied {
 		return
+	}
+	if !j.inPlace() && j.claim.Manner == string(intent.InPlace) {
+		j.claim.Manner, j.claim.Weight, j.claim.Since = string(j.Manner), j.weight(), d.Now
 	}
 	if instance := j.Machine.CloudInstance(); instance != nil && instance != j.Machine.Instance {
 		j.claim.CloudID = instance.ID
@@ -60,8 +64,7 @@ func (d *drainer) end(j *job) bool {
 	if !j.inPlace() {
 		return d.terminator.terminate(j)
 	}
-	j.claim.Emptied = true
-	return j.wait(report.Do("begin the work on the empty node"))
+	return d.leaveToStage(j)
 }
 
 func (j *job) wait(outcome report.Outcome) bool {

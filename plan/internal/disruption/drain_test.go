@@ -122,7 +122,7 @@ func TestTheStepsOfADrain(t *testing.T) {
 				targeted(s)
 				s.Group.BalancerChecks = true
 			},
-			Then: plantest.Texts("suspend ReplaceUnhealthy", "deregister"),
+			Then: plantest.Texts("suspend HealthCheck", "deregister"),
 		},
 		"volumes detach before the machine goes": {
 			Given: func(s *plantest.Site) { s.Cluster.Attachments["n0"] = []string{"disk"} },

@@ -29,7 +29,6 @@ func (f *finisher) finishClaims() {
 			}
 			continue
 		}
-		instance := f.World.Cloud.Instances[id]
 		if m != nil && slices.ContainsFunc(f.wants.Retire, func(request intent.Retire) bool { return request.Machine == m && len(request.Hooks) > 0 }) {
 			if claim.Ending != nil && claim.Ending.Undrained {
 				// Its notice came after its termination was seen, and gives the drain its time.
@@ -38,16 +37,7 @@ func (f *finisher) finishClaims() {
 			continue
 		}
 		if !f.left(id) {
-			if claim.Ending != nil && claim.Ending.Seen && m != nil && m.Live() && f.Reached(claim.Ending.At.Add(terminationTime)) {
-				// It had only stopped, and runs again.
-				claim.Halt, claim.Ending = &state.Halt{At: f.Now}, nil
-			}
-			// Detached, set aside or relabelled: the machine is no longer ours to retire.
-			if f.World.Cloud.Read.Known() && instance != nil && (m == nil || !m.Live()) {
-				delete(f.Record.Retirements, id)
-			} else if instance == nil && claim.Halt != nil && len(claim.Left) == 0 && f.Asked(world.GroupRef{Name: claim.Group}) {
-				delete(f.Record.Retirements, id)
-			}
+			f.followStayer(id, claim, m)
 			continue
 		}
 		if claim.Halt != nil {
@@ -57,7 +47,22 @@ func (f *finisher) finishClaims() {
 		if claim.Ending == nil {
 			claim.Ending = &state.Ending{At: f.Now, Seen: true, Undrained: true}
 		}
-		f.finish(id, claim, m, instance)
+		f.finish(id, claim, m, f.World.Cloud.Instances[id])
+	}
+}
+
+// followStayer is for a claim whose machine is not ending.
+func (f *finisher) followStayer(id string, claim *state.Retirement, m *snapshot.Machine) {
+	instance := f.World.Cloud.Instances[id]
+	if claim.Ending != nil && claim.Ending.Seen && m != nil && m.Live() && f.Reached(claim.Ending.At.Add(terminationTime)) {
+		// It had only stopped, and runs again.
+		claim.Halt, claim.Ending = &state.Halt{At: f.Now}, nil
+	}
+	// Detached, set aside or relabelled: the machine is no longer ours to retire.
+	if f.World.Cloud.Read.Known() && instance != nil && (m == nil || !m.Live()) {
+		delete(f.Record.Retirements, id)
+	} else if instance == nil && claim.Halt != nil && len(claim.Left) == 0 && f.Asked(world.GroupRef{Name: claim.Group}) {
+		delete(f.Record.Retirements, id)
 	}
 }
 

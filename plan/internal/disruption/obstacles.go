@@ -52,7 +52,9 @@ func (i Inspector) Obstacles(m *snapshot.Machine, delegated bool) (obstacles []O
 func (i Inspector) Retirement(m *snapshot.Machine) *report.Outcome {
 	c := i.checks
 	j := &job{Retire: intent.Retire{Machine: m, Reason: report.TopicRequested, Manner: intent.Replace, Lost: c.dead(m)}}
-	if pace := c.wants.Paces[m.Pool]; pace != nil {
+	if m.Class == snapshot.Static {
+		j.Manner, j.Lost = intent.InPlace, false
+	} else if pace := c.wants.Paces[m.Pool]; pace != nil {
 		j.Veto = pace.Veto
 	}
 	c.review(j)

@@ -15,6 +15,8 @@ import (
 type Decision struct {
 	Budget  report.Budget
 	Courses map[*snapshot.Pool]*Course
+	// InPlace holds the drains after which the machine comes back.
+	InPlace []Going
 	Inspector
 }
 
@@ -77,7 +79,11 @@ func (r *reporter) dateTurns() {
 	var until time.Time
 	var clock *report.Outcome
 	for _, j := range r.jobs {
-		if j.status == active && !j.claim.Paused {
+		if j.status == active && j.claim.Emptied && j.change.Outcome.State == "" {
+			until = later(until, j.Until)
+		} else if j.Prepare != nil && j.status == parked && j.change.Outcome.UnderWay() {
+			until = later(until, cmp.Or(j.change.Outcome.Until, r.Since("nodes to be prepared").Add(j.Lasts)))
+		} else if j.status == active && !j.claim.Paused {
 			until = later(until, j.claim.Since.Add(r.DrainTimeout(j.Machine.Pool)))
 		} else if o := &j.change.Outcome; o.Awaits == report.Window || o.Awaits == report.Resume {
 			clock = cmp.Or(clock, o)
@@ -86,6 +92,8 @@ func (r *reporter) dateTurns() {
 	for _, claim := range r.Record.Retirements {
 		if claim.Ending != nil {
 			until = later(until, claim.Ending.At.Add(terminationTime))
+		} else if claim.Emptied && claim.Halt != nil {
+			until = later(until, claim.Halt.At.Add(r.DrainTimeout(r.PoolOf(claim.Group))))
 		}
 	}
 	for i := range r.wants.Changes {

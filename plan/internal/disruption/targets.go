@@ -30,8 +30,8 @@ func (d *deregistrar) leaveTargets(j *job) bool {
 		}
 		return d.deadlines.awaitOrHalt(j, what, d.deadlines.drainDeadline(j))
 	}
-	if g := d.groups[m.Pool]; len(targets) > 0 && !j.Lost && g.Group.BalancerChecks && !g.Suspends(g.Can.Processes.Replace) {
-		g.record.SuspendedReplacing = true
+	if g := d.groups[m.Pool]; wouldFailChecks(g, j, len(targets) > 0) && (!g.Suspends(g.Can.Processes.Replace) || (j.inPlace() && d.resizing(g))) {
+		g.record.SuspendedReplacing = g.record.SuspendedReplacing || !g.Suspends(g.Can.Processes.Replace)
 		d.noteSuspending(g)
 		return d.deadlines.awaitOrHalt(j, string(g.Can.Processes.Replace)+" to be suspended", d.deadlines.drainDeadline(j))
 	}
@@ -50,6 +50,14 @@ func (d *deregistrar) leaveTargets(j *job) bool {
 		return d.deadlines.halt(j, "it could not be taken out of its target groups")
 	}
 	return len(j.change.Tasks) == 0
+}
+
+// wouldFailChecks reports whether the machine's group would end it for being out of its balancers, or for rebooting.
+func wouldFailChecks(g *group, j *job, targeted bool) bool {
+	if g == nil || g.Can.Processes.Replace == "" {
+		return false
+	}
+	return j.inPlace() || (targeted && !j.Lost && g.Group.BalancerChecks)
 }
 
 // leaveBalancers waits for the balancers that follow the cordon by themselves.
@@ -76,18 +84,22 @@ func (d *deregistrar) awaitTraffic(j *job) bool {
 		j.wait(report.Await(report.Progress, "its balancers to stop sending it new connections", d.deadlines.trafficEnds(j), "its pods are evicted"))
 }
 
-// guardHealthChecks keeps a group whose health checks are its balancers' from ending a machine that we took out of those.
+// guardHealthChecks keeps a group from ending a machine that fails its health checks by our doing.
 func (d *deregistrar) guardHealthChecks(g *group) {
 	if !g.record.SuspendedReplacing {
 		return
 	}
-	draining := false
+	// They stay off from one node's work to the next.
+	draining := slices.ContainsFunc(d.jobs, func(j *job) bool {
+		next := j.change.Outcome.UnderWay() || j.change.Outcome.Awaits == report.Turn
+		return j.inPlace() && j.Machine.Pool == g.Pool && next && g.Suspends(g.Can.Processes.Replace)
+	})
 	for _, claim := range d.Record.Retirements {
 		draining = draining || (claim.Group == g.Group.Name && (claim.Ending == nil || !claim.Ending.Seen) && (claim.Halt == nil || len(claim.Left) > 0))
 	}
 	set := g.Provider.Suspend(g.Group, g.Can.Processes.Replace, draining)
 	if draining != g.Suspends(g.Can.Processes.Replace) {
-		change := intent.NewChange(g.stage(), report.TopicHealthChecks, report.Update, g.Object(), report.ByPolicy, "a node that is out of its balancers would be terminated undrained")
+		change := intent.NewChange(g.stage(), report.TopicHealthChecks, report.Update, g.Object(), report.ByPolicy, "a node that is out of its balancers, or rebooting, would be terminated")
 		d.wants.Add(change.Write("", op.Event{}, set))
 	} else if !draining && !d.maySuspend(g) {
 		g.record.SuspendedReplacing = false

@@ -23,7 +23,11 @@ func (c *forecaster) findBlockers() {
 		}
 		if !d.blocked && d.Outcome.State == report.Blocked {
 			d.blocked = true
-			blockers.add(report.Held, "group "+d.Machine.Pool.Name, d.Outcome.Detail, d.Machine.WorkloadCount())
+			subject := d.Machine.Object()
+			if d.Machine.Pool != nil {
+				subject = d.Machine.Pool.Object()
+			}
+			blockers.add(report.Held, subject.String(), d.Outcome.Detail, d.Machine.WorkloadCount())
 		}
 		if d.blocked {
 			c.out.Blocked++
@@ -76,6 +80,9 @@ func describe(m *snapshot.Machine, obstacle disruption.Obstacle) (subject, detai
 
 func (c *forecaster) findData(d *departure, blockers tally) {
 	for _, only := range c.OnlyCopies(d.Machine) {
+		if d.inPlace() && only.Kind != spec.DiscardBarePods {
+			continue
+		}
 		d.blocked = true
 		switch {
 		case only.Volume != nil:

@@ -30,6 +30,8 @@ type forecaster struct {
 	out        *report.Forecast
 	departures []*departure
 	leaving    map[*snapshot.Machine]*departure
+	// inPlace holds the drains whose machines come back.
+	inPlace []*departure
 	// launches counts the machines that each pool has yet to start.
 	launches map[*snapshot.Pool]int
 }
@@ -41,11 +43,18 @@ func Make(s *snapshot.Snapshot, wants *intent.Wants, decision disruption.Decisio
 		c.countNodes(pool)
 	}
 	c.noteUncounted()
+	c.countInPlace()
 	if len(c.departures) > 0 {
 		c.findBlockers()
 		c.countPods()
+		c.departures = slices.DeleteFunc(c.departures, (*departure).inPlace)
+	}
+	if len(c.departures) > 0 {
 		c.findUnplaced()
 		c.estimate()
+	}
+	if len(c.inPlace) > 0 {
+		c.estimateInPlace()
 	}
 	return c.out
 }

@@ -39,6 +39,11 @@ func (c *forecaster) countPods() {
 			// What has no consent is not at risk, since it blocks the drain.
 			guarded := !d.Involuntary && slices.ContainsFunc(kept, func(c snapshot.OnlyCopy) bool { return c.Pod == pod })
 			switch {
+			case d.inPlace() && slices.ContainsFunc(pod.Needs.Claims, func(claim world.Mount) bool {
+				return slices.Contains(disks, c.World.Cluster.Extras.Volumes.Of(pod, claim))
+			}):
+				risks.add(report.DownMeanwhile, ref.String(), "has a volume on its node, so that pod is down until the node is back", 1)
+				continue
 			case guarded:
 				continue
 			case ref.Kind == bare:

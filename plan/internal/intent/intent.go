@@ -54,6 +54,47 @@ type Retire struct {
 	KeepRunning map[string]bool
 	// Veto keeps the retirement from starting, and calls it off if it has.
 	Veto *report.Outcome
+
+	// The rest is for InPlace.
+
+	// Fields are shown with its change.
+	Fields []report.Field
+	// Lanes must all have room for it.
+	Lanes []*Lane
+	// Prepare, while it is set, is what happens in place of the drain. It is called once only the budget and the windows are in the way.
+	Prepare func(Change) Change
+	// Lasts is the longest that the work may take, and Until is when it is next due to move on, while it is under way.
+	Lasts time.Duration
+	Until time.Time
+}
+
+// Lane limits how many of the requests that share it go ahead. Those that are obstructed take no room.
+type Lane struct {
+	Room int
+	Wait report.Outcome
+}
+
+// Change returns the request's change, with no outcome yet.
+func (r *Retire) Change() Change {
+	change := NewChange(r.Stage, r.Reason, r.Manner.Action(), r.Machine.Object(), r.Cause, r.Why)
+	change.Fields = r.Fields
+	if r.Manner == InPlace {
+		change.Impact = report.Impact{InPlace: 1, Pods: r.Machine.WorkloadCount()}
+	} else if r.Machine.Class != snapshot.Static {
+		change.Impact = report.Impact{Nodes: 1, Pods: r.Machine.WorkloadCount()}
+	}
+	return change
+}
+
+// Action is how a plan names the manner.
+func (m Manner) Action() report.Action {
+	switch m {
+	case Shrink:
+		return report.Remove
+	case InPlace:
+		return report.Update
+	}
+	return report.Replace
 }
 
 // MayWait reports whether the drain has time to wait for a balancer.

@@ -28,6 +28,7 @@ type Wants struct {
 	Rolls      map[*snapshot.Pool]Roll
 	Conditions map[*snapshot.Pool][]report.Condition
 	Rollouts   map[*snapshot.Pool]*report.RolloutProgress
+	Maintained map[*snapshot.Pool]*report.MaintenanceProgress
 
 	// These are for the forecast. Delegated holds the machines that another controller is to replace,
 	// and NewGroups the first size of each group that is yet to be made.
@@ -47,6 +48,7 @@ func NewWants() *Wants {
 		Paces: map[*snapshot.Pool]*Pace{}, Bounds: map[*snapshot.Pool]Bounds{}, Rolls: map[*snapshot.Pool]Roll{},
 		Keep: map[*snapshot.Machine]*report.Outcome{}, Holds: map[*snapshot.Machine]*report.Outcome{}, InBalancer: map[*snapshot.Machine]string{},
 		Conditions: map[*snapshot.Pool][]report.Condition{}, Rollouts: map[*snapshot.Pool]*report.RolloutProgress{}, NewGroups: map[*snapshot.Pool]int{},
+		Maintained: map[*snapshot.Pool]*report.MaintenanceProgress{},
 	}
 }
 
@@ -70,6 +72,7 @@ func (w *Wants) Merge(later *Wants) {
 	maps.Copy(w.Rolls, later.Rolls)
 	maps.Copy(w.Conditions, later.Conditions)
 	maps.Copy(w.Rollouts, later.Rollouts)
+	maps.Copy(w.Maintained, later.Maintained)
 	maps.Copy(w.NewGroups, later.NewGroups)
 }
 

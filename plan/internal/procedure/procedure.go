@@ -68,6 +68,14 @@ func (g *Gap) Again() *Gap {
 	return g
 }
 
+// Provided has the gap's writes wait for a precondition.
+func (g *Gap) Provided(precondition op.Op) *Gap {
+	for i := range g.tasks {
+		g.tasks[i].Ops = append([]op.Op{precondition}, g.tasks[i].Ops...)
+	}
+	return g
+}
+
 // Unless replaces a gap's writes with the outcome, if there is one.
 func (g *Gap) Unless(hold *report.Outcome) *Gap {
 	if hold == nil || g.outcome.State != report.Ready {

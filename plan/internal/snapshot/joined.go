@@ -47,12 +47,12 @@ func (s *Snapshot) SeenInGroup(instance string) bool {
 	return joined || !s.Record.Unjoined[instance].IsZero()
 }
 
-// JoinDeadline is when a machine has failed to join. One that had no Node when we first saw it, too late to tell
+// JoinDeadline is when a machine has failed to join. One that had no Node when this writer first saw it, too late to tell
 // whether it ever had, gets the whole time again for its kubelet to register.
 func (s *Snapshot) JoinDeadline(m *Machine, timeout time.Duration) time.Time {
 	deadline := m.Born().Add(timeout)
 	if m.Node == nil {
-		if seen := s.Record.Unjoined[m.Instance.ID]; seen.After(deadline) {
+		if seen := slices.MaxFunc([]time.Time{s.Record.Unjoined[m.Instance.ID], s.World.Resizes.Since}, time.Time.Compare); seen.After(deadline) {
 			return seen.Add(timeout)
 		}
 	}

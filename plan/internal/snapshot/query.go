@@ -100,6 +100,7 @@ func ClusterQuery(cloud Cloud, source *spec.Source, record state.Record) (query 
 	for _, name := range slices.Compact(nodePools) {
 		query.Objects = append(query.Objects, world.ObjectQuery{Ref: NodePool(name), StatusPath: ".spec.limits"})
 	}
+	query.Objects = append(query.Objects, awaitedLeases(record)...)
 	for _, name := range record.GroupNames() {
 		h := record.Groups[name].Handover
 		if h == nil {
@@ -112,4 +113,20 @@ func ClusterQuery(cloud Cloud, source *spec.Source, record state.Record) (query 
 		}
 	}
 	return query
+}
+
+// awaitedLeases asks for those of the nodes that are rebooting, since all of them would be a write every ten seconds for each node.
+func awaitedLeases(record state.Record) (leases []world.ObjectQuery) {
+	follow := func(reboot *state.Reboot) {
+		if reboot.Pending() {
+			leases = append(leases, world.ObjectQuery{Ref: state.NodeLease(reboot.Node), StatusPath: ".spec.renewTime"})
+		}
+	}
+	for _, uid := range slices.Sorted(maps.Keys(record.Works)) {
+		follow(&record.Works[uid].Reboot)
+	}
+	for _, uid := range slices.Sorted(maps.Keys(record.Repairs)) {
+		follow(&record.Repairs[uid].Reboot)
+	}
+	return leases
 }

@@ -92,6 +92,10 @@ func (s *Snapshot) heardFrom(m *Machine) bool {
 	if m.Node == nil || m.Virtual || m.Owner == WarmPool || m.Class == Orphaned || m.Node.NeverReady() || m.Remover() != "" {
 		return false
 	}
+	if s.EmptiedFor(m, report.TopicMaintain) || s.EmptiedFor(m, report.TopicRequested) {
+		// Its silence is our own doing, or that of the person who asked for it.
+		return false
+	}
 	if m.Class != Member {
 		return true
 	}

@@ -2,6 +2,7 @@
 package snapshot
 
 import (
+	"strconv"
 	"time"
 
 	"github.com/nodetide/nodetide/internal/model/report"
@@ -97,8 +98,31 @@ func (s *Snapshot) ClaimOn(m *Machine) *state.Retirement {
 	return s.Record.Retirements[m.ID()]
 }
 
-// Emptied reports whether a drain in place is over, so that its stage may work on the machine.
-func (s *Snapshot) Emptied(m *Machine) bool { return s.Claimed(m) && s.ClaimOn(m).Emptied }
+// ClaimedFor reports whether a drain for that reason has the machine.
+func (s *Snapshot) ClaimedFor(m *Machine, reason report.Topic) bool {
+	return s.Claimed(m) && s.ClaimOn(m).Reason == reason
+}
+
+// Emptied reports whether a drain in place is over, and nobody has uncordoned the node since.
+func (s *Snapshot) Emptied(m *Machine) bool {
+	return s.Claimed(m) && s.ClaimOn(m).Emptied && m.Node != nil && m.Node.Cordoned
+}
+
+// EmptiedFor reports whether the stage that asked for that reason may work on the machine.
+func (s *Snapshot) EmptiedFor(m *Machine, reason report.Topic) bool {
+	return s.Emptied(m) && s.ClaimOn(m).Reason == reason
+}
+
+// LastResume identifies the latest `resume` that covers the pool.
+func (s *Snapshot) LastResume(pool *Pool) string {
+	var last int64
+	for _, resume := range s.World.Overrides.Resumed {
+		if pool.Within(resume.Group) {
+			last = max(last, resume.At.UnixNano())
+		}
+	}
+	return strconv.FormatInt(last, 10)
+}
 
 // Reading is the outcome of waiting for facts that have been asked for.
 func (s *Snapshot) Reading(what string) report.Outcome {

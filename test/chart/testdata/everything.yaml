@@ -10,7 +10,7 @@ source:
   caConfigMap: ca
   trustedKeys: {configMap: signers, keys: [ada, bob.asc]}
   githubApp: {id: "12", installationID: 123456789, keySecret: app, apiURL: "https://git.example.com/api/v3"}
-consent: {bind: true, massDelete: true, playbooks: true, kinds: [RollingUpgrade.upgrademgr.keikoproj.io]}
+consent: {bind: true, massDelete: true, playbooks: true, scripts: true, kinds: [RollingUpgrade.upgrademgr.keikoproj.io]}
 dryRun: true
 aws: {roleARN: "arn:aws:iam::123456789012:role/nodetide", instanceRole: true}
 clusterAPI: {kubeconfigSecret: management}

@@ -14,6 +14,7 @@ mount -t overlay -o "lowerdir=/usr,upperdir=$ROOT/../usr,workdir=$ROOT/../usr.wo
 mount -t tmpfs -o mode=755 local usr/local
 mkdir -p usr/local/bin usr/lib/modules
 install "$STATE/scripts/systemctl.sh" usr/local/bin/systemctl
+install "$STATE/scripts/init.sh" usr/local/bin/init
 for program in "$STATE"/bin/*; do
 	touch "usr/local/bin/${program##*/}"
 	mount --bind -o ro "$program" "usr/local/bin/${program##*/}"
@@ -42,6 +43,7 @@ pretend() {
 pretend kernel/panic 10
 pretend kernel/panic_on_oops 1
 pretend vm/overcommit_memory 1
+pretend kernel/random/boot_id "$(cat /proc/sys/kernel/random/uuid)"
 
 pivot_root . machine
 cd /
@@ -49,11 +51,4 @@ umount --lazy /machine
 rmdir /machine
 mount --make-rshared /
 
-exec env -i PATH="$PATH" sh -c '
-	/usr/sbin/sshd -E /var/log/sshd.log || exit
-	[ ! -e /etc/containerd ] || containerd >/var/log/containerd.log 2>&1 &
-	touch /run/booted
-	while sleep 0.5; do
-		[ ! -e /run/kubelet.wanted ] || systemctl run kubelet >>/var/log/kubelet.log 2>&1
-	done
-'
+exec env -i PATH="$PATH" /usr/local/bin/init

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Stands in for systemd, for the kubelet and nginx. A host's first process calls "run kubelet" while that is wanted.
+# Stands in for systemd, for the kubelet, nginx and a reboot. A host's first process calls "run kubelet" while that is wanted.
 
 verb= unit=
 for word; do
@@ -32,6 +32,7 @@ case "$verb $unit" in
 	touch /run/kubelet.wanted
 	until running || [ "$(pid)" != "$before" ]; do sleep 0.1; done
 	;;
+"reboot ") touch /run/rebooting && unit=kubelet && stop ;;
 "stop nginx") stop ;;
 "start nginx") running || nginx ;;
 "restart nginx") stop && nginx ;;

@@ -58,9 +58,12 @@ func (n *Network) read(ref world.HostRef, want world.HostWant) (world.Host, erro
 		return world.Host{}, err
 	}
 	m.Reads++
-	facts := world.Host{Busy: m.edit != nil, Probes: map[world.Address]world.Reach{}}
+	facts := world.Host{Busy: m.locked(), Probes: map[world.Address]world.Reach{}}
 	if failed := m.failure; failed != nil {
 		facts.Failure = &world.HostFailure{Edit: op.EditID(failed.op), Age: n.now().Sub(failed.ends), Message: failed.err.Error()}
+	}
+	if want.Maintenance {
+		facts.Maintenance = n.maintenanceFacts(m, want.Files)
 	}
 	if want.Nginx {
 		facts.Nginx = m.Nginx.facts()
@@ -83,8 +86,11 @@ func (n *Network) Do(_ context.Context, o op.HostOp) error {
 	switch {
 	case err != nil:
 		return op.Defer(err)
-	case m.edit != nil:
+	case m.locked():
 		return op.Defer(errors.New("another edit holds the lock"))
+	}
+	if known, err := n.maintain(m, o); known {
+		return err
 	}
 	var e *edit
 	switch o := o.(type) {

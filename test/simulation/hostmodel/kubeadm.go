@@ -49,7 +49,7 @@ func (n *Network) followKubelet(m *Machine, reach map[world.Address]world.Reach)
 	if _, known := reach[server]; kubeadm && !known {
 		reach[server] = n.probe(server)
 	}
-	cutOff := m.Down || (kubeadm && reach[server] != world.Verified)
+	cutOff := m.Down || !m.kubeletAt.IsZero() || (kubeadm && reach[server] != world.Verified)
 	switch {
 	case cutOff == m.cutOff:
 	case cutOff:
@@ -64,7 +64,7 @@ func (m *Machine) kubeadmFacts() world.KubeadmHost {
 	facts := world.KubeadmHost{Kubeconfigs: maps.Clone(m.Kubeconfigs)}
 	if api := m.API; api != nil {
 		facts.APIServer = &world.APIServer{
-			Address: world.Address{Host: m.IP, Port: APIPort}, Ready: !api.Sick && !m.restartingAPI(), Names: slices.Clone(api.Names),
+			Address: world.Address{Host: m.IP, Port: APIPort}, Ready: !api.Sick && !m.restartingAPI() && m.kubeletAt.IsZero(), Names: slices.Clone(api.Names),
 			CanIssue: !api.ExternalCA, TokenIssuers: []string{api.Issuer},
 		}
 	}

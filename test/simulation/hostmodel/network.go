@@ -28,6 +28,9 @@ type Network struct {
 	Sleep func(time.Duration) bool
 	// OnWrite runs once an edit has begun, and OnEnd once it has been kept or put back.
 	OnWrite, OnEnd func(what string)
+	// OnDisrupt runs when nodetide starts what no pod should meet, and OnPower when a reboot has changed Down.
+	OnDisrupt func(node, what string)
+	OnPower   func(*Machine)
 
 	cluster  *kubemodel.Cluster
 	now      func() time.Time
@@ -48,6 +51,7 @@ type Machine struct {
 	// Reads counts how often it was read.
 	Reads int
 
+	System
 	Nginx Nginx
 	// Kubeconfigs holds the server of each, by file name.
 	Kubeconfigs map[string]world.Address
@@ -72,7 +76,7 @@ func New(cluster *kubemodel.Cluster, now func() time.Time) *Network {
 // Add returns the machine at an IP address, making it if need be.
 func (n *Network) Add(ip string) *Machine {
 	if n.Machine(ip) == nil {
-		n.machines = append(n.machines, &Machine{IP: ip, Nginx: Nginx{released: map[string]bool{}}})
+		n.machines = append(n.machines, &Machine{IP: ip, System: System{Booted: n.now(), Files: map[string]bool{}, runs: map[string]world.ScriptRun{}, revisions: map[string]string{}}, Nginx: Nginx{released: map[string]bool{}}})
 	}
 	return n.Machine(ip)
 }
@@ -95,6 +99,10 @@ func (n *Network) FollowCloud(instances []awssim.Instance) {
 	for _, instance := range instances {
 		if m := n.Machine(instance.PrivateIP); m != nil && instance.End != "" {
 			m.Down, m.gone = true, true
+		} else if m != nil && instance.Reboots > m.cloudReboots {
+			m.cloudReboots = instance.Reboots
+			n.Reboot(m)
+			n.OnDisrupt(m.Node, "reboot instance "+instance.ID)
 		} else if instance.Booted && instance.State == awssim.Running {
 			n.Add(instance.PrivateIP)
 		}
@@ -102,13 +110,14 @@ func (n *Network) FollowCloud(instances []awssim.Instance) {
 }
 
 // Step joins new nodes, ends the edits that are due, and silences each kubelet that cannot reach the API.
-// It reports whether a node has joined or left.
+// It reports whether a node has joined or left, or a machine's work has moved on.
 func (n *Network) Step() (changed bool) {
 	registered := map[string]bool{}
 	for _, node := range n.cluster.Facts().Nodes {
 		registered[node.Name] = true
 		if m := n.Add(node.Addresses[0]); m.Node == "" {
 			n.join(m, node)
+			n.cluster.EditNode(node.Name, func(node *world.Node) { node.BootID = m.bootID() })
 			changed = true
 		}
 	}
@@ -118,6 +127,9 @@ func (n *Network) Step() (changed bool) {
 		}
 		if m.edit != nil && !m.edit.ends.After(n.now()) {
 			n.endEdit(m)
+		}
+		for !m.gone && n.stepSystem(m) {
+			changed = true
 		}
 	}
 	reach := map[world.Address]world.Reach{}
@@ -131,8 +143,10 @@ func (n *Network) Step() (changed bool) {
 // NextEvent returns when Step next has something to do, or zero.
 func (n *Network) NextEvent() (next time.Time) {
 	for _, m := range n.machines {
-		if m.edit != nil && (next.IsZero() || m.edit.ends.Before(next)) {
-			next = m.edit.ends
+		for _, at := range m.nextEvents() {
+			if (!m.gone || (m.edit != nil && at.Equal(m.edit.ends))) && (next.IsZero() || at.Before(next)) {
+				next = at
+			}
 		}
 	}
 	return next

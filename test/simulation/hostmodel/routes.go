@@ -87,6 +87,9 @@ func (n *Network) Truth() invariant.Access {
 			continue
 		}
 		truth.IPs[m.Node] = m.IP
+		if m.working() {
+			truth.Working = append(truth.Working, m.Node)
+		}
 		if m.edit != nil && m.edit.disrupts {
 			truth.Editing = append(truth.Editing, m.Node)
 		}

@@ -41,6 +41,8 @@ func (c *Cluster) Do(_ context.Context, o op.ClusterOp) (err error) {
 		err = c.removePod(o.Pod, o.UID, func(*pod) bool { return true })
 	case op.SetPodTolerations:
 		err = c.setPodTolerations(o)
+	case op.KeepOutput:
+		c.Output = o.Text
 	case op.Scale:
 		err = c.scale(o)
 	case op.SetToleration:

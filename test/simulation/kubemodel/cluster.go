@@ -36,6 +36,8 @@ type Cluster struct {
 	Tolerations world.PodTolerations
 	// Aside holds the damaged state that was copied.
 	Aside []string
+	// Output is that of the script that failed last.
+	Output string
 	// Events holds what was announced.
 	Events []op.Event
 	// OnWrite runs after each write that came through the reconciler's interface has taken effect.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/nodetide/nodetide/internal/model/op"
 	"github.com/nodetide/nodetide/internal/model/state"
@@ -19,7 +20,7 @@ type Webhook struct {
 
 var errWebhookDown = errors.New("failed calling webhook: no endpoints available")
 
-// Follow starts to show workloads, webhooks, NodePools and what kubeadm keeps. Other custom resources, Events and aws-auth stay unknown.
+// Follow starts to show workloads, webhooks, NodePools, Leases and what kubeadm keeps. Other custom resources, Events and aws-auth stay unknown.
 func (c *Cluster) Follow(_ context.Context, query world.ClusterQuery) {
 	if query.Sleep != c.query.Sleep || query.Kubeadm != c.query.Kubeadm || !slices.Equal(query.Objects, c.query.Objects) {
 		c.query, c.factsAt = query, 0
@@ -29,7 +30,9 @@ func (c *Cluster) Follow(_ context.Context, query world.ClusterQuery) {
 func (c *Cluster) extras() world.Extras {
 	extras := world.Extras{Objects: map[state.ObjectRef]world.Object{}, Kubeadm: c.kubeadmFacts()}
 	for _, asked := range c.query.Objects {
-		if asked.Ref.Kind == "NodePool" {
+		if n := c.node(asked.Ref.Name); asked.Ref.Kind == "Lease" && n != nil {
+			extras.Objects[asked.Ref] = world.Object{Read: world.Observed(), Exists: true, Status: n.renewed.Format(time.RFC3339Nano)}
+		} else if asked.Ref.Kind == "NodePool" {
 			limits, exists := c.NodePools[asked.Ref.Name]
 			extras.Objects[asked.Ref] = world.Object{Read: world.Observed(), Exists: exists, Status: limits, Original: c.NodePoolOriginals[asked.Ref.Name]}
 		}

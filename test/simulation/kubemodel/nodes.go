@@ -7,11 +7,12 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/test/awssim"
 )
 
-const nodeReadyTime = 20 * time.Second
+const nodeReadyTime, renewTime = 20 * time.Second, 10 * time.Second
 
 const excludeFromBalancers = "node.kubernetes.io/exclude-from-external-load-balancers"
 
@@ -21,6 +22,8 @@ type node struct {
 	image      string
 	// silentSince is when its kubelet stopped.
 	silentSince time.Time
+	// renewed is when it last renewed its Lease, which is followed only while that is asked for.
+	renewed time.Time
 	// stopped follows its instance, and cloudCordoned the cordon of an EKS update.
 	terminated, stopped, cloudCordoned bool
 }
@@ -143,6 +146,11 @@ func (c *Cluster) StartKubelet(name string) {
 func (c *Cluster) runNodes() {
 	for _, n := range slices.Clone(c.nodes) {
 		silent := !n.silentSince.IsZero()
+		watched := slices.ContainsFunc(c.query.Objects, func(asked world.ObjectQuery) bool { return asked.Ref == state.NodeLease(n.Name) })
+		if watched && !silent && c.due(n.renewed.Add(renewTime)) {
+			n.renewed = c.now()
+			c.bump()
+		}
 		switch {
 		case silent && !n.Unreachable && c.due(n.silentSince.Add(c.Grace)):
 			n.Ready, n.Unreachable, n.ReadySince, n.Version = false, true, c.stamp(), c.bump()

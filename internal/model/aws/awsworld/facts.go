@@ -48,7 +48,8 @@ const (
 	ProcessLaunch           world.Process = "Launch"
 	ProcessScheduledActions world.Process = "ScheduledActions"
 	ProcessRebalance        world.Process = "AZRebalance"
-	ProcessReplace          world.Process = "ReplaceUnhealthy"
+	// With only ReplaceUnhealthy suspended, an instance would be marked meanwhile, and replaced afterwards.
+	ProcessHealthCheck world.Process = "HealthCheck"
 )
 
 // InstanceID returns the ID of a Node's instance, which AWS never gives to another. It is empty for a Node of any other cloud.

@@ -184,7 +184,7 @@ func (k *keeper) mendProcesses() {
 		// The manifest takes over a suspension that a surge began.
 		k.Record.Group(k.owned.Name).SuspendedRebalance = false
 	}
-	if want[string(awsworld.ProcessReplace)] != "" {
+	if want[string(awsworld.ProcessHealthCheck)] != "" {
 		k.Record.Group(k.owned.Name).SuspendedReplacing = false
 	}
 	edit, fields := mend("processes.", &k.owned.Parts.Suspended, want, have)

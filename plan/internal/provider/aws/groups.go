@@ -17,8 +17,8 @@ const readLag = 30 * time.Second
 type AutoScaling struct{ group.Plain }
 
 func (AutoScaling) Capabilities() group.Capabilities {
-	return group.Capabilities{Terminates: true, Protects: true, ReadLag: readLag, Processes: group.Processes{
-		Launch: awsworld.ProcessLaunch, Schedule: awsworld.ProcessScheduledActions, Rebalance: awsworld.ProcessRebalance, Replace: awsworld.ProcessReplace,
+	return group.Capabilities{Terminates: true, Protects: true, Reboots: true, ReadLag: readLag, Processes: group.Processes{
+		Launch: awsworld.ProcessLaunch, Schedule: awsworld.ProcessScheduledActions, Rebalance: awsworld.ProcessRebalance, Replace: awsworld.ProcessHealthCheck,
 	}}
 }
 

@@ -65,7 +65,7 @@ func (c Cloud) Misplaced(s *snapshot.Snapshot) string {
 }
 
 // Entry names the pool of a night's host, which is the only kind that we make.
-func (c Cloud) Entry(source *spec.Source, name string, _ *spec.NodeGroupSpec) state.Owned {
+func (Cloud) Entry(_ *spec.Source, name string, _ *spec.NodeGroupSpec) state.Owned {
 	const longest = 40
 	pool := "nodetide-" + name
 	if len(pool) > longest {

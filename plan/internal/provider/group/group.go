@@ -65,6 +65,10 @@ type Capabilities struct {
 	OfOneCluster bool
 	// Protects means that op.Protect keeps a group that has more machines than its size from picking those.
 	Protects bool
+	// CordonsAsItRolls means that its own rolls cordon only the nodes that they drain, and not all old ones at once.
+	CordonsAsItRolls bool
+	// Reboots means that op.RebootInstance reaches a machine that takes no commands.
+	Reboots bool
 	// RelabelsInPlace means that a template's labels and taints reach the nodes that run.
 	RelabelsInPlace bool
 	// FixedTypes means that a group keeps the machine types, and the way of buying them, that it was made with.

@@ -11,7 +11,7 @@ type Planner struct{}
 
 var (
 	noSize = group.Write{Cannot: "a static group has no size; add and remove its machines yourself"}
-	noEnd  = group.Write{Cannot: "nodetide destroys no static machine, nor any outside a cloud group; drain and replace it yourself"}
+	noEnd  = group.Write{Cannot: "nodetide destroys no static machine, nor any outside a cloud group; `nodetide retire` drains it for you to replace"}
 )
 
 func (Planner) Capabilities() group.Capabilities                               { return group.Capabilities{} }

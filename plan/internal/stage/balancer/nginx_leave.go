@@ -89,7 +89,8 @@ func (b nginx) markInBalancer(host *nginxHost) {
 			}
 		}
 		// Only its file tells of the roles that have left the source.
-		if host.facts == nil || (!host.seen() && slices.Contains(host.frozen, lb)) {
+		edited := lb.Matched != "" && lb.Cause == report.ByCommit && !slices.Contains(host.dropped, lb)
+		if host.facts == nil || (!host.seen() && (edited || slices.Contains(host.frozen, lb))) {
 			targeted = b.Machines
 			break
 		}

@@ -31,23 +31,3 @@ func (l *stage) expire(policy *spec.NodeLifecycle, machines []*snapshot.Machine)
 		})
 	}
 }
-
-// retireRequested replaces the nodes named by `nodetide retire`.
-func (l *stage) retireRequested() {
-	for _, asked := range l.World.Overrides.Retire {
-		for _, m := range l.Machines {
-			if m.Node == nil || m.Node.UID != asked.NodeUID {
-				continue
-			}
-			request := intent.Retire{
-				Machine: m, Reason: report.TopicRequested, Cause: report.ByRequest, Manner: intent.Replace,
-				Windowed: !asked.IgnoreWindows, Why: "retirement " + asked.Describe(),
-			}
-			if m.Class == snapshot.Foreign {
-				l.wants.Add(change(request.Reason, report.Replace, m, request.Why).With(report.Cannot("the node belongs to %s", m.Owner)))
-			} else {
-				l.retire(request)
-			}
-		}
-	}
-}

@@ -17,11 +17,13 @@ type stage struct {
 	wants *intent.Wants
 	// covered holds each policy's machines, oldest first.
 	covered map[*spec.NodeLifecycle][]*snapshot.Machine
+	// unwell holds those that a repair has found so.
+	unwell map[*snapshot.Machine]bool
 }
 
 // Plan returns what the NodeLifecycle policies, and requests to retire a node, call for.
 func Plan(s *snapshot.Snapshot) *intent.Wants {
-	l := &stage{Snapshot: s, wants: intent.NewWants(), covered: map[*spec.NodeLifecycle][]*snapshot.Machine{}}
+	l := &stage{Snapshot: s, wants: intent.NewWants(), covered: map[*spec.NodeLifecycle][]*snapshot.Machine{}, unwell: map[*snapshot.Machine]bool{}}
 	l.survey()
 	for _, m := range s.Machines {
 		l.finalize(m)
@@ -32,6 +34,7 @@ func Plan(s *snapshot.Snapshot) *intent.Wants {
 	l.eachPolicy(l.reportVanished)
 	l.eachPolicy(l.removeFailedJoins)
 	l.eachPolicy(l.repair)
+	l.finishReboots()
 	l.retireRequested()
 	l.removeEmpty()
 	l.eachPolicy(l.expire)
@@ -85,7 +88,7 @@ func (l *stage) retire(request intent.Retire) {
 	if m := request.Machine; l.Resting(m.Pool) && !request.Irrevocable && !m.Joining() {
 		return
 	}
-	if m := request.Machine; request.Cause == report.ByPolicy && m.BindsEtcd() && coversAll(&m.Policy.Spec) {
+	if m := request.Machine; request.Cause == report.ByPolicy && request.Manner != intent.InPlace && m.BindsEtcd() && coversAll(&m.Policy.Spec) {
 		l.wants.Note("NodeLifecycle %s leaves control-plane node %s alone, since no NodeGroup says managesEtcdMembership of it", m.Policy.Metadata.Name, m.Name())
 		return
 	}

@@ -1,0 +1,47 @@
+package invariant
+
+import "slices"
+
+// Disrupted judges a reboot, or a script that needs the node drained, which nodetide has just begun.
+func (c *Checker) Disrupted(name, what string) {
+	node, exists := c.now.node(name)
+	h := c.nodes[name]
+	if exists {
+		h.unreplaced = ""
+	}
+	if !exists || !node.Ready || c.recent(h.readyAt) || c.recent(h.openedAt) {
+		return
+	}
+	if pod, busy := c.now.podOn(name); busy {
+		c.report(DrainFirst, "%s, with pod %s on it", what, pod.Name)
+	} else if !node.Cordoned {
+		c.report(DrainFirst, "%s, which is not cordoned", what)
+	}
+	if host := c.now.Access.Forwarded[c.now.Access.IPs[name]]; host != "" {
+		c.report(DrainFirst, "%s while nginx on %s sends to it", what, host)
+	}
+	for _, other := range c.now.Nodes {
+		if node.controlPlane() && other.controlPlane() && other.Name != name && slices.Contains(c.now.Access.Working, other.Name) {
+			c.report(Quorum, "%s while %s is not back", what, other.Name)
+		}
+	}
+}
+
+// checkOpened judges each uncordon.
+func (c *Checker) checkOpened() {
+	for _, name := range c.now.Access.Working {
+		old, _ := c.before.node(name)
+		if n, exists := c.now.node(name); exists && old.Cordoned && !n.Cordoned {
+			c.report(InPlace, "uncordoned node %s before the work on it was over", name)
+		}
+	}
+}
+
+func (c *Checker) checkReplaced(n Node) {
+	fault := func(l *Limits) string { return c.unreplaced(l, n) }
+	if !c.limits.InPlace {
+		c.judge(NewNodeFirst, fault)
+	} else if !c.formerly(func(l *Limits) bool { return fault(l) == "" }) {
+		c.nodes[n.Name].unreplaced = fault(&c.limits)
+	}
+}
