@@ -48,6 +48,8 @@ func formats() []format {
 		{"TurndownSchedule", []string{"kubecost.com", "kubecost.k8s.io"}, (*importer).turndownSchedule},
 		{"InputManifest", []string{"claudie.io"}, (*importer).inputManifest},
 		{"Node", []string{"config.openshift.io"}, (*importer).openShiftNode},
+		{"DaemonSet", []string{"apps"}, (*importer).kured},
+		{"Plan", []string{"upgrade.cattle.io"}, (*importer).upgradePlan},
 	}
 }
 

@@ -19,6 +19,8 @@ type target struct {
 	assumed spec.Platform
 	region  entry
 	usesAWS bool
+	// disruption is the Cluster's.
+	disruption entry
 }
 
 // concerns reports whether a part of an input, which may name its cluster, is about ours.
@@ -57,6 +59,7 @@ func (im *importer) describeCluster() {
 		im.remark(m.origin, "no input names the platform, so it is given as eks; check that, or pass --platform")
 	}
 	m.spec.at("id").need(spec.Placeholder, "the UID of the kube-system namespace")
+	m.spec.at("disruption").children = t.disruption.children
 	if t.assumed == spec.PlatformGKE {
 		m.spec.at("gcp.project").need(spec.Placeholder, "the cluster's project")
 		m.spec.at("gcp.location").need(spec.Placeholder+"0", "the cluster's region or zone")

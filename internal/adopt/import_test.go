@@ -58,7 +58,7 @@ func TestSpoiltInputNeverGivesAnInvalidSource(t *testing.T) {
 	value := regexp.MustCompile(`: ("[^"\n]*"|[^\s\[{|,}][^\n,}\]]*)`)
 	spoilers := []string{"null", "[a]", "{a: b}", `"$ x\n"`, "-1"}
 	tried := 0
-	for _, script := range []string{"import.txtar", "import-groups.txtar"} {
+	for _, script := range []string{"import.txtar", "import-groups.txtar", "import-reboots.txtar"} {
 		archive, err := txtar.ParseFile("../cli/testdata/" + script)
 		require.NoError(t, err)
 		for _, file := range archive.Files {

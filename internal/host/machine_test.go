@@ -43,7 +43,7 @@ func newMachine(t *testing.T) *machine {
 	m.Hosts = New(m, defaultAccess())
 	m.root = t.TempDir()
 	// Nothing may reach the programs that change the real machine.
-	for _, name := range []string{"systemctl", "apt-get", "dnf", "yum"} {
+	for _, name := range []string{"systemctl", "reboot", "apt-get", "dnf", "yum"} {
 		m.program(name, "echo "+name+" is not here >&2; exit 1")
 	}
 	return m
