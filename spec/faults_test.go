@@ -165,6 +165,14 @@ func TestOneMistakeGivesOneFault(t *testing.T) {
 		{eksCluster + existing + turndown("t", "nodeGroups: [g]") + turndown("u", "nodeGroups: [g]"), "g is also in Turndown t"},
 		{eksCluster + existing + turndown("t", "nodeGroups: all") + turndown("u", "nodeGroups: [g]"), "overlaps with Turndown t"},
 
+		{eksCluster + doc(KindMaintenance, "m", "when: {}, reboot: true"), "would never make a node due"},
+		{eksCluster + doc(KindMaintenance, "m", "when: {revision: a}, verify: 'true'"), "would drain each node for nothing"},
+		{eksCluster + doc(KindMaintenance, "m", "when: {uptimeOver: 30d}, run: 'true'"), "would hold for ever without a reboot"},
+		{eksCluster + doc(KindMaintenance, "m", "when: {fileExists: reboot-required}, reboot: true"), "spec.when.fileExists"},
+		{eksCluster + doc(KindMaintenance, "m", "when: {revision: a}, reboot: true, nodeGroups: [absent]"), "absent"},
+		{eksCluster + doc(KindNodeLifecycle, "l", "repair: {steps: [replace, reboot]}"), "spec.repair.steps"},
+		{eksCluster + doc(KindNodeLifecycle, "l", "repair: {conditions: [{type: Ready}]}"), "spec.repair.conditions[0]"},
+
 		{strings.Replace(gkeCluster, "gke", "eks", 1), "spec.gcp needs platform gke, not eks"},
 		{strings.Replace(eksCluster, "platform: eks", "platform: gke", 1), "spec.aws does not apply to platform gke"},
 		{strings.Replace(gkeCluster, "example-dev", "123456789012", 1), "spec.gcp.project"},

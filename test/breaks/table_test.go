@@ -216,6 +216,13 @@ var defects = []defect{
 		rule: invariant.ComeBack, detail: "were Ready again", life: "TestRandomMoves",
 	},
 	{
+		invariant: 2, name: "a node that is still Ready counts as rebooted",
+		file: "plan/internal/procedure/reboot.go",
+		old:  "case !record.Done.IsZero():",
+		new:  "case !record.Done.IsZero() || m.Ready():",
+		rule: invariant.InPlace, detail: "before the work on it was over", life: "TestRandomMaintenance",
+	},
+	{
 		invariant: 13, name: "a workload that is down is left out of the plan",
 		file: "plan/internal/disruption/disruption.go",
 		old:  "\tx.reporter.showMoves()\n",

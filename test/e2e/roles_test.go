@@ -47,7 +47,7 @@ func (r *rig) accountFor(command string) account {
 		return daemonAccount
 	case "uninstall":
 		return maintainer
-	case "status", "nodes", "groups", "why", "wait", "abort", "pause", "resume", "retire", "roll", "sleep":
+	case "status", "nodes", "groups", "why", "wait", "abort", "pause", "resume", "retire", "reboot", "roll", "sleep":
 		return operator
 	}
 	beyondPlanner := func(value string) bool {

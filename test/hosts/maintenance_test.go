@@ -84,8 +84,26 @@ func patchEveryNode(r *rig) {
 
 	closeWeb()
 	r.commit(balancer(firstName, apiRole, sshRole))
-	r.settle()
+	rebootByHand(r)
+	retireByHand(r)
 	r.awaitShop()
+}
+
+func rebootByHand(r *rig) {
+	want := r.bootIDs()
+	require.Zero(r.t, r.start("reboot", "w2").wait())
+	r.settle()
+	boots := r.bootIDs()
+	assert.NotEqual(r.t, want["w2"], boots["w2"])
+	want["w2"] = boots["w2"]
+	assert.Equal(r.t, want, boots, "no other node reboots")
+}
+
+func retireByHand(r *rig) {
+	require.Zero(r.t, r.start("retire", "w2").wait())
+	assert.Contains(r.t, r.change(r.finish(r.startApply(), awaitsAClock), "node").Outcome.Detail, "it is drained")
+	assert.Contains(r.t, r.kubectl("uncordon", "w2"), "node/w2 uncordoned")
+	r.settle()
 }
 
 func (r *rig) bootIDs() map[string]string {
