@@ -30,7 +30,7 @@ func TestWhatIsToldOfANode(t *testing.T) {
 		}, `"obstacles":["PodDisruptionBudget shop/cart allows no eviction right now (2 healthy, 2 needed)"]`},
 		"the only copy": {func(s *plantest.Site) { s.LocalVolume("n0") }, `"hold":{"state":"blocked"`},
 		"paused":        {func(s *plantest.Site) { s.Overrides.Pauses = []state.Pause{{}} }, `"hold":{"state":"waiting","detail":"paused`},
-		"in no cloud":   {func(s *plantest.Site) { s.Node("n0").ProviderID = "" }, `"hold":{"state":"unsupported"`},
+		"in no cloud":   {func(s *plantest.Site) { s.Node("n0").ProviderID = "" }, `so nodetide never replaces it","static":true`},
 		"no slot":       {func(s *plantest.Site) { s.Node("n1").Cordoned = true }, "is used up by n1 (cordoned)"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -86,7 +86,7 @@ func TestLoaderAndSchemaRefuseTheSame(t *testing.T) {
 	}
 	for _, c := range []struct{ kind, body, good, bad string }{
 		{"Cluster", `platform: eks`, "platform: eks", ""},
-		{"Cluster", `platform: eks`, "eks", "gke"},
+		{"Cluster", `platform: eks`, "eks", "gce"},
 		{"Cluster", `platform: eks`, "name: x", "name: X_"},
 		{"Cluster", `platform: eks`, "v1alpha1", "v1"},
 		{"Cluster", `platform: eks, aws: {region: eu-west-1, accountID: "012345678901"}`, "0123", "123"},

@@ -148,8 +148,8 @@ var defects = []defect{
 	{
 		invariant: 5, name: "a node is dead as soon as it is silent",
 		file: "plan/internal/stage/lifecycle/repair.go",
-		old:  "request.Veto == nil && !l.Reached(due)",
-		new:  "request.Veto == nil && due.IsZero()",
+		old:  "request.Veto == nil && !l.Reached(found.due)",
+		new:  "request.Veto == nil && found.due.IsZero()",
 		rule: invariant.Silence, detail: "NotReady, not",
 	},
 	{

@@ -81,7 +81,7 @@ func rules(violations []Violation) (found []Rule) {
 }
 
 func (next step) from(s State) State {
-	s = State{s.At.Add(next.after), slices.Clone(s.Nodes), slices.Clone(s.Pods), s.Budgets, slices.Clone(s.Instances), slices.Clone(s.Groups), slices.Clone(s.Workloads), s.Access, s.Timings, s.Disks}
+	s = State{s.At.Add(next.after), slices.Clone(s.Nodes), slices.Clone(s.Pods), s.Budgets, slices.Clone(s.Instances), slices.Clone(s.Groups), slices.Clone(s.Workloads), s.Access, s.Timings, s.Disks, s.Away}
 	next.edit(&s)
 	return s
 }

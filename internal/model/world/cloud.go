@@ -10,7 +10,7 @@ import (
 
 // Site is where in a cloud a cluster is. It is zero for one in none.
 type Site struct {
-	// Region is AWS's or, with GKE, the cluster's region or zone.
+	// Region may be a zone, for a cluster that has only one.
 	Region string
 	// Project and GKE, which is the cluster's name there, are set in Google Cloud.
 	Project, GKE string

@@ -159,8 +159,8 @@ func TestWhatKeepsADrainFromStarting(t *testing.T) {
 		"a machine outside the cloud": {
 			Given: func(s *plantest.Site) {
 				s.Overrides.Retire = nil
-				s.AddNode("metal", time.Hour)
-				s.Retire("metal")
+				s.AddNode("metal", 900*24*time.Hour)
+				s.Set("NodeLifecycle", "expireAfter: 800d")
 			},
 			Then: plantest.Texts("unsupported: nodetide destroys no static machine"), Never: plantest.Texts("(cordon)", "terminate", "resize group"),
 		},

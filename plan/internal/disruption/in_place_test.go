@@ -54,8 +54,12 @@ func checkInPlace(t *testing.T, node string) {
 		workingOn(s, node)
 	}, map[string]plantest.Rule{
 		"it is emptied, and no machine ends or starts": {
+			Given: func(s *plantest.Site) { s.Pod("web", node) },
+			Then:  plantest.Texts("(cordon)", "evict pod shop/web", "is empty"), Never: plantest.Texts("terminate", "resize", "uncordon"),
+		},
+		"its stage waits for the pods to be Ready elsewhere": {
 			Given: func(s *plantest.Site) { s.Deploy("web", node, "n1") },
-			Then:  plantest.Texts("(cordon)", "evict pod shop/web-0", "is empty"), Never: plantest.Texts("terminate", "resize", "uncordon"),
+			Then:  plantest.Texts("evict pod shop/web-0", "(1 of 2 Ready) to be Ready again"), Never: plantest.Texts("is empty", "uncordon"),
 		},
 		"it takes pods again when its stage is done": {
 			Given: func(s *plantest.Site) {
