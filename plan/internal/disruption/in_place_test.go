@@ -54,8 +54,14 @@ func checkInPlace(t *testing.T, node string) {
 		workingOn(s, node)
 	}, map[string]plantest.Rule{
 		"it is emptied, and no machine ends or starts": {
-			Given: func(s *plantest.Site) { s.Pod("web", node) },
-			Then:  plantest.Texts("(cordon)", "evict pod shop/web", "is empty"), Never: plantest.Texts("terminate", "resize", "uncordon"),
+			Given: func(s *plantest.Site) {
+				s.Deploy("web", node, "n1")
+				s.Play()
+				successor := *s.Cluster.Pods["n1"][0]
+				successor.Name, successor.UID, successor.Node = "web-2", "web-2", "n2"
+				s.Cluster.Pods["n2"] = append(s.Cluster.Pods["n2"], &successor)
+			},
+			Then: plantest.Texts("(cordon)", "evict pod shop/web-0", "is empty"), Never: plantest.Texts("terminate", "resize", "uncordon"),
 		},
 		"its stage waits for the pods to be Ready elsewhere": {
 			Given: func(s *plantest.Site) { s.Deploy("web", node, "n1") },
