@@ -244,6 +244,26 @@ func TestASleepCutShortGivesASurgeBack(t *testing.T) {
 	}
 }
 
+func TestASleepThatKeepsEveryNodeGivesASurgeBack(t *testing.T) {
+	for _, most := range []int{3, 6} {
+		t.Run(fmt.Sprint("maximum ", most), func(t *testing.T) {
+			s, nodes := workers(t, 3, firstOld, func(g *awssim.GroupSpec) { g.Max = most })
+			s.Commit(Source{Lifecycle: expiry.Lifecycle, Turndowns: []Turndown{{Name: "nights", Sleep: "{days: [Sat]}"}}})
+			s.Until("the surge", time.Hour, func() bool { return len(s.Members("workers")) == 4 })
+			s.Kube.StopKubelet(nodes[1])
+			s.Kube.StopKubelet(nodes[2])
+			s.Wait(3 * time.Minute)
+			s.Force(true, time.Hour)
+			s.Wait(2 * time.Hour)
+			require.Len(t, s.Members("workers"), 4, "silence has kept them all, and the scheduled action must end none")
+			s.Kube.StartKubelet(nodes[1])
+			s.Kube.StartKubelet(nodes[2])
+			s.Converge()
+			assert.Equal(t, []int{most, 3}, []int{s.Group("workers").Max, s.Group("workers").Desired})
+		})
+	}
+}
+
 func TestAHostThatDiesAtNightIsReplaced(t *testing.T) {
 	for _, name := range []string{"borrowed host", "created host"} {
 		t.Run(name, func(t *testing.T) {

@@ -39,13 +39,15 @@ func (b *backstop) scheduleWake(l *overnight) (done bool) {
 	for _, pool := range b.pools {
 		saved, _ := b.saved(pool)
 		var want []world.ScheduledResize
+		// With any less than what stays, the cloud would end a node undrained.
 		if !b.times.wakeAt.IsZero() {
-			want = append(want, world.ScheduledResize{Name: wakeAction, At: b.times.wakeAt, Size: morningSize(pool, saved)})
+			size := morningSize(pool, saved)
+			size.Desired, size.Max = max(size.Desired, l.weight(pool)), max(size.Max, l.weight(pool))
+			want = append(want, world.ScheduledResize{Name: wakeAction, At: b.times.wakeAt, Size: size})
 		}
 		have := b.World.Cloud.Scheduled[pool.Group.Name]
 		first := slices.ContainsFunc(have, func(a world.ScheduledResize) bool { return a.Name == firstAction })
 		if b.strategy() == spec.TurndownZero && ((l.nightNode != nil && l.nightNode.Pool == pool) || (l.nightNode == nil && first)) && b.times.startAt.Before(b.times.wakeAt) {
-			// Any less than what stays, and the cloud would end a node undrained.
 			size := max(1, l.weight(pool))
 			want = append(want, world.ScheduledResize{Name: firstAction, At: b.times.startAt, Size: world.Size{Min: size, Max: size, Desired: size}})
 		}

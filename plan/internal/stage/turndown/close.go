@@ -64,8 +64,26 @@ func (c *closer) drainNodes(l *overnight, waiting []*app) {
 	for _, pool := range c.pools {
 		c.bound(pool, l, last)
 	}
-	if len(going) == 0 && c.steps.Held() == nil && hold == nil {
+	if len(going) == 0 && c.steps.Held() == nil && hold == nil && !c.record.Down {
 		c.record.Down = true
+		c.trimSurges()
+	}
+}
+
+// trimSurges forgets what has gone of each surge, lest an autoscaler's raise in the morning be taken for it.
+func (c *closer) trimSurges() {
+	for _, pool := range c.pools {
+		saved, ok := c.saved(pool)
+		if !ok {
+			continue
+		}
+		staying := 0
+		for _, m := range pool.Machines {
+			if alive(m) {
+				staying += m.Instance.Weight
+			}
+		}
+		saved.Surge.Extra = max(0, min(saved.Surge.Extra, staying-saved.Desired))
 	}
 }
 

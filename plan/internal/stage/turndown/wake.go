@@ -106,13 +106,13 @@ func (w *waker) launchedAt(pool *snapshot.Pool) time.Time {
 	return w.record.Waking
 }
 
-// handSurgeBack makes what a short sleep has left of a surge an ordinary one again, to use or to drain.
+// handSurgeBack makes what is left of a surge, after a sleep that was short or kept its nodes, an ordinary one again.
 func (w *waker) handSurgeBack(pool *snapshot.Pool, saved *state.SleepingGroup) {
 	if w.resizing(pool) {
 		return
 	}
 	size := pool.Group.Size
-	if extra := min(saved.Surge.Extra, size.Desired-saved.Desired); extra > 0 && !w.record.Down {
+	if extra := min(saved.Surge.Extra, size.Desired-saved.Desired); extra > 0 {
 		surge := state.Surge{Began: saved.Surge.Began, Extra: extra, Desired: size.Desired, Checked: w.Now}
 		if size.Max > saved.Max {
 			surge.Ceiling = state.Ceiling{Original: saved.Max, Raised: size.Max}
