@@ -11,7 +11,7 @@ type defect struct {
 	// The simulation must report this rule, with a detail that has this text.
 	rule   invariant.Rule
 	detail string
-	// life names the random test to play, if not that of a whole cluster.
+	// life names the test to play, if not the random life of a whole cluster.
 	life string
 }
 
@@ -221,6 +221,12 @@ var defects = []defect{
 		old:  "case !record.Done.IsZero():",
 		new:  "case !record.Done.IsZero() || m.Ready():",
 		rule: invariant.InPlace, detail: "before the work on it was over", life: "TestRandomMaintenance",
+	},
+	{
+		invariant: 2, name: "the scheduled wake forgets the nodes that stayed",
+		file: "plan/internal/stage/turndown/backstop.go",
+		old:  "size.Desired, size.Max = max(size.Desired, l.weight(pool)), max(size.Max, l.weight(pool))",
+		rule: invariant.DrainFirst, detail: "ended by a scale-in", life: "TestASleepThatKeepsEveryNodeGivesASurgeBack",
 	},
 	{
 		invariant: 13, name: "a workload that is down is left out of the plan",

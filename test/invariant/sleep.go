@@ -120,7 +120,8 @@ func (c *Checker) followNightResize(h *groupHistory, old, g Group, by Actor) boo
 			h.max += g.Max - old.Max
 		}
 		h.least, h.most = max(h.min, min(h.least, h.least+g.Desired-old.Desired)), min(h.max, max(h.most, h.most+g.Desired-old.Desired))
-		h.touchedByUs, h.loweredByUs = false, false
+		// What a scheduled action of ours does is our doing.
+		h.touchedByUs, h.loweredByUs = false, g.Desired < old.Desired && len(g.Scheduled) < len(old.Scheduled)
 	}
 	h.asleep = (h.asleep || by == Nodetide) && h.short(g)
 	return true

@@ -248,6 +248,7 @@ func TestASleepThatKeepsEveryNodeGivesASurgeBack(t *testing.T) {
 	for _, most := range []int{3, 6} {
 		t.Run(fmt.Sprint("maximum ", most), func(t *testing.T) {
 			s, nodes := workers(t, 3, firstOld, func(g *awssim.GroupSpec) { g.Max = most })
+			s.Run(kubemodel.Workload{Name: "synced", Replicas: 3, ManagedBy: "Flux"})
 			s.Commit(Source{Lifecycle: expiry.Lifecycle, Turndowns: []Turndown{{Name: "nights", Sleep: "{days: [Sat]}"}}})
 			s.Until("the surge", time.Hour, func() bool { return len(s.Members("workers")) == 4 })
 			s.Kube.StopKubelet(nodes[1])

@@ -231,3 +231,16 @@ func TestFiveThousandNodes(t *testing.T) {
 	assert.Equal(t, changesMost, strings.Count(string(drawn.plain), `class="change `))
 	assert.Less(t, len(drawn.packed), 50<<10)
 }
+
+func TestAGroupShowsHowItsMaintenanceGoes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, plan := newRig(t), planOf("one")
+		plan.Groups = []report.Group{
+			{Name: "going", Maintenance: &report.MaintenanceProgress{Done: 2, Total: 5}},
+			{Name: "stopped", Maintenance: &report.MaintenanceProgress{Total: 3, Failure: "script patch.verify ended with status 1"}},
+		}
+		r.config.DryRun = true
+		r.Observe(Pass{Report: plan, Source: r.source})
+		assert.Regexp(t, "(?s)going.*2 of 5 maintained.*stopped.*Maintenance failed", r.look())
+	})
+}
