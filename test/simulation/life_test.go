@@ -73,7 +73,8 @@ func eachSeed(t *testing.T, count uint64, play func(*testing.T, Options)) {
 					t.Logf("replay: go test ./test/simulation -run %s -seed=%d", name, n)
 				}
 			})
-			play(t, Options{Seed: n, Trace: trace, Tolerance: worstDelay})
+			// A parallel test is kept until its parent ends, and with it the whole world that its clean-ups refer to.
+			t.Run("life", func(t *testing.T) { play(t, Options{Seed: n, Trace: trace, Tolerance: worstDelay}) })
 		})
 	}
 }
