@@ -225,7 +225,7 @@ var defects = []defect{
 	{
 		invariant: 2, name: "the scheduled wake forgets the nodes that stayed",
 		file: "plan/internal/stage/turndown/backstop.go",
-		old:  "size.Desired, size.Max = max(size.Desired, l.weight(pool)), max(size.Max, l.weight(pool))",
+		old:  "size.Desired, size.Max = max(size.Desired, pool.Group.Size.Desired), max(size.Max, pool.Group.Size.Desired)",
 		rule: invariant.DrainFirst, detail: "ended by a scale-in", life: "TestASleepThatKeepsEveryNodeGivesASurgeBack",
 	},
 	{

@@ -46,5 +46,15 @@ func (s *Snapshot) Asleep(pool *Pool) bool {
 	return false
 }
 
+// Overslept reports whether the pool's morning is overdue. A dead node may hold the budget that its return to size needs.
+func (s *Snapshot) Overslept(pool *Pool) bool {
+	for _, sleep := range s.Record.Sleeps {
+		if pool.Group != nil && sleep.Groups[pool.Group.Name] != nil && !sleep.Waking.IsZero() && s.Reached(sleep.Waking.Add(morningTime)) {
+			return true
+		}
+	}
+	return false
+}
+
 // Resting reports whether the pool's nodes are to be left as they are, for the night.
 func (s *Snapshot) Resting(pool *Pool) bool { return pool != nil && (pool.ForNight || s.Asleep(pool)) }

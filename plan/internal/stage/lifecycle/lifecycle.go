@@ -85,7 +85,7 @@ func (l *stage) survey() {
 
 func (l *stage) retire(request intent.Retire) {
 	// At night only what cannot wait goes on: a machine that never joined, and a Node that is already deleted.
-	if m := request.Machine; l.Resting(m.Pool) && !request.Irrevocable && !m.Joining() {
+	if m := request.Machine; l.Resting(m.Pool) && !request.Irrevocable && !m.Joining() && (!request.Lost || !l.Overslept(m.Pool)) {
 		return
 	}
 	if m := request.Machine; request.Cause == report.ByPolicy && request.Manner != intent.InPlace && m.BindsEtcd() && coversAll(&m.Policy.Spec) {

@@ -39,10 +39,10 @@ func (b *backstop) scheduleWake(l *overnight) (done bool) {
 	for _, pool := range b.pools {
 		saved, _ := b.saved(pool)
 		var want []world.ScheduledResize
-		// With any less than what stays, the cloud would end a node undrained.
+		// With any less than the group has, the cloud would end a node undrained.
 		if !b.times.wakeAt.IsZero() {
 			size := morningSize(pool, saved)
-			size.Desired, size.Max = max(size.Desired, l.weight(pool)), max(size.Max, l.weight(pool))
+			size.Desired, size.Max = max(size.Desired, pool.Group.Size.Desired), max(size.Max, pool.Group.Size.Desired)
 			want = append(want, world.ScheduledResize{Name: wakeAction, At: b.times.wakeAt, Size: size})
 		}
 		have := b.World.Cloud.Scheduled[pool.Group.Name]
