@@ -209,8 +209,9 @@ func TestAFailedNodeThatSomeoneUncordonsStaysOpen(t *testing.T) {
 
 func TestANodeThatSomeoneUncordonsMidwayIsDrainedAgain(t *testing.T) {
 	y := openYard(t, 2)
-	y.maintain("patch", ofWorkers+"when: {revision: '1'}, run: sleep 5m, reboot: true")
+	y.maintain("patch", ofWorkers+"when: {revision: '1'}, run: sleep 25m, reboot: true")
 	y.untilWrite("run script patch.run")
+	y.Wait(20 * time.Minute) // The first drain's deadline is past.
 	y.Cordon("w1", false)
 	y.Kube.Place(y.Kube.Run(kubemodel.Workload{Name: "late", Replicas: 1}), "w1")
 	y.rest()

@@ -35,6 +35,10 @@ type drainer struct {
 // drain plans the first unfinished step of a retirement. Each step reads from the world whether it
 // is done, and otherwise sets the job's outcome.
 func (d *drainer) drain(j *job) {
+	if j.claim.Emptied && !d.Emptied(j.Machine) {
+		// Someone has uncordoned it, and the second drain gets its time afresh.
+		j.claim.Since = d.Now
+	}
 	j.claim.Emptied = j.inPlace() && d.EmptiedFor(j.Machine, j.Reason)
 	j.claim.Stage, j.claim.Reason, j.claim.Why = string(j.Stage), j.Reason, j.Why
 	if j.claim.Emptied {
