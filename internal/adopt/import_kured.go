@@ -10,8 +10,6 @@ import (
 	"github.com/nodetide/nodetide/spec"
 )
 
-const controlPlaneRole = "node-role.kubernetes.io/control-plane"
-
 // kured turns its DaemonSet into a plain reboot. All of its settings are flags.
 func (im *importer) kured(object *field) error {
 	pod := object.get("spec.template.spec")
@@ -156,9 +154,9 @@ func requirements(selector *entry, list *field) {
 
 // leaveOutControlPlane narrows a selector unless the other tool's pods tolerate those nodes.
 func leaveOutControlPlane(selector *entry, tolerations *field) {
-	if !slices.ContainsFunc(tolerations.items(), func(t *field) bool { return slices.Contains([]string{"", controlPlaneRole}, t.get("key").peek()) }) {
+	if !slices.ContainsFunc(tolerations.items(), func(t *field) bool { return slices.Contains([]string{"", controlPlaneLabel}, t.get("key").peek()) }) {
 		e := selector.at("matchExpressions").add(nil)
-		e.at("key").set(controlPlaneRole, nil)
+		e.at("key").set(controlPlaneLabel, nil)
 		e.at("operator").set(string(spec.OperatorDoesNotExist), nil)
 	}
 }
