@@ -80,7 +80,7 @@ func (k *kubeadm) holdControlPlane(outcome report.Outcome) {
 	moving := outcome.State == report.Ready || (outcome.State == report.Waiting && outcome.Awaits == report.Progress)
 	// Holding a node back makes its replacement surplus. Letting go while that is removed would have it wanted again.
 	givingBack := slices.ContainsFunc(k.Machines, func(m *snapshot.Machine) bool {
-		return m.ControlPlane() && k.Claimed(m) && k.ClaimOn(m).Reason == report.TopicSurplus
+		return m.ControlPlane() && k.ClaimedFor(m, report.TopicSurplus)
 	})
 	if k.record.Hop == nil || (!moving && !givingBack && k.atRest() == nil) {
 		return
