@@ -9,10 +9,11 @@ import (
 // surroundings is what a manifest's checks know of its Cluster. What the Cluster
 // fails to say is zero here, and no check holds that against another manifest.
 type surroundings struct {
-	platform Platform
-	timeZone string
-	lacksAWS bool
-	lacksGCP bool
+	platform     Platform
+	timeZone     string
+	lacksAWS     bool
+	lacksGCP     bool
+	lacksVersion bool
 	// wakesGKE means that Cloud Scheduler may be able to wake the pools.
 	wakesGKE        bool
 	lacksClusterAPI bool
@@ -27,6 +28,7 @@ func newSurroundings(cluster *manifest) *surroundings {
 		platform:        s.Platform,
 		timeZone:        s.TimeZone,
 		lacksAWS:        s.AWS == nil && cluster.sound("spec.aws"),
+		lacksVersion:    s.Version() == "" && cluster.sound("spec.kubernetes"),
 		lacksGCP:        s.GCP == nil && cluster.sound("spec.gcp"),
 		wakesGKE:        (s.GCP != nil && s.GCP.WakeServiceAccount != "") || !cluster.sound("spec.gcp"),
 		lacksClusterAPI: s.ClusterAPI == nil && cluster.sound("spec.clusterAPI"),
@@ -85,6 +87,9 @@ func (s *ClusterSpec) complete(m *manifest, c *surroundings) {
 		if s.Hosts.JumpHost != "" {
 			m.fault("spec.hosts.jumpHost", "does not apply to transport ssm; remove it")
 		}
+	}
+	if s.Kubernetes != nil {
+		s.Kubernetes.check(m, c)
 	}
 	completeDisruptionWindows(m, s.Disruption.Allow, s.Disruption.Deny, c)
 	warnOfZeroBudget(m, &s.Disruption.MaxUnavailable)

@@ -38,6 +38,9 @@ func (s *NodeGroupSpec) complete(m *manifest, c *surroundings) {
 	}
 	s.Size.check(m, s.Provider)
 	s.Template.complete(m, s.Provider)
+	if c.lacksVersion && strings.Contains(s.Template.Image, VersionVariable) {
+		m.fault("spec.template.image", "has %s, but the Cluster has no spec.kubernetes.version; set that, or write the version here", VersionVariable)
+	}
 	if t := s.Template; s.Provider == ProviderAutoScaling && c.platformIsNot(PlatformEKS) && t.Bootstrap != BootstrapCustom && t.UserData == "" {
 		m.warn("spec.template.userData", "is missing, and bootstrap %s joins only EKS by itself; add what joins this cluster", t.Bootstrap)
 	}

@@ -25,6 +25,8 @@ type ClusterSpec struct {
 	GCP *GCP `json:"gcp,omitzero"`
 	// The cluster's name in Cluster API. Needed by groups of provider clusterAPI.
 	ClusterAPI *ClusterAPI `json:"clusterAPI,omitzero"`
+	// The version of Kubernetes, on EKS and kubeadm. On kubeadm it also has nodetide keep etcd's membership.
+	Kubernetes *Kubernetes `json:"kubernetes,omitzero"`
 	// The IANA time zone of every window that names none.
 	TimeZone string `json:"timeZone" default:"UTC" format:"timeZone"`
 	// Other folders of the repository to load, relative to this file, or to the

@@ -40,6 +40,8 @@ var formats = map[string]*format{
 	"quantity":       newFormat("a quantity", "write it like 250m, 512Mi or 1Gi", quantity, nil),
 	"threshold":      newFormat("a quantity or a percentage", "write it like 200Mi or 10%", quantity+`|(100|[0-9]{1,2}(\.[0-9]+)?)%`, nil),
 	"version":        newFormat("a Kubernetes version", "write it like 1.34", `1\.[0-9]{2,}`, nil),
+	"clusterVersion": newFormat("a Kubernetes version", "write it like \"1.35\" on EKS or 1.34.3 on kubeadm, with no v", `1\.[1-9][0-9]{1,2}(\.(0|[1-9][0-9]{0,2}))?`, nil),
+	"addonVersion":   newFormat("an add-on's version", "write default, or a version like v1.20.4-eksbuild.2", DefaultAddon+`|v[0-9][-+.0-9A-Za-z]*`, atMost(100)),
 	"jsonPath":       newFormat("a JSONPath", "write it like .status.phase", `\$?\.[^{}\n]+|\{\$?\.[^{}\n]+\}`, balanced),
 
 	"host":           newFormat("a host name or an IP address", "write it like api.example.com or 192.0.2.1, with no scheme or port", `[0-9A-Za-z:][-0-9A-Za-z.:]*`, validHost),
@@ -60,7 +62,7 @@ var formats = map[string]*format{
 	"subnet":          newFormat("a subnet ID", "write it like subnet-0a1b2c3d", `subnet-[-0-9a-z]+`, nil),
 	"securityGroup":   newFormat("a security group ID", "write it like sg-0a1b2c3d", `sg-[-0-9a-z]+`, nil),
 	"snapshot":        newFormat("a snapshot ID", "write it like snap-0a1b2c3d", `snap-[-0-9a-z]+`, nil),
-	"image":           newFormat("an image", "write an ID like ami-0a1b2c3d, or a parameter like ssm:/path/to/image_id", `ami-[-0-9a-z]+|ssm:(/[-A-Za-z0-9_.]+)+(:[-A-Za-z0-9_.]+)?`, nil),
+	"image":           newFormat("an image", "write an ID like ami-0a1b2c3d, or a parameter like ssm:/path/to/image_id", `ami-[-0-9a-z]+|ssm:(/([-A-Za-z0-9_.]|\{version\})+)+(:[-A-Za-z0-9_.]+)?`, nil),
 	"instanceType":    newFormat("an instance type", "write it like m7i.large", `[a-z][-a-z0-9]*\.[-a-z0-9]+`, nil),
 	"instanceProfile": newFormat("an instance profile", "write its name or its ARN", `(`+iamARN+`instance-profile/)?`+iamName, nil),
 	"roleARN":         newFormat("the ARN of an IAM role", "write it like arn:aws:iam::012345678901:role/nodes", iamARN+`role/`+iamName, nil),

@@ -37,7 +37,7 @@ type NodeGroupSpec struct {
 	Rollout Rollout `json:"rollout,omitzero" for:"autoScaling,eksManaged,existing"`
 	// Limits that apply to this group besides the cluster's.
 	Disruption *GroupDisruption `json:"disruption,omitzero"`
-	// Whether the machines join etcd as they start and leave it as they end, or run no etcd. Without it, no control-plane node of the group is retired.
+	// Whether the machines join etcd as they start and leave it as they end, or run no etcd. Without it or the Cluster's spec.kubernetes, no control-plane node of the group is retired.
 	ManagesEtcdMembership bool `json:"managesEtcdMembership,omitzero" for:"autoScaling,existing"`
 	// What happens to the group when this manifest is removed.
 	DeletionPolicy DeletionPolicy `json:"deletionPolicy,omitzero" default:"keep" for:"autoScaling,eksManaged"`
