@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nodetide/nodetide/plan/internal/procedure"
 	"github.com/nodetide/nodetide/plan/internal/stage/maintenance"
 
 	"github.com/nodetide/nodetide/internal/model/op"
@@ -21,10 +22,12 @@ import (
 	"github.com/nodetide/nodetide/plan/internal/provider"
 	"github.com/nodetide/nodetide/plan/internal/snapshot"
 	"github.com/nodetide/nodetide/plan/internal/stage/balancer"
+	"github.com/nodetide/nodetide/plan/internal/stage/etcd"
 	"github.com/nodetide/nodetide/plan/internal/stage/latency"
 	"github.com/nodetide/nodetide/plan/internal/stage/lifecycle"
 	"github.com/nodetide/nodetide/plan/internal/stage/rollout"
 	"github.com/nodetide/nodetide/plan/internal/stage/turndown"
+	"github.com/nodetide/nodetide/plan/internal/stage/upgrade"
 	"github.com/nodetide/nodetide/spec"
 )
 
@@ -76,6 +79,7 @@ func ClusterQuery(desired *spec.Source, cloud *world.Cloud, record state.Record)
 	providers := providersOf(desired, record)
 	query := snapshot.ClusterQuery(providers, desired, record)
 	providers.ClusterQuery(cloud, record, &query)
+	query.Deprecated = cloud.ControlPlane.Read.Known() && world.MinorOf(cloud.ControlPlane.Version) < world.MinorOf(desired.Cluster.Spec.Version())
 	return query
 }
 
@@ -90,19 +94,24 @@ func Preview(desired *spec.Source, w *world.World, now time.Time) Plan {
 }
 
 // runStages adds what each stage wants, in the order of their claims on the budget.
-func runStages(s *snapshot.Snapshot, providers provider.Cloud, wants *intent.Wants) *report.LatencyStatus {
+func runStages(s *snapshot.Snapshot, providers provider.Cloud, wants *intent.Wants) (*report.LatencyStatus, *report.Kubernetes) {
 	wants.Merge(turndown.Plan(s, providers))
 	if s.World.Operator.WakeOnly {
-		return nil
+		return nil, nil
 	}
 	wants.Merge(lifecycle.Plan(s))
+	wants.Merge(etcd.Plan(s))
+	versions := upgrade.Survey(s, providers, disruption.Obstruction(s))
 	wants.Merge(rollout.Plan(s, providers, wants))
-	wants.Merge(maintenance.Plan(s))
+	wants.Merge(maintenance.Plan(s, versions.Kubelets()))
 	balancing, api := balancer.Plan(s, providers, wants)
 	wants.Merge(balancing)
+	upgrading, version := versions.Plan(api)
+	wants.Merge(upgrading)
+	procedure.KeepOutput(s, wants)
 	tuning, profile := latency.Plan(s, wants, api)
 	wants.Merge(tuning)
-	return profile
+	return profile, version
 }
 
 func build(desired *spec.Source, w *world.World, now time.Time, preview bool) Plan {
@@ -110,13 +119,14 @@ func build(desired *spec.Source, w *world.World, now time.Time, preview bool) Pl
 	s, wants := snapshot.New(providers, snapshot.WithNightGroups(desired, w.Record), w, now.UTC()), intent.NewWants()
 	var decision disruption.Decision
 	var profile *report.LatencyStatus
+	var version *report.Kubernetes
 	misplaced := wrongPlace(s, providers)
 	bind(s, providers.Settings(desired), wants, misplaced)
 	if misplaced == "" {
 		checkSetup(s, providers.Settings(desired), wants)
 		s.FollowJoins()
 		s.FollowMoves()
-		profile = runStages(s, providers, wants)
+		profile, version = runStages(s, providers, wants)
 		decision = disruption.Decide(s, wants)
 	}
 	s.Record.Compact()
@@ -124,12 +134,12 @@ func build(desired *spec.Source, w *world.World, now time.Time, preview bool) Pl
 	stages := report.Stages()
 	slices.SortStableFunc(wants.Changes, func(x, y intent.Change) int {
 		// Within a stage, what destroys machines is read first.
-		return cmp.Or(cmp.Compare(slices.Index(stages, x.Stage), slices.Index(stages, y.Stage)), cmp.Compare(y.Impact.Nodes, x.Impact.Nodes))
+		return cmp.Or(cmp.Compare(slices.Index(stages, x.Stage), slices.Index(stages, y.Stage)), cmp.Compare(destroysNext(&y), destroysNext(&x)))
 	})
 	nodes := nodesByPool(s, wants)
 	plan := Plan{Record: s.Record, Hosts: s.HostAsks(), Misplaced: misplaced, Report: report.Report{
 		Version: report.FormatVersion, Cluster: desired.Cluster.Metadata.Name, At: s.Now, TimeZone: desired.Cluster.Spec.TimeZone,
-		Budget: decision.Budget, Latency: profile, Groups: groups(s, wants, nodes), Ungrouped: nodes[nil],
+		Budget: decision.Budget, Latency: profile, Kubernetes: version, Groups: groups(s, wants, nodes), Ungrouped: nodes[nil],
 		Changes: []report.Change{}, Overrides: outstanding(s).Describe(s.Now), Notes: wants.Notes,
 	}}
 	plan.Launches, plan.WaitingSince = launches(s), s.WaitingSince
@@ -154,6 +164,14 @@ func build(desired *spec.Source, w *world.World, now time.Time, preview bool) Pl
 		plan.Report.Forecast = forecast.Make(s, wants, decision)
 	}
 	return plan
+}
+
+// destroysNext leaves out the steps of an upgrade, which are read in their order.
+func destroysNext(change *intent.Change) int {
+	if change.Impact.Nodes == 0 || report.TopicOf(change.ID) == report.TopicUpgrade {
+		return 0
+	}
+	return change.Impact.Nodes
 }
 
 func groups(s *snapshot.Snapshot, wants *intent.Wants, nodes map[*snapshot.Pool]report.Nodes) []report.Group {

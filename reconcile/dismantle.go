@@ -25,8 +25,8 @@ func Vacancy(ctx context.Context, cluster Cluster) (Candidate, error) {
 		return Candidate{}, err
 	}
 	// Uninstalling leaves balancers as they are, so that node would never get traffic again.
-	if profile := record.Latency; profile != nil && profile.Withdrawn != "" {
-		return Candidate{}, fmt.Errorf("control node %s is out of the balancers for a restart; run `nodetide apply` until it is back, and then uninstall", profile.Withdrawn)
+	if node := cmp.Or(cmp.Or(record.Latency, &state.Latency{}).Withdrawn, record.Upgrade().Node); node != "" {
+		return Candidate{}, fmt.Errorf("control node %s is out of the balancers for a restart; run `nodetide apply` until it is back, and then uninstall", node)
 	}
 	record.Binding.UID = cluster.Facts().UID
 	// Only unfinished work needs the cloud, so a settled cluster is cleaned without credentials.

@@ -29,6 +29,8 @@ rules:
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
   - {apiGroups: [apps], resources: [daemonsets, deployments, statefulsets], verbs: [list, watch]}
   - {apiGroups: [storage.k8s.io], resources: [volumeattachments], verbs: [list, watch]}
+  # Before an upgrade, the API server's metrics tell which removed APIs are still called.
+  - {nonResourceURLs: [/metrics], verbs: [get]}
   # rbac.releasePods or rbac.patchPods
   - {apiGroups: [""], resources: [pods], verbs: [get, patch]}
 ---

@@ -46,7 +46,7 @@ func (g *Guard) judge(c Change, cause report.Cause, p *plan.Plan) (faults []stri
 	return faults
 }
 
-// judgeTemplate lets a template have only the values that were shown, but for a rollback and the hops of a latency profile.
+// judgeTemplate lets a template have only the values that were shown, but for a rollback, an upgrade and the hops of a latency profile.
 func (g *Guard) judgeTemplate(c Change, shown bool, p *plan.Plan) (faults []string) {
 	in := g.group(c.Object.Group)
 	if in.rolling && slices.ContainsFunc(needed(p), func(other Change) bool { return other.is(report.TopicFailed) && other.Object == c.Object }) {
@@ -55,6 +55,8 @@ func (g *Guard) judgeTemplate(c Change, shown bool, p *plan.Plan) (faults []stri
 	caused := shown || in.topics[report.TopicCreate] > 0
 	for _, field := range c.Fields {
 		if field.Name == "template.latency" && g.stages[report.Latency] {
+			caused = true
+		} else if in.topics[report.TopicUpgrade] > 0 && (field.Name == "template.image" || field.Name == "template.version") {
 			caused = true
 		} else if ofTemplate(field) && !targets(in.fields, field) {
 			faults = append(faults, describeField(c, field, in.fields))
@@ -93,7 +95,7 @@ func (g *Guard) tidies(c Change) bool {
 		return true
 	}
 	if c.is(report.TopicMarks, report.TopicRestore, report.TopicSweep, report.TopicNotice, report.TopicHeartbeat, report.TopicMoved, report.TopicReadopt, report.TopicOutput) {
-		return g.moving
+		return g.moving || g.upgrading
 	}
 	return c.is(report.TopicSurge, report.TopicSurplus, report.TopicRebalance, report.TopicHealthChecks, report.TopicZones, report.TopicVolume, report.TopicProtection) && g.group(c.Object.Group).active
 }
@@ -115,7 +117,7 @@ func (g *Guard) follows(c Change, cause report.Cause) bool {
 			return slices.ContainsFunc(g.file.Changes, func(shown Change) bool { return shown.Object == c.Object })
 		}
 		// Balancers follow their nodes, and a control node leaves them while it restarts.
-		return g.stages[report.LoadBalancer] || (c.Action == report.Update && (g.moving || g.stages[report.Latency]))
+		return g.stages[report.LoadBalancer] || (c.Action == report.Update && (g.moving || g.upgrading || g.stages[report.Latency]))
 	case report.Latency:
 		return g.stages[report.Latency]
 	}
@@ -129,6 +131,8 @@ func (g *Guard) followsInLifecycle(c Change) bool {
 		return in.active
 	case c.is(report.TopicDeleted):
 		return in.handedOver
+	case c.is(report.TopicMember):
+		return g.moving
 	}
 	// The finalizers and taints of nodes that come, and the Nodes of machines that have gone.
 	return g.moving && c.onMachine() && !c.retires() && !c.is(report.TopicRepair, report.TopicRequested)
@@ -140,6 +144,8 @@ func (g *Guard) followsInRollout(c Change, cause report.Cause) bool {
 	switch c.topic() {
 	case report.TopicStale:
 		return (in.rolling || in.topics[report.TopicSubnets] > 0) && cause != report.ByRequest
+	case report.TopicMaintain:
+		return in.topics[report.TopicUpgrade] > 0 && cause == report.ByCommit && slices.ContainsFunc(c.Fields, func(f report.Field) bool { return f.Name == "kubelet" })
 	case report.TopicHandover:
 		return in.rolling && cause != report.ByRequest
 	case report.TopicFailed:

@@ -37,8 +37,8 @@ type Guard struct {
 	groups map[string]*group
 	// retiring holds the names of the machines that are approved to go.
 	retiring map[string]bool
-	// moving is set if any node is to come or go.
-	moving bool
+	// moving is set if any node is to come or go, and upgrading if the control plane is to change.
+	moving, upgrading bool
 }
 
 // group is what is approved of one node group.
@@ -86,7 +86,8 @@ func (g *Guard) note(c Change) {
 	in.active = in.active || in.rolling || c.retires() || g.retiring[c.Object.Name] || c.stage() == report.Turndown ||
 		(c.onMachine() && c.is(report.TopicMaintain, report.TopicRepair, report.TopicRequested)) ||
 		(rollout && c.is(report.TopicCreate, report.TopicSize, report.TopicDelete)) || c.is(report.TopicSurge, report.TopicSurplus, report.TopicRebalance)
-	g.moving = g.moving || in.active
+	in.active = in.active || (c.Object.Kind == "group" && c.is(report.TopicUpgrade))
+	g.moving, g.upgrading = g.moving || in.active, g.upgrading || c.is(report.TopicUpgrade)
 }
 
 // Start judges the plan from before the first write, which must hold nothing that the file does not.

@@ -49,6 +49,8 @@ func (h *Hosts) launch(ctx context.Context, host world.HostRef, launcher *script
 		return nil
 	case "busy":
 		return op.Defer(errors.New("another edit is under way there"))
+	case "later":
+		return op.Defer(errors.New(brief(message)))
 	case "stale":
 		return op.Stale("%s", brief(message))
 	case "failed":

@@ -41,11 +41,13 @@ func New(transport Transport, access spec.Hosts) *Hosts {
 
 // Do carries out an edit, and waits for its check.
 func (h *Hosts) Do(ctx context.Context, o op.HostOp) (err error) {
-	if call := maintenanceCall(o); call != nil {
+	if call := h.maintenanceCall(o); call != nil {
 		return h.maintain(ctx, o.Machine(), call)
 	}
 	var e edit
 	switch o := o.(type) {
+	case op.RemoveEtcdMember:
+		return h.removeMember(ctx, o)
 	case op.SetNginx:
 		e, err = nginxEdit(o)
 	case op.SetAPICertificate:

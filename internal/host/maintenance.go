@@ -14,9 +14,12 @@ import (
 )
 
 // maintenanceCall returns the function of scripts/maintenance.sh that carries out an op, and its arguments.
-func maintenanceCall(o op.HostOp) (call []string) {
+func (h *Hosts) maintenanceCall(o op.HostOp) (call []string) {
 	switch o := o.(type) {
 	case op.RunScript:
+		if o.Own.Action != "" {
+			o.Text = h.upgradeScript(o.Own)
+		}
 		return []string{"start_run", o.Name, o.ID, o.Try, strconv.Itoa(int(o.Limit / time.Second)), o.Text, o.Host.Name}
 	case op.Reboot:
 		return []string{"start_reboot", op.RebootRun, o.BootID, o.Try}

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nodetide/nodetide/internal/kubetext"
 	"github.com/nodetide/nodetide/internal/model/op"
 	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/internal/model/world"
@@ -19,7 +20,7 @@ import (
 
 // Read takes one script, which writes nothing on the machine.
 func (h *Hosts) Read(ctx context.Context, host world.HostRef, want world.HostWant) (world.Host, error) {
-	s := h.script("nginx", "kubeadm", "read", "tuning", "maintenance")
+	s := h.script("nginx", "kubeadm", "read", "tuning", "maintenance", "etcd", "versions")
 	s.call("begin")
 	s.call("read_begin")
 	if want.Maintenance {
@@ -36,6 +37,12 @@ func (h *Hosts) Read(ctx context.Context, host world.HostRef, want world.HostWan
 		s.call("read_kubelet")
 		s.call("read_pod", string(op.APIServer))
 		s.call("read_pod", string(op.ControllerManager))
+	}
+	if want.ControlPlane {
+		s.call("read_control_plane")
+	}
+	if want.Upgrade {
+		s.call("read_upgrade", want.Patches, kubetext.DeprecatedMetric)
 	}
 	if len(want.Probes) > 0 {
 		s.call("read_ca")
@@ -90,6 +97,12 @@ func parseHost(found answer, want world.HostWant) (facts world.Host, err error) 
 		if err != nil {
 			return facts, err
 		}
+	}
+	if want.ControlPlane {
+		facts.ControlPlane = parseControlPlane(found)
+	}
+	if want.Upgrade {
+		facts.Upgrade = parseUpgrade(found)
 	}
 	if len(want.Probes) > 0 {
 		facts.Probes, err = parseProbes(found, want.Probes, now)

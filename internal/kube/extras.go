@@ -33,17 +33,18 @@ func (o *optional[T]) needsRestart() bool {
 
 // extras holds the optional watches.
 type extras struct {
-	advice    *optional[*world.SpotAdvice]
-	roles     *optional[roleMap]
-	workloads *optional[*world.Workload]
-	cronJobs  *optional[*world.Workload]
-	volumes   *optional[storage]
-	webhooks  *optional[admission]
-	kubeadm   *optional[pointer]
-	policy    *optional[policyPart]
-	openShift *optional[openShiftPart]
-	objects   map[world.ObjectQuery]*optional[world.Object]
-	schemas   map[state.ObjectRef]heldSchema
+	advice     *optional[*world.SpotAdvice]
+	roles      *optional[roleMap]
+	workloads  *optional[*world.Workload]
+	cronJobs   *optional[*world.Workload]
+	volumes    *optional[storage]
+	webhooks   *optional[admission]
+	kubeadm    *optional[pointer]
+	policy     *optional[policyPart]
+	openShift  *optional[openShiftPart]
+	objects    map[world.ObjectQuery]*optional[world.Object]
+	schemas    map[state.ObjectRef]heldSchema
+	deprecated heldDeprecated
 	// joinedVolumes is nil once volumes has changed.
 	joinedVolumes *world.Volumes
 }
@@ -74,10 +75,10 @@ func (c *Cluster) Follow(ctx context.Context, query world.ClusterQuery) {
 			watch.stop()
 		}
 	}
-	schemas := c.readSchemas(query.Schemas, x.schemas)
+	schemas, deprecated := c.readSchemas(query.Schemas, x.schemas), c.followDeprecated(ctx, query.Deprecated, x.deprecated)
 	c.facts.mu.Lock()
 	defer c.facts.mu.Unlock()
-	x.schemas = schemas
+	x.schemas, x.deprecated = schemas, deprecated
 	if volumes != x.volumes {
 		x.joinedVolumes = nil
 	}
@@ -135,6 +136,7 @@ func (f *facts) joinExtras() (snapshot world.Extras) {
 		}
 	}
 	x.addWorkloads(&snapshot)
+	snapshot.Deprecated = x.deprecated.DeprecatedAPIs
 	if x.kubeadm != nil {
 		snapshot.Kubeadm = f.joinKubeadm(x.kubeadm)
 	}

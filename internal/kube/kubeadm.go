@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 
+	"github.com/nodetide/nodetide/internal/kubetext"
 	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/internal/model/world"
 )
@@ -40,9 +41,11 @@ type pointer struct {
 	certSANs []string
 	unsigned time.Time
 	rollout  rollout
-	// tuning is of kubeadm-config and kubelet-config, and minorVersion of the first.
+	// tuning is of kubeadm-config and kubelet-config, minorVersion and release of the first, and kubelet of the second.
 	tuning       state.Tuning
 	minorVersion int
+	release      string
+	kubelet      world.KubeletSettings
 }
 
 func newPointer(version, kind string, meta *metav1.ObjectMeta) pointer {
@@ -148,11 +151,12 @@ func configMapPointer(m *corev1.ConfigMap) pointer {
 		for _, name := range configuration.APIServer.CertSANs {
 			p.certSANs = append(p.certSANs, strings.ToLower(name))
 		}
-		p.tuning, p.minorVersion = configuration.tuning(), configuration.minorVersion()
+		p.tuning, p.minorVersion, p.release = configuration.tuning(), configuration.minorVersion(), world.ReleaseOf(configuration.Version)
 	case kubeletConfigName:
 		tuning, err := parseKubeletTuning(m.Data[kubeletConfigKey])
 		p.add(world.Address{}, err)
 		p.tuning.Kubelet = tuning
+		p.kubelet, _ = kubetext.KubeletSettings(m.Data[kubeletConfigKey]) // It has just been parsed.
 	case discoveryName:
 		p.add(kubeconfigServer(m.Data[discoveryKey]))
 		p.unsigned = unsignedSince(m)
@@ -210,9 +214,10 @@ func (f *facts) joinKubeadm(watch *optional[pointer]) world.Kubeadm {
 	kubeadm := world.Kubeadm{
 		Read: watch.read, Endpoint: configuration.server(), CertSANs: configuration.certSANs,
 		Discovery: discovery.server(), Signed: discovery.unsigned.IsZero(), Unsigned: discovery.unsigned,
-		Tuning: configuration.tuning, MinorVersion: configuration.minorVersion,
+		Tuning: configuration.tuning, MinorVersion: configuration.minorVersion, Version: configuration.release,
 	}
-	kubeadm.Tuning.Kubelet = watch.facts[configMapRef(Namespace, kubeletConfigName).String()].tuning.Kubelet
+	kubelet := watch.facts[configMapRef(Namespace, kubeletConfigName).String()]
+	kubeadm.Tuning.Kubelet, kubeadm.Kubelet = kubelet.tuning.Kubelet, kubelet.kubelet
 	for _, key := range slices.Sorted(maps.Keys(watch.facts)) {
 		p := watch.facts[key]
 		if p.err != nil {

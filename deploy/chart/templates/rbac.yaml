@@ -49,6 +49,8 @@ metadata:
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
   - {apiGroups: [apps], resources: [daemonsets, deployments, statefulsets], verbs: [list, watch]}
   - {apiGroups: [storage.k8s.io], resources: [volumeattachments], verbs: [list, watch]}
+  # Before an upgrade, the API server's metrics tell which removed APIs are still called.
+  - {nonResourceURLs: [/metrics], verbs: [get]}
 {{- if $rbac.turndown }}
   # rbac.turndown
   - {apiGroups: [apps], resources: [deployments, statefulsets], verbs: [get, patch]}

@@ -42,13 +42,15 @@ served_certificate() {
 
 fetch() { curl -q --silent --show-error --globoff --noproxy '*' --max-time 4 "$@"; }
 
-# The API server's own client certificate serves where anonymous requests are off.
-api_ready() (
+# api_get PATH is for what anyone may ask. The API server's own client certificate serves where anonymous requests are off.
+api_get() (
   client=$(dirname "$(api_certificate)")/apiserver-kubelet-client
-  set -- --fail --output /dev/null --cacert "$(ca_certificate)" "https://$(api_address)/readyz"
-  answer=$(fetch --write-out '%{http_code}' "$@" 2>/dev/null) && exit
-  case $answer in
+  set -- --fail --cacert "$(ca_certificate)" "https://$(api_address)$1"
+  answer=$(fetch --write-out ' %{http_code}' "$@" 2>/dev/null) && say "${answer% *}" && exit
+  case ${answer##* } in
     401 | 403) fetch --cert "$client.crt" --key "$client.key" "$@" 2>/dev/null ;;
     *) exit 1 ;;
   esac
 )
+
+api_ready() { api_get /readyz >/dev/null; }

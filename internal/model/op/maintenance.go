@@ -12,6 +12,7 @@ type RunScript struct {
 	// Name is that of the Maintenance, a dot and the field.
 	Name, ID, Try string
 	Text          string
+	Own           UpgradeStep
 	Limit         time.Duration
 }
 

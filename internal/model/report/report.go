@@ -27,6 +27,8 @@ type Report struct {
 	Turndowns []string `json:"turndowns,omitempty"`
 	// Latency is set while a LatencyProfile is in the source, or is being undone.
 	Latency *LatencyStatus `json:"latency,omitempty"`
+	// Kubernetes is set while the source names a version, once that of the control plane has been read.
+	Kubernetes *Kubernetes `json:"kubernetes,omitempty"`
 	// Changes are in the order of the stages.
 	Changes []Change `json:"changes"`
 	// Overrides describes the interventions in force.

@@ -34,6 +34,12 @@ const (
 	TopicOutput   Topic = "output"
 )
 
+// The version of Kubernetes, and etcd's members.
+const (
+	TopicUpgrade Topic = "upgrade"
+	TopicMember  Topic = "member"
+)
+
 // How a workload sleeps.
 const (
 	TopicScale Topic = "scale"

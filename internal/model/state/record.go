@@ -45,7 +45,10 @@ type Record struct {
 	Repairs  map[string]*Repair   `json:"repairs,omitempty"`
 	Canaries map[string]*Canaries `json:"canaries,omitempty"`
 	// Returned holds, by the UID of a static machine's Node, the time of the `retire` that its uncordoning has ended.
-	Returned map[string]time.Time `json:"returned,omitempty"`
+	Returned   map[string]time.Time `json:"returned,omitempty"`
+	Kubernetes *Kubernetes          `json:"kubernetes,omitempty"`
+	// EtcdMembers is keyed by the member's ID.
+	EtcdMembers map[string]EtcdMember `json:"etcdMembers,omitempty"`
 }
 
 // Clone returns a copy that shares nothing with r, and whose maps can be written.
@@ -54,7 +57,7 @@ func (r Record) Clone() Record {
 	r.Retirements, r.Groups, r.Owned = writable(r.Retirements), writable(r.Groups), writable(r.Owned)
 	r.Roles, r.Interruptions, r.Sleeps = writable(r.Roles), writable(r.Interruptions), writable(r.Sleeps)
 	r.Balancers, r.Names = writable(r.Balancers), writable(r.Names)
-	r.Moves, r.Unjoined = writable(r.Moves), writable(r.Unjoined)
+	r.Moves, r.Unjoined, r.EtcdMembers = writable(r.Moves), writable(r.Unjoined), writable(r.EtcdMembers)
 	r.Works, r.Repairs, r.Canaries, r.Returned = writable(r.Works), writable(r.Repairs), writable(r.Canaries), writable(r.Returned)
 	return r
 }
@@ -63,7 +66,11 @@ func (r Record) Clone() Record {
 func (r Record) Inventory() Record {
 	owned := maps.Clone(r.Owned)
 	maps.DeleteFunc(owned, func(_ string, group *Owned) bool { return group.ForNight })
-	return Record{Binding: r.Binding, Owned: owned, Roles: r.Roles, Balancers: r.Balancers, Latency: r.Latency, Endpoint: r.Endpoint, Names: r.Names}
+	inventory := Record{Binding: r.Binding, Owned: owned, Roles: r.Roles, Balancers: r.Balancers, Latency: r.Latency, Endpoint: r.Endpoint, Names: r.Names}
+	if k := r.Kubernetes; k != nil {
+		inventory.Kubernetes = &Kubernetes{ControlPlane: k.ControlPlane, Nodes: k.Nodes, Snapshot: k.Snapshot}
+	}
+	return inventory
 }
 
 // AsStored returns what the next writer would read, had r been stored.
@@ -186,6 +193,8 @@ type Retirement struct {
 	Halts int `json:"halts,omitempty"`
 	// Emptied means that a drain in place is over, and that its stage may be at work on the machine.
 	Emptied bool `json:"emptied,omitempty"`
+	// LeftEtcd is stored before its member is removed. The machine is of no use after that, so it ends whoever still asks.
+	LeftEtcd bool `json:"leftEtcd,omitempty"`
 }
 
 // Target is a place in a load balancer's target group.

@@ -32,8 +32,9 @@ type CloudQuery struct {
 	// Leaving are the IDs of the instances being retired, whose load balancer targets matter.
 	Leaving []string
 	// Scheduling names the groups whose scheduled actions matter.
-	Scheduling []string
-	Details    DetailQuery
+	Scheduling   []string
+	ControlPlane ControlPlaneQuery
+	Details      DetailQuery
 }
 
 // DetailQuery is what one cloud's planner asks of its own adapter.
@@ -46,7 +47,8 @@ type Details interface{ CloudName() string }
 func (q CloudQuery) Equal(other CloudQuery) bool {
 	return slices.EqualFunc(q.Groups, other.Groups, GroupRef.Equal) &&
 		slices.Equal(q.ProviderIDs, other.ProviderIDs) && slices.Equal(q.Leaving, other.Leaving) &&
-		slices.Equal(q.Scheduling, other.Scheduling) && ((q.Details == nil && other.Details == nil) || (q.Details != nil && q.Details.Equal(other.Details)))
+		slices.Equal(q.Scheduling, other.Scheduling) && q.ControlPlane == other.ControlPlane &&
+		((q.Details == nil && other.Details == nil) || (q.Details != nil && q.Details.Equal(other.Details)))
 }
 
 // GroupRef finds groups by name or, with no name, by carrying all of Tags.
@@ -113,7 +115,8 @@ type Cloud struct {
 	// Unswept lists those of them that have yet to be looked for in every target group.
 	Unswept []string
 
-	Details Details
+	ControlPlane ManagedControlPlane
+	Details      Details
 
 	// ScheduledRead covers Scheduled, which holds those of ours by group, for the query's Scheduling.
 	ScheduledRead Read

@@ -38,7 +38,7 @@ func (q CloudQuery) For(controller spec.Provider) CloudQuery {
 	q.Groups = slices.DeleteFunc(slices.Clone(q.Groups), func(ref GroupRef) bool { return foreign(ref.Name) })
 	q.Leaving, q.Scheduling = slices.DeleteFunc(slices.Clone(q.Leaving), foreign), slices.DeleteFunc(slices.Clone(q.Scheduling), foreign)
 	if controller != "" {
-		q.Details = nil
+		q.Details, q.ControlPlane = nil, ControlPlaneQuery{}
 	}
 	return q
 }

@@ -16,6 +16,8 @@ type ClusterQuery struct {
 	// Sleep asks for CronJobs and webhooks.
 	Sleep   bool
 	Kubeadm bool
+	// Deprecated asks for the API server's metrics, which are large.
+	Deprecated bool
 	// These are for a latency profile.
 	TolerationPolicy, OpenShift bool
 }
@@ -46,6 +48,7 @@ type Extras struct {
 	TolerationPolicy TolerationPolicy
 	OpenShift        OpenShift
 
+	Deprecated  DeprecatedAPIs
 	RoleMapRead Read
 	// MappedRoles are the roles that the control plane's own map lets nodes join with.
 	MappedRoles []string

@@ -1,6 +1,7 @@
 package world
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -15,10 +16,14 @@ type Address = state.Address
 
 // HostWant says what is to be read on a machine.
 type HostWant struct {
-	Nginx       bool
-	Kubeadm     bool
-	Tuning      bool
-	Maintenance bool
+	Nginx        bool
+	Kubeadm      bool
+	Tuning       bool
+	Maintenance  bool
+	ControlPlane bool
+	// Upgrade takes some seconds. What the folder Patches accounts for is no edit by hand.
+	Upgrade bool
+	Patches string
 	// Files are paths to look for. They need Maintenance.
 	Files []string
 	// Probes are API addresses to try from there.
@@ -28,6 +33,7 @@ type HostWant struct {
 // Covers reports whether an answer to w also answers other.
 func (w HostWant) Covers(other HostWant) bool {
 	return (w.Nginx || !other.Nginx) && (w.Kubeadm || !other.Kubeadm) && (w.Tuning || !other.Tuning) && (w.Maintenance || !other.Maintenance) &&
+		(w.ControlPlane || !other.ControlPlane) && (!other.Upgrade || (w.Upgrade && w.Patches == other.Patches)) &&
 		!slices.ContainsFunc(other.Files, func(file string) bool { return !slices.Contains(w.Files, file) }) &&
 		!slices.ContainsFunc(other.Probes, func(probe Address) bool { return !slices.Contains(w.Probes, probe) })
 }
@@ -35,6 +41,7 @@ func (w HostWant) Covers(other HostWant) bool {
 // With returns what the two want together.
 func (w HostWant) With(other HostWant) HostWant {
 	w.Nginx, w.Kubeadm, w.Tuning = w.Nginx || other.Nginx, w.Kubeadm || other.Kubeadm, w.Tuning || other.Tuning
+	w.ControlPlane, w.Upgrade, w.Patches = w.ControlPlane || other.ControlPlane, w.Upgrade || other.Upgrade, cmp.Or(w.Patches, other.Patches)
 	w.Maintenance, w.Files, w.Probes = w.Maintenance || other.Maintenance, union(w.Files, other.Files), union(w.Probes, other.Probes)
 	return w
 }
@@ -69,11 +76,13 @@ type Host struct {
 	// Failure is the latest edit, if that failed its check and was put back.
 	Failure *HostFailure
 
-	Nginx       Nginx
-	Kubeadm     KubeadmHost
-	Tuning      HostTuning
-	Probes      map[Address]Reach
-	Maintenance HostMaintenance
+	Nginx        Nginx
+	Kubeadm      KubeadmHost
+	Tuning       HostTuning
+	Probes       map[Address]Reach
+	Maintenance  HostMaintenance
+	ControlPlane HostControlPlane
+	Upgrade      HostUpgrade
 }
 
 // Answers reports whether the reading, or its failure, is an answer to ask.

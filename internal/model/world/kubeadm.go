@@ -22,8 +22,11 @@ type Kubeadm struct {
 	Unsigned time.Time
 	// Tuning is from the extraArgs in kubeadm-config and from kubelet-config.
 	Tuning state.Tuning
-	// MinorVersion is that of kubernetesVersion, or 0.
+	// MinorVersion is that of kubernetesVersion, or 0, and Version the whole release.
 	MinorVersion int
+	Version      string
+	// Kubelet is what kubelet-config gives a node that joins or is upgraded.
+	Kubelet KubeletSettings
 	// Clients are sorted by Ref.
 	Clients []APIClient
 }

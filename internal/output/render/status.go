@@ -48,6 +48,9 @@ func (p *Printer) Status(s *report.Status, now time.Time) {
 		p.list("Interventions", s.Overrides, c)
 		return
 	}
+	if r.Kubernetes != nil {
+		p.line("%s   %s", label("Version"), r.Kubernetes.Describe(now))
+	}
 	if profile := r.Latency; profile != nil {
 		p.line("%s   %s", label("Latency"), strings.TrimSuffix(fmt.Sprintf("%s, %s: %s", cmp.Or(profile.Profile, "as found"), profile.State, profile.Reason), ": "))
 	}

@@ -59,6 +59,9 @@ func managedRefOf(o op.Op) (awsop.ManagedRef, bool) {
 
 // shownBy reports whether a reading shows the op's effect. Something shows as gone only if it was asked for.
 func (a awaited) shownBy(r reading) bool {
+	if a.op.Target() == op.ControlPlaneTarget {
+		return a.shownByControlPlane(r.ControlPlane)
+	}
 	owned, asked := r.Owned, awsworld.Asked(r.Query).Owned
 	if !owned.Read.Known() {
 		return false

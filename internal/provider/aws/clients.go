@@ -97,6 +97,14 @@ type EKSAPI interface {
 	eks.DescribeClusterAPIClient
 	eks.DescribeNodegroupAPIClient
 	eks.ListUpdatesAPIClient
+	eks.DescribeClusterVersionsAPIClient
+	eks.ListAddonsAPIClient
+	eks.DescribeAddonAPIClient
+	eks.DescribeAddonVersionsAPIClient
+	eks.ListInsightsAPIClient
+	DescribeInsight(context.Context, *eks.DescribeInsightInput, ...func(*eks.Options)) (*eks.DescribeInsightOutput, error)
+	UpdateClusterVersion(context.Context, *eks.UpdateClusterVersionInput, ...func(*eks.Options)) (*eks.UpdateClusterVersionOutput, error)
+	UpdateAddon(context.Context, *eks.UpdateAddonInput, ...func(*eks.Options)) (*eks.UpdateAddonOutput, error)
 	DescribeUpdate(context.Context, *eks.DescribeUpdateInput, ...func(*eks.Options)) (*eks.DescribeUpdateOutput, error)
 	DescribeAccessEntry(context.Context, *eks.DescribeAccessEntryInput, ...func(*eks.Options)) (*eks.DescribeAccessEntryOutput, error)
 	CreateAccessEntry(context.Context, *eks.CreateAccessEntryInput, ...func(*eks.Options)) (*eks.CreateAccessEntryOutput, error)

@@ -27,6 +27,7 @@ type Cloud struct {
 	templates  map[string]*template
 	profiles   map[string]profileRole
 	cluster    describedCluster
+	offers     offers
 	images     imageNames
 	// quiet holds the groups in which no instance refresh was last found.
 	quiet           map[string]quietGroup
@@ -92,6 +93,8 @@ func (c *Cloud) Refresh(ctx context.Context, query world.CloudQuery) error {
 		templates = c.readCatalogue(ctx, r.groups, awsworld.Asked(query).Owned.Templates)
 		r.compare(templates)
 	}
+	plane, planeErr := c.readControlPlane(ctx, query.ControlPlane)
+	r.ControlPlane = plane
 	owned, ownedErr := c.readOwned(ctx, r, templates)
 	owned.Read = outcome(ownedErr)
 	r.Owned, r.updates = owned, c.updatesOf(awsworld.Asked(query).Owned.Cluster)
@@ -108,7 +111,7 @@ func (c *Cloud) Refresh(ctx context.Context, query world.CloudQuery) error {
 		c.latest = r
 		c.writes.forgetShown(r)
 	})
-	return errors.Join(cmp.Or(machinesErr, errors.Join(ownedErr, networkErr)), targetsErr, scheduledErr, namesErr)
+	return errors.Join(cmp.Or(machinesErr, errors.Join(planeErr, ownedErr, networkErr)), targetsErr, scheduledErr, namesErr)
 }
 
 // update changes the latest reading or our writes, and works out the facts anew.

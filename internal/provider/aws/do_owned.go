@@ -42,6 +42,10 @@ func (c *Cloud) doOwned(ctx context.Context, o op.Op) error {
 		update, err = c.configureManaged(ctx, o)
 	case awsop.RollManaged:
 		update, err = c.rollManaged(ctx, o)
+	case op.SetClusterVersion:
+		update, err = c.setClusterVersion(ctx, o)
+	case op.SetAddonVersion:
+		err = c.setAddonVersion(ctx, o)
 	case awsop.DeleteManaged:
 		err = c.deleteManaged(ctx, o)
 	default:

@@ -107,6 +107,7 @@ func (w *ownWrites) layOver(r reading) world.Cloud {
 	}
 	for _, a := range w.awaited {
 		a.layOverManaged(&facts)
+		a.layOverControlPlane(&facts.ControlPlane)
 	}
 	details.Network = w.network.layOver(r.Network)
 	details.Network.Names = withSync(details.Network.Names, w.names)

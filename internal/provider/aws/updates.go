@@ -14,19 +14,21 @@ import (
 	"github.com/nodetide/nodetide/internal/model/aws/awsworld"
 )
 
-// update is one asynchronous change to a managed node group.
+// update is one asynchronous change to a cluster or a managed node group.
 type update struct {
 	awsworld.ManagedUpdate
 	kind    ekstypes.UpdateType
 	created time.Time
+	// to is the version of Kubernetes that it brings, if it names one.
+	to string
 }
 
-// readUpdates returns a node group's updates, oldest first, without those of an earlier group of its
+// readUpdates returns a node group's updates or, with no name, the cluster's, oldest first, without those of an earlier group of its
 // name. EKS lists them in no order, so each is described: but only until it has finished.
 func (c *Cloud) readUpdates(ctx context.Context, key managedKey, created time.Time) ([]update, error) {
 	var ids []string
 	err := eachPage("eks:ListUpdates", func(token *string) (*string, error) {
-		out, err := c.clients.EKS.ListUpdates(ctx, &eks.ListUpdatesInput{Name: &key.cluster, NodegroupName: &key.name, NextToken: token})
+		out, err := c.clients.EKS.ListUpdates(ctx, &eks.ListUpdatesInput{Name: &key.cluster, NodegroupName: optional(key.name), NextToken: token})
 		if err != nil {
 			return nil, err
 		}
@@ -40,7 +42,7 @@ func (c *Cloud) readUpdates(ctx context.Context, key managedKey, created time.Ti
 	for _, id := range ids {
 		u, finished := c.finishedUpdates[id]
 		if !finished {
-			out, err := c.clients.EKS.DescribeUpdate(ctx, &eks.DescribeUpdateInput{Name: &key.cluster, NodegroupName: &key.name, UpdateId: &id})
+			out, err := c.clients.EKS.DescribeUpdate(ctx, &eks.DescribeUpdateInput{Name: &key.cluster, NodegroupName: optional(key.name), UpdateId: &id})
 			if isGone(err) || err == nil && out.Update == nil {
 				continue
 			}
@@ -61,7 +63,12 @@ func (c *Cloud) readUpdates(ctx context.Context, key managedKey, created time.Ti
 }
 
 func updateOf(in *ekstypes.Update) update {
-	u := update{awsworld.ManagedUpdate{ID: sdk.ToString(in.Id)}, in.Type, sdk.ToTime(in.CreatedAt)}
+	u := update{ManagedUpdate: awsworld.ManagedUpdate{ID: sdk.ToString(in.Id)}, kind: in.Type, created: sdk.ToTime(in.CreatedAt)}
+	for _, param := range in.Params {
+		if param.Type == ekstypes.UpdateParamTypeVersion {
+			u.to = sdk.ToString(param.Value)
+		}
+	}
 	switch in.Status {
 	case ekstypes.UpdateStatusSuccessful:
 	case ekstypes.UpdateStatusFailed, ekstypes.UpdateStatusCancelled:

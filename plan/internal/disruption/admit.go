@@ -80,6 +80,10 @@ func (a *admission) tryToStart(j *job) {
 		j.hold(eligible, *wait)
 		return
 	}
+	if wait := a.awaitVoters(j); wait != nil {
+		j.hold(eligible, *wait)
+		return
+	}
 	if wait := a.awaitPause(j); wait != nil {
 		j.awaitsPause = true
 		j.hold(eligible, *wait)
@@ -109,7 +113,7 @@ func (a *admission) claim(j *job) {
 		claim.Node, claim.NodeUID = m.Node.Name, m.Node.UID
 	}
 	if earlier := j.claim; earlier != nil {
-		claim.Halts, claim.Discards = earlier.Halts, earlier.Discards
+		claim.Halts, claim.Discards, claim.LeftEtcd = earlier.Halts, earlier.Discards, earlier.LeftEtcd
 		if earlier.Halt == nil {
 			claim.Since = earlier.Since
 		}

@@ -86,11 +86,7 @@ func (c *checks) unsafe(j *job) (*report.Outcome, status) {
 	if m.Node == nil {
 		return nil, barred
 	}
-	holds := c.HoldsData
-	if j.inPlace() {
-		holds = c.HoldsBarePods
-	}
-	if data := holds(m); data != nil {
+	if data := c.holdsData(j); data != nil {
 		return data, barred
 	}
 	// A drain that can be undone heeds its pods as it comes to them, but a silent node's has no time for that.
@@ -108,6 +104,13 @@ func (c *checks) unsafe(j *job) (*report.Outcome, status) {
 		return unread, parked
 	}
 	return nil, barred
+}
+
+func (c *checks) holdsData(j *job) *report.Outcome {
+	if j.inPlace() {
+		return c.HoldsBarePods(j.Machine)
+	}
+	return c.HoldsData(j.Machine)
 }
 
 // obstructed finds what would certainly halt the drain, so that nothing is launched or cordoned in vain.
@@ -193,6 +196,9 @@ func (c *checks) unsteady(j *job) (*report.Outcome, status) {
 // endangersControlPlane guards the API endpoint and etcd's quorum.
 func (c *checks) endangersControlPlane(j *job) (*report.Outcome, status) {
 	m := j.Machine
+	if j.StaysUp {
+		return nil, barred
+	}
 	if keep := c.wants.Keep[m]; keep != nil && !c.continues(j) {
 		return keep, barred
 	}
@@ -202,10 +208,18 @@ func (c *checks) endangersControlPlane(j *job) (*report.Outcome, status) {
 	if server := c.World.Cluster.Server; m.At(server.Host) {
 		return new(report.Block("nodetide reaches the API at %s, which is this node; use another address, or put a load balancer in front", server)), barred
 	}
-	if m.BindsEtcd() && !j.inPlace() {
-		return new(report.Block("its etcd member would stay behind and cost the quorum; " +
-			"set managesEtcdMembership on its NodeGroup if the machines leave etcd as they end, or run none")), barred
+	if m.BindsEtcd() && !j.inPlace() && !c.KeepsEtcd() {
+		return new(strandsMember), barred
 	}
+	if stop, as := c.losesQuorum(j); stop != nil || !c.KeepsEtcd() {
+		return stop, as
+	}
+	return c.losesMember(j)
+}
+
+// losesQuorum counts Nodes, and their static pods.
+func (c *checks) losesQuorum(j *job) (*report.Outcome, status) {
+	m := j.Machine
 	members, healthy, leaving := 0, 0, ""
 	for _, other := range c.Machines {
 		if other.ControlPlane() && !other.Node.NeverReady() {
@@ -218,10 +232,9 @@ func (c *checks) endangersControlPlane(j *job) (*report.Outcome, status) {
 			}
 		}
 	}
-	const smallestWithSpare = 3
 	switch {
 	case m.Node.NeverReady():
-	case members < smallestWithSpare:
+	case members < snapshot.SmallestWithSpare:
 		return new(report.Block("a control plane of %s cannot lose one and keep its quorum", report.Plural(members, "node"))), barred
 	case healthy <= members/2 && leaving != "" && !c.continues(j):
 		// Its replacement is kept, since the quorum is back once the other has gone.

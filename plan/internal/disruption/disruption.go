@@ -28,6 +28,7 @@ func Decide(s *snapshot.Snapshot, wants *intent.Wants) Decision {
 	x.finisher.finishClaims()
 	p.eachGroup(x.shrinker.removeExcess)
 	x.chooser.chooseJobs()
+	x.chooser.endFormerMembers()
 	for _, j := range p.jobs {
 		x.checks.review(j)
 	}

@@ -59,7 +59,7 @@ func (a *admission) unsafeToHandOver(pool *snapshot.Pool) *report.Outcome {
 		stop, _ := a.checks.unsafe(&job{Retire: *request})
 		stop = cmp.Or(stop, a.Protected(m))
 		if stop == nil && m.BindsEtcd() {
-			stop, _ = a.checks.endangersControlPlane(&job{Retire: *request})
+			stop = new(strandsMember)
 		}
 		if pods := fit.PodsOf(a.Snapshot, m); stop == nil && len(pods) > 0 && m.Ready() {
 			if misfit := a.placer.misfitLater(request, pods); misfit != nil && !a.placer.autoscalerMakesRoom(misfit) {

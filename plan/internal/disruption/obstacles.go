@@ -1,6 +1,9 @@
 package disruption
 
 import (
+	"cmp"
+	"sync"
+
 	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/plan/internal/intent"
@@ -62,4 +65,16 @@ func (i Inspector) Retirement(m *snapshot.Machine) *report.Outcome {
 		return &j.change.Outcome
 	}
 	return c.budget.shortage(j)
+}
+
+// Obstruction returns a test for what someone must mend before a machine can be drained in that manner.
+func Obstruction(s *snapshot.Snapshot) func(*snapshot.Machine, intent.Manner) *report.Outcome {
+	c := sync.OnceValue(func() *checks { return &checks{pass: &pass{Snapshot: s, evicts: newEvictions(s)}} })
+	return func(m *snapshot.Machine, manner intent.Manner) *report.Outcome {
+		j := &job{Retire: intent.Retire{Machine: m, Manner: manner}}
+		if stop := cmp.Or(c().holdsData(j), c().obstructed(j)); stop != nil && stop.Stuck() {
+			return stop
+		}
+		return nil
+	}
 }

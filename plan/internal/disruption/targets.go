@@ -63,7 +63,7 @@ func wouldFailChecks(g *group, j *job, targeted bool) bool {
 // leaveBalancers waits for the balancers that follow the cordon by themselves.
 func (d *deregistrar) leaveBalancers(j *job) bool {
 	front := d.wants.InBalancer[j.Machine]
-	return front == "" || (j.Lost && d.Reached(d.deadlines.drainDeadline(j))) || d.deadlines.awaitOrHalt(j, front+" to stop sending it traffic", d.deadlines.drainDeadline(j))
+	return front == "" || (j.StaysUp && d.OnlyControlNode(j.Machine)) || (j.Lost && d.Reached(d.deadlines.drainDeadline(j))) || d.deadlines.awaitOrHalt(j, front+" to stop sending it traffic", d.deadlines.drainDeadline(j))
 }
 
 func (d *deregistrar) awaitConnections(j *job) bool {

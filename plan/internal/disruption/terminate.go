@@ -42,6 +42,9 @@ func (t *terminator) terminate(j *job) bool {
 	if j.claim.Ending.Shrink && g.exposed() {
 		return t.deadlines.awaitOrHalt(j, string(g.Can.Processes.Rebalance)+" to be suspended", t.deadlines.drainDeadline(j))
 	}
+	if !t.leaveEtcd(j) {
+		return false
+	}
 	var ops []op.Op
 	switch {
 	case j.Lost && !m.Ready():

@@ -76,6 +76,11 @@ func (c *forecaster) countNodes(pool *snapshot.Pool) {
 			}
 		}
 	}
+	for _, request := range c.wants.Later {
+		if request.Machine.Pool == pool && request.Manner != intent.InPlace {
+			going = append(going, &departure{Going: disruption.Going{Retire: request}})
+		}
+	}
 	for _, request := range c.wants.Delegated {
 		if request.Machine.Pool == pool && request.Machine.Live() {
 			going = append(going, &departure{Going: disruption.Going{Retire: request}, delegated: true})

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/nodetide/nodetide/internal/model/report"
+	"github.com/nodetide/nodetide/plan/internal/disruption"
 	"github.com/nodetide/nodetide/plan/internal/intent"
 	"github.com/nodetide/nodetide/spec"
 )
@@ -16,7 +17,13 @@ const usualWork = 5 * time.Minute
 func (d *departure) inPlace() bool { return d.Manner == intent.InPlace }
 
 func (c *forecaster) countInPlace() {
-	for _, going := range c.decision.InPlace {
+	drains := slices.Clone(c.decision.InPlace)
+	for _, request := range c.wants.Later {
+		if request.Manner == intent.InPlace {
+			drains = append(drains, disruption.Going{Retire: request})
+		}
+	}
+	for _, going := range drains {
 		if going.Veto != nil && !going.Veto.Stuck() {
 			continue
 		}

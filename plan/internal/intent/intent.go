@@ -59,6 +59,8 @@ type Retire struct {
 
 	// Fields are shown with its change.
 	Fields []report.Field
+	// StaysUp means that the work stops nothing but the kubelet, so that etcd and the API server lose nothing by it.
+	StaysUp bool
 	// Lanes must all have room for it.
 	Lanes []*Lane
 	// Prepare, while it is set, is what happens in place of the drain. It is called once only the budget and the windows are in the way.

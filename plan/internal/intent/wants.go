@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 
+	"github.com/nodetide/nodetide/internal/model/op"
 	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/plan/internal/snapshot"
 )
@@ -30,10 +31,14 @@ type Wants struct {
 	Rollouts   map[*snapshot.Pool]*report.RolloutProgress
 	Maintained map[*snapshot.Pool]*report.MaintenanceProgress
 
+	// Output is that of the first script that has failed.
+	Output *op.KeepOutput
 	// These are for the forecast. Delegated holds the machines that another controller is to replace,
 	// and NewGroups the first size of each group that is yet to be made.
 	Delegated []Retire
 	NewGroups map[*snapshot.Pool]int
+	// Later holds the drains that will be asked for once the steps before them are done.
+	Later []Retire
 }
 
 // Roll is another controller's replacing of a pool's machines. What is zero is as the cloud shows it.
@@ -56,7 +61,7 @@ func NewWants() *Wants {
 func (w *Wants) Merge(later *Wants) {
 	w.Changes, w.Notes = append(w.Changes, later.Changes...), append(w.Notes, later.Notes...)
 	w.Retire, w.Delegated = append(w.Retire, later.Retire...), append(w.Delegated, later.Delegated...)
-	w.Handovers = append(w.Handovers, later.Handovers...)
+	w.Handovers, w.Output = append(w.Handovers, later.Handovers...), cmp.Or(w.Output, later.Output)
 	for pool, bounds := range later.Bounds {
 		w.Bound(pool, bounds)
 	}
@@ -67,6 +72,7 @@ func (w *Wants) Merge(later *Wants) {
 	for m, why := range later.Keep {
 		w.Keep[m] = cmp.Or(w.Keep[m], why)
 	}
+	w.Later = append(w.Later, later.Later...)
 	maps.Copy(w.Holds, later.Holds)
 	maps.Copy(w.InBalancer, later.InBalancer)
 	maps.Copy(w.Rolls, later.Rolls)

@@ -58,6 +58,12 @@ type Owner interface {
 	Launching(s *snapshot.Snapshot, pool *snapshot.Pool, entry *state.Owned) (state.Launch, bool)
 }
 
+// Images is an Owner whose templates may look an image up by the version of Kubernetes.
+type Images interface {
+	// Missing names what the pool's template would look up for that minor version, if that is known not to exist.
+	Missing(s *snapshot.Snapshot, pool *snapshot.Pool, minor int) string
+}
+
 // Result says what is to become of a group's nodes. With neither field they are left alone.
 type Result struct {
 	Target *Target

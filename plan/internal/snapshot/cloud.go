@@ -1,6 +1,8 @@
 package snapshot
 
 import (
+	"time"
+
 	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/plan/internal/provider/group"
@@ -34,6 +36,10 @@ type ControlPlane struct {
 	Service string
 	// Timings are those that it comes with. Its grace period cannot be changed.
 	Timings state.Timings
+	// RollbackTime is for how long an upgrade can be taken back.
+	RollbackTime time.Duration
+	// ExtendedSupport is what a version costs more an hour, in US dollars, once its usual support has ended.
+	ExtendedSupport float64
 }
 
 // Entry returns the names under which a declared pool lives in the cloud.

@@ -16,6 +16,9 @@ func (s *Snapshot) Digest(pool *Pool) string {
 	if tuning := s.TemplateTuning(pool); tuning != (state.KubeletTuning{}) {
 		text = fmt.Append(text, tuning)
 	}
+	if s.FollowsVersion(pool) {
+		text = fmt.Append(text, s.NodeMinor())
+	}
 	return fmt.Sprintf("%.6x", sha256.Sum256(text))
 }
 

@@ -34,7 +34,7 @@ func (s *Snapshot) Protected(m *Machine) *report.Outcome {
 
 // BindsEtcd reports whether ending the machine may leave a dead member in etcd.
 func (m *Machine) BindsEtcd() bool {
-	return m.ControlPlane() && !m.Node.NeverReady() && (m.Pool == nil || m.Pool.Spec == nil || !m.Pool.Spec.ManagesEtcdMembership)
+	return m.ControlPlane() && !m.Node.NeverReady() && !m.Pool.ManagesEtcd()
 }
 
 // limitProtection has the annotations of the machine's pods lapse when its policy says, so that no tenant can keep a node for ever.

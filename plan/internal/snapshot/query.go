@@ -12,7 +12,7 @@ import (
 
 // Query says what must be read from the cloud in order to plan.
 func Query(cloud Cloud, source *spec.Source, cluster *world.Cluster, record state.Record) world.CloudQuery {
-	query := world.CloudQuery{ProviderIDs: providerIDs(cluster)}
+	query := world.CloudQuery{ProviderIDs: providerIDs(cluster), ControlPlane: controlPlaneQuery(cloud, source)}
 	for i := range source.NodeGroups {
 		if group := &source.NodeGroups[i]; group.Spec.Provider != spec.ProviderStatic {
 			query.Groups = append(query.Groups, groupRef(cloud, source, group.Metadata.Name, &group.Spec))

@@ -92,7 +92,7 @@ func (s *Snapshot) heardFrom(m *Machine) bool {
 	if m.Node == nil || m.Virtual || m.Owner == WarmPool || m.Class == Orphaned || m.Node.NeverReady() || m.Remover() != "" {
 		return false
 	}
-	if s.EmptiedFor(m, report.TopicMaintain) || s.EmptiedFor(m, report.TopicRequested) {
+	if s.WorkedOn(m) {
 		// Its silence is our own doing, or that of the person who asked for it.
 		return false
 	}

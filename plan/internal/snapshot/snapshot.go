@@ -113,6 +113,11 @@ func (s *Snapshot) EmptiedFor(m *Machine, reason report.Topic) bool {
 	return s.Emptied(m) && s.ClaimOn(m).Reason == reason
 }
 
+// WorkedOn reports whether the machine may be silent for work that we or a person are doing on it.
+func (s *Snapshot) WorkedOn(m *Machine) bool {
+	return s.EmptiedFor(m, report.TopicMaintain) || s.EmptiedFor(m, report.TopicRequested) || s.Record.Upgrade().Node == m.Name()
+}
+
 // LastResume identifies the latest `resume` that covers the pool.
 func (s *Snapshot) LastResume(pool *Pool) string {
 	var last int64

@@ -58,5 +58,6 @@ func (s *Snapshot) RepairFloor() spec.Duration {
 
 // Withdrawn reports whether a control node is to be out of the API's balancers while its API server restarts.
 func (s *Snapshot) Withdrawn(m *Machine) bool {
-	return s.Record.Latency != nil && s.Record.Latency.Withdrawn == m.Name()
+	upgrade := s.Record.Upgrade()
+	return (s.Record.Latency != nil && s.Record.Latency.Withdrawn == m.Name()) || (upgrade.Withdrawn && upgrade.Node == m.Name())
 }

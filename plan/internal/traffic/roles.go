@@ -81,6 +81,10 @@ func (b *Set) newRole(declared spec.Role, machines []*snapshot.Machine) Role {
 			r.Targets = append(r.Targets, m)
 		}
 	}
+	if declared.APIServer && len(r.Members) == 1 && b.ClaimedFor(r.Members[0], report.TopicMaintain) && b.OnlyControlNode(r.Members[0]) {
+		// Its API server serves on while it is drained for a new kubelet.
+		r.Targets = r.Members
+	}
 	return r
 }
 

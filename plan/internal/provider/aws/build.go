@@ -16,8 +16,7 @@ import (
 )
 
 // resolve returns the group's template with its image looked up and spot advice followed, or why it cannot.
-func (r *account) resolve(pool *snapshot.Pool, owned *state.Owned) (spec.Template, *report.Outcome) {
-	template := pool.Spec.Template
+func (r *account) resolve(pool *snapshot.Pool, template spec.Template, owned *state.Owned) (spec.Template, *report.Outcome) {
 	if parameter, indirect := imageParameter(&template); indirect {
 		value, exists := r.facts.Parameters[parameter]
 		switch {

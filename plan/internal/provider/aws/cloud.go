@@ -102,7 +102,7 @@ func (Cloud) ControlPlane(source *spec.Source) *snapshot.ControlPlane {
 	}
 	timings := snapshot.NamedTimings(spec.ProfileDefault)
 	timings.Lease, timings.Grace = spec.Duration(40*time.Second), spec.Duration(50*time.Second)
-	return &snapshot.ControlPlane{Service: "EKS", Timings: timings}
+	return &snapshot.ControlPlane{Service: "EKS", Timings: timings, RollbackTime: 7 * 24 * time.Hour, ExtendedSupport: 0.50}
 }
 
 // TakesTuning leaves out Bottlerocket, which has no such settings.

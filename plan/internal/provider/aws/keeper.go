@@ -111,12 +111,13 @@ func (k *keeper) foreign() string {
 }
 
 func (k *keeper) reconcile() {
-	if refusal := k.skewed(&k.pool.Spec.Template); refusal != nil {
+	template, refusal := k.versioned()
+	if refusal != nil {
 		k.add(k.change(report.TopicTemplate, report.Update, "its nodes must suit the control plane").With(*refusal))
 		k.result.Hold = refusal
 		return
 	}
-	template, stuck := k.resolve(k.pool, k.owned)
+	template, stuck := k.resolve(k.pool, template, k.owned)
 	if stuck != nil {
 		k.add(k.change(report.TopicTemplate, report.Update, "its image must be found").With(*stuck))
 		k.result.Hold = stuck

@@ -1,6 +1,7 @@
 package aws
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -46,7 +47,11 @@ func ownedQuery(source *spec.Source, record state.Record) (query awsworld.OwnedQ
 		entries = append(entries, new(Cloud{}.Entry(source, group.Metadata.Name, &group.Spec)))
 		template := &group.Spec.Template
 		if parameter, indirect := imageParameter(template); indirect {
-			query.Parameters = append(query.Parameters, parameter)
+			// The one before the target is where the nodes are, should nothing be recorded yet.
+			target := world.MinorOf(source.Cluster.Spec.Version())
+			for _, minor := range []int{target, target - 1, cmp.Or(world.MinorOf(record.NodeVersion()), target)} {
+				query.Parameters = append(query.Parameters, atVersion(parameter, minor))
+			}
 		}
 		switch {
 		case !eks || group.Spec.Provider != spec.ProviderAutoScaling:

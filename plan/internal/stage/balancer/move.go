@@ -85,6 +85,9 @@ func (m *move) begin() *procedure.Gap {
 			return procedure.Await("control node "+node.Name()+" to be retired", "see its change").Within(longWait)
 		}
 	}
+	if upgrading := m.Upgrading(); upgrading != nil {
+		return procedure.Hold(*upgrading)
+	}
 	gap := procedure.Hold(report.Do("begin the move")).Then(func() { m.endpoint.Move = &state.Move{To: m.to, Began: m.Now} })
 	if from := m.controlNodeAt(m.endpoint.Settled.Address.Host); from != nil && !from.Ready() {
 		// That is a repair.

@@ -47,7 +47,7 @@ func (k *kubeadm) begin() *procedure.Gap {
 	}).Unless(k.NextWindow(nil))
 }
 
-// takeTurns lets a move of the endpoint, and the retirement of a control node, go first. Neither waits for a hop that waits for it.
+// takeTurns lets a move of the endpoint, an upgrade, and the retirement of a control node, go first. None waits for a hop that waits for it.
 func (k *kubeadm) takeTurns() *procedure.Gap {
 	moving := k.Record.Endpoint != nil && k.Record.Endpoint.Move != nil
 	var move report.Outcome
@@ -66,6 +66,9 @@ func (k *kubeadm) takeTurns() *procedure.Gap {
 	}
 	if moving {
 		return procedure.Hold(k.AwaitBehind("the API endpoint to move", move))
+	}
+	if upgrading := k.Upgrading(); upgrading != nil {
+		return procedure.Hold(*upgrading)
 	}
 	for _, m := range k.Machines {
 		if m.ControlPlane() && k.Claimed(m) {

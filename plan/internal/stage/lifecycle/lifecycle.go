@@ -89,7 +89,11 @@ func (l *stage) retire(request intent.Retire) {
 		return
 	}
 	if m := request.Machine; request.Cause == report.ByPolicy && request.Manner != intent.InPlace && m.BindsEtcd() && coversAll(&m.Policy.Spec) {
-		l.wants.Note("NodeLifecycle %s leaves control-plane node %s alone, since no NodeGroup says managesEtcdMembership of it", m.Policy.Metadata.Name, m.Name())
+		why := "no NodeGroup says managesEtcdMembership of it"
+		if l.KeepsEtcd() {
+			why = "it has no nodeGroups or nodeSelector that names it"
+		}
+		l.wants.Note("NodeLifecycle %s leaves control-plane node %s alone, since %s", m.Policy.Metadata.Name, m.Name(), why)
 		return
 	}
 	request.Stage = report.Lifecycle

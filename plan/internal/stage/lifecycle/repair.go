@@ -71,7 +71,7 @@ func (l *stage) diagnose(policy *spec.NodeLifecycle, m *snapshot.Machine) (found
 	switch {
 	case m.Node == nil || m.Node.NeverReady() || (policy.Spec.JoinTimeout != nil && neverJoined(m) && !l.rebootTried(m)):
 		return nil
-	case l.EmptiedFor(m, report.TopicMaintain) || l.EmptiedFor(m, report.TopicRequested):
+	case l.WorkedOn(m):
 		return nil
 	case !m.Ready():
 		floor := l.RepairFloor()

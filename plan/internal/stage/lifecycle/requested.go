@@ -50,6 +50,10 @@ func (l *stage) drainForPerson(request intent.Retire, asked state.RetireRequest)
 	request.Manner = intent.InPlace
 	l.retire(request)
 	if l.EmptiedFor(m, request.Reason) {
-		l.wants.Add(request.Change().With(report.Await(report.Resume, "it is drained; `kubectl uncordon "+m.Name()+"` puts it back in service", time.Time{}, "")))
+		next := "it is drained; `kubectl uncordon " + m.Name() + "` puts it back in service"
+		if l.KeepsEtcd() && m.BindsEtcd() {
+			next += ", and deleting its Node takes it out of etcd"
+		}
+		l.wants.Add(request.Change().With(report.Await(report.Resume, next, time.Time{}, "")))
 	}
 }

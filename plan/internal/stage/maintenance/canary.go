@@ -10,14 +10,12 @@ import (
 	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/plan/internal/intent"
 	"github.com/nodetide/nodetide/plan/internal/snapshot"
-	"github.com/nodetide/nodetide/spec"
 )
 
 // judgeCanaries returns the lane of each manifest that is yet to be proven.
-func (t *stage) judgeCanaries() map[*spec.Maintenance]*intent.Lane {
-	lanes, kept := map[*spec.Maintenance]*intent.Lane{}, map[string]bool{}
-	for i := range t.Source.Maintenances {
-		task := &t.Source.Maintenances[i]
+func (t *stage) judgeCanaries() map[*intent.Work]*intent.Lane {
+	lanes, kept := map[*intent.Work]*intent.Lane{}, map[string]bool{}
+	for _, task := range t.tasks {
 		name := task.Metadata.Name
 		due := slices.ContainsFunc(t.nodes, func(n *node) bool { return slices.Contains(n.due, task) || (n.work != nil && n.work.Tasks[name] != "") })
 		// Once no node is due the proof is dropped, since the next file or kernel is another.
@@ -30,7 +28,7 @@ func (t *stage) judgeCanaries() map[*spec.Maintenance]*intent.Lane {
 	return lanes
 }
 
-func (t *stage) canariesOf(task *spec.Maintenance) *state.Canaries {
+func (t *stage) canariesOf(task *intent.Work) *state.Canaries {
 	name := task.Metadata.Name
 	if record := t.Record.Canaries[name]; record == nil || record.Target != targetOf(task) {
 		t.Record.Canaries[name] = &state.Canaries{Target: targetOf(task)}
@@ -39,11 +37,11 @@ func (t *stage) canariesOf(task *spec.Maintenance) *state.Canaries {
 }
 
 // soak returns nil once the canaries have served for long enough.
-func (t *stage) soak(task *spec.Maintenance, record *state.Canaries) *intent.Lane {
+func (t *stage) soak(task *intent.Work, record *state.Canaries) *intent.Lane {
 	if record.Proven {
 		return nil
 	}
-	what := "the canary of Maintenance " + task.Metadata.Name
+	what := "the canary of " + task.Title()
 	record.Nodes = slices.DeleteFunc(record.Nodes, func(uid string) bool { return !t.World.Cluster.HasNode(uid) })
 	if room := task.Spec.Canary - len(record.Nodes); room > 0 {
 		record.Healthy = time.Time{}
@@ -81,7 +79,7 @@ func (t *stage) ailment(m *snapshot.Machine) string {
 }
 
 // noteCanary is for a node whose work is done.
-func (t *stage) noteCanary(n *node, tasks []*spec.Maintenance) {
+func (t *stage) noteCanary(n *node, tasks []*intent.Work) {
 	for _, task := range tasks {
 		if record := t.canariesOf(task); !record.Proven && !slices.Contains(record.Nodes, n.Node.UID) {
 			record.Nodes = append(record.Nodes, n.Node.UID)

@@ -9,6 +9,7 @@ import (
 	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/internal/model/world"
+	"github.com/nodetide/nodetide/plan/internal/intent"
 	"github.com/nodetide/nodetide/plan/internal/procedure"
 	"github.com/nodetide/nodetide/plan/internal/snapshot"
 	"github.com/nodetide/nodetide/spec"
@@ -19,8 +20,8 @@ type node struct {
 	*snapshot.Machine
 	host *world.Host
 	// Of the manifests that cover it, refused ones are due too, but have scripts that are not allowed.
-	covering, due, refused []*spec.Maintenance
-	reasons                map[*spec.Maintenance]string
+	covering, due, refused []*intent.Work
+	reasons                map[*intent.Work]string
 	asked                  *state.RebootRequest
 	work                   *state.Work
 	failure                string
@@ -31,7 +32,7 @@ func (n *node) isDue() bool { return len(n.due) > 0 || n.asked != nil }
 func (n *node) why() string {
 	var reasons []string
 	for _, task := range n.due {
-		reasons = append(reasons, n.reasons[task]+" (Maintenance "+task.Metadata.Name+")")
+		reasons = append(reasons, n.reasons[task]+" ("+task.Title()+")")
 	}
 	if n.asked != nil {
 		reasons = append(reasons, "reboot "+n.asked.Describe())
@@ -46,12 +47,9 @@ func (t *stage) survey() {
 		if m.Node == nil {
 			continue
 		}
-		n := &node{Machine: m, work: t.Record.Works[m.Node.UID], asked: t.rebootAsked(m), reasons: map[*spec.Maintenance]string{}}
-		for i := range t.Source.Maintenances {
-			if task := &t.Source.Maintenances[i]; covers(&task.Spec, m) {
-				n.covering = append(n.covering, task)
-			}
-		}
+		n := &node{Machine: m, work: t.Record.Works[m.Node.UID], asked: t.rebootAsked(m), reasons: map[*intent.Work]string{}}
+		n.covering = slices.DeleteFunc(slices.Clone(t.tasks), func(task *intent.Work) bool { return !covers(task, m) })
+		n.kubeletFirst()
 		busy := n.work != nil || t.ClaimedFor(m, report.TopicMaintain)
 		switch {
 		case m.Class == snapshot.Unread:
@@ -77,7 +75,20 @@ func (t *stage) survey() {
 	slices.SortStableFunc(t.nodes, func(x, y *node) int { return rank(x) - rank(y) })
 }
 
-func covers(task *spec.MaintenanceSpec, m *snapshot.Machine) bool {
+// kubeletFirst has a control node that is due for a new kubelet do nothing else in that drain. A reboot may not be safe where that is.
+func (n *node) kubeletFirst() {
+	for _, task := range n.covering {
+		if task.Kubelet != nil && n.ControlPlane() && ((n.work == nil && task.Kubelet.Due(n.Machine)) || (n.work != nil && n.work.Tasks[task.Metadata.Name] != "")) {
+			n.covering, n.asked = []*intent.Work{task}, nil
+		}
+	}
+}
+
+func covers(work *intent.Work, m *snapshot.Machine) bool {
+	if work.Kubelet != nil {
+		return work.Kubelet.Covers(m)
+	}
+	task := &work.Spec
 	named := m.Pool != nil && m.Pool.Spec != nil && slices.Contains(task.NodeGroups, m.Pool.Name)
 	return m.Class != snapshot.Foreign && (named || len(task.NodeGroups) == 0) && (m.Pool == nil || !m.Pool.ForNight) && task.NodeSelector.Matches(m.Node.Labels)
 }
@@ -116,9 +127,12 @@ func (t *stage) examine(n *node, busy bool) {
 		if when.Revision != "" && n.host.Maintenance.Revisions[task.Metadata.Name] != state.Digest(when.Revision) {
 			n.reasons[task] = "revision " + when.Revision + " has not run there"
 		}
+		if task.Kubelet != nil && task.Kubelet.Due(n.Machine) {
+			n.reasons[task] = "it runs " + world.ReleaseOf(n.Node.Kubelet)
+		}
 		switch {
 		case n.reasons[task] == "":
-		case task.Spec.HasScripts() && !t.World.Operator.Scripts:
+		case task.Kubelet == nil && task.Spec.HasScripts() && !t.World.Operator.Scripts:
 			n.refused = append(n.refused, task)
 		default:
 			n.due = append(n.due, task)
@@ -139,11 +153,14 @@ func (t *stage) trigger(n *node, when *spec.MaintenanceTrigger) string {
 }
 
 // effectOf is a digest of what the manifest does to a machine, and targetOf one of all that can make it fail.
-func effectOf(task *spec.Maintenance) string {
+func effectOf(task *intent.Work) string {
+	if task.Kubelet != nil {
+		return state.Digest(fmt.Sprintf("%q", task.Kubelet.Step))
+	}
 	return state.Digest(fmt.Sprintf("%q %q %t", task.Spec.When.Revision, task.Spec.Run, task.Spec.Reboot))
 }
 
-func targetOf(tasks ...*spec.Maintenance) string {
+func targetOf(tasks ...*intent.Work) string {
 	var text string
 	for _, task := range tasks {
 		text += fmt.Sprintf("%s %q %q %q %s ", effectOf(task), task.Spec.When.FileExists, task.Spec.Prepare, task.Spec.Verify, task.Spec.Timeout)

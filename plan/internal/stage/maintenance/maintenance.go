@@ -6,13 +6,12 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/nodetide/nodetide/internal/model/op"
 	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/internal/model/state"
+	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/plan/internal/intent"
 	"github.com/nodetide/nodetide/plan/internal/procedure"
 	"github.com/nodetide/nodetide/plan/internal/snapshot"
-	"github.com/nodetide/nodetide/spec"
 )
 
 // preparing is how many nodes run their prepare scripts at once.
@@ -21,21 +20,27 @@ const preparing = 10
 type stage struct {
 	*snapshot.Snapshot
 	wants *intent.Wants
+	tasks []*intent.Work
 	nodes []*node
 	// unread is set while a machine is yet to be read. It may be the one on which a script has failed.
 	unread *report.Outcome
-	// failure is the first, and output the script to show for it.
+	// failure is the first.
 	failure *report.Outcome
-	output  *op.KeepOutput
 	// listed holds the manifests whose scripts are in the plan.
-	listed map[*spec.Maintenance]bool
+	listed map[*intent.Work]bool
 }
 
-// Plan returns what the Maintenance manifests, and requests to reboot a node, call for.
-func Plan(s *snapshot.Snapshot) *intent.Wants {
-	t := &stage{Snapshot: s, wants: intent.NewWants(), listed: map[*spec.Maintenance]bool{}}
+// Plan returns what the Maintenance manifests, requests to reboot a node, and an upgrade of the kubelets if there is one, call for.
+func Plan(s *snapshot.Snapshot, kubelets *intent.Work) *intent.Wants {
+	t := &stage{Snapshot: s, wants: intent.NewWants(), listed: map[*intent.Work]bool{}}
 	maps.DeleteFunc(s.Record.Works, func(uid string, _ *state.Work) bool { return !s.World.Cluster.HasNode(uid) })
-	if len(s.Source.Maintenances)+len(s.World.Overrides.Reboot)+len(s.Record.Works) > 0 {
+	for i := range s.Source.Maintenances {
+		t.tasks = append(t.tasks, &intent.Work{Maintenance: &s.Source.Maintenances[i]})
+	}
+	if kubelets != nil {
+		t.tasks = append(t.tasks, kubelets)
+	}
+	if len(t.tasks)+len(s.World.Overrides.Reboot)+len(s.Record.Works) > 0 {
 		t.survey()
 	}
 	var requests []*request
@@ -46,7 +51,6 @@ func Plan(s *snapshot.Snapshot) *intent.Wants {
 	}
 	t.ask(requests)
 	t.refuseScripts()
-	t.keepOutput()
 	t.showProgress()
 	return t.wants
 }
@@ -54,7 +58,7 @@ func Plan(s *snapshot.Snapshot) *intent.Wants {
 // request is the drain of a node for some manifests.
 type request struct {
 	intent.Retire
-	tasks []*spec.Maintenance
+	tasks []*intent.Work
 }
 
 // requestFor also plans the work on a node that is drained. It returns nil for one that is to serve.
@@ -86,7 +90,7 @@ func (t *stage) requestFor(n *node) *request {
 	return t.carryOn(n)
 }
 
-func (t *stage) newRequest(n *node, tasks []*spec.Maintenance, why string) *request {
+func (t *stage) newRequest(n *node, tasks []*intent.Work, why string) *request {
 	r := &request{tasks: tasks, Retire: intent.Retire{
 		Machine: n.Machine, Stage: report.Rollout, Reason: report.TopicMaintain, Cause: report.ByPolicy, Why: why,
 		Manner: intent.InPlace, Windowed: n.asked == nil || !n.asked.IgnoreWindows, Lasts: timeout(nil),
@@ -95,6 +99,10 @@ func (t *stage) newRequest(n *node, tasks []*spec.Maintenance, why string) *requ
 		r.Lasts += task.Spec.Timeout.Std()
 		if task.Spec.When.Revision != "" {
 			r.Cause = report.ByCommit
+		}
+		if kubelet := task.Kubelet; kubelet != nil {
+			r.Cause, r.Fields = report.ByCommit, report.Differ(nil, "kubelet", world.ReleaseOf(n.Node.Kubelet), kubelet.Step.Version)
+			r.StaysUp = len(tasks) == 1 && n.asked == nil
 		}
 	}
 	if n.asked != nil || (n.work != nil && n.work.Requested) {
@@ -112,6 +120,9 @@ func (t *stage) ask(requests []*request) {
 			r.Fields = append(r.Fields, t.scriptFields(task)...)
 			if lane := canaries[task]; lane != nil {
 				r.Lanes = append(r.Lanes, lane)
+			}
+			if task.Kubelet != nil && task.Kubelet.Hold != nil {
+				r.Lanes = append(r.Lanes, &intent.Lane{Wait: *task.Kubelet.Hold})
 			}
 		}
 		if r.Prepare != nil {

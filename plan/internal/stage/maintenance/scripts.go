@@ -1,62 +1,31 @@
 package maintenance
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/nodetide/nodetide/internal/model/op"
 	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/internal/model/state"
-	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/plan/internal/intent"
 	"github.com/nodetide/nodetide/plan/internal/procedure"
 	"github.com/nodetide/nodetide/spec"
 )
 
-const (
-	// patience is how long a machine may be away without a reason.
-	patience = 10 * time.Minute
-	// killTime is allowed beyond a script's own limit, for it to be stopped and that to be read.
-	killTime = 2 * time.Minute
+// patience is how long a machine may be away without a reason.
+const patience = 10 * time.Minute
 
-	refusal = "a script runs as root on the machines; if that is meant, pass --allow-scripts"
-	cure    = "commit a change, or mend the machine and run `nodetide resume`"
-)
-
-// script returns the gap that one run of a script closes, and why that failed, if it has. The node must have been seen.
-func (t *stage) script(n *node, task *spec.Maintenance, field, text, occasion string) (gap *procedure.Gap, failure string) {
+// script is procedure.Run for one of a task's.
+func (t *stage) script(n *node, task *intent.Work, field, text, occasion string) (gap *procedure.Gap, failure string) {
 	if text == "" {
 		return nil, ""
 	}
-	limit := task.Spec.Timeout
-	o := op.RunScript{
-		OnHost: op.OnHost{Host: n.HostRef()}, Name: task.Metadata.Name + "." + field,
-		ID: state.Digest(occasion + text), Try: t.LastResume(n.Pool) + "-" + limit.String(), Text: text, Limit: limit.Std(),
+	o := op.RunScript{Name: task.Metadata.Name + "." + field, ID: state.Digest(occasion + text), Text: text, Limit: task.Spec.Timeout.Std()}
+	if kubelet := task.Kubelet; kubelet != nil {
+		o.Text, o.Own, o.ID = "", kubelet.Step, state.Digest(o.ID+effectOf(task))
+		o.Own.Action = op.UpgradeAction(text)
 	}
-	run := n.host.Maintenance.Runs[o.Name]
-	tried := run.ID == o.ID && run.Try == o.Try
-	switch {
-	case run.ID == o.ID && run.Ended && run.Status == 0:
-		return nil, ""
-	case tried && run.Ended && run.Status == world.TimedOut:
-		failure = "was stopped after " + limit.String()
-	case tried && run.Ended:
-		failure = fmt.Sprint("ended with status ", run.Status)
-	case n.host.Busy:
-		return procedure.Await("script "+o.Name+" on "+n.Name(), "check the machine").Within(o.Limit + killTime), ""
-	case tried:
-		failure = "was cut short, as by a reboot"
-	case !t.World.Operator.Scripts:
-		return procedure.Hold(report.Refuse(refusal)), ""
-	default:
-		return procedure.Do(o, n.Event("ScriptStarted", "started script "+o.Name)), ""
-	}
-	if t.output == nil {
-		t.output = &op.KeepOutput{Of: "script " + o.Name + " on " + n.Name(), Text: run.Output}
-	}
-	failure = "script " + o.Name + " " + failure
-	return procedure.Block("%s; %s shows its last lines; %s", failure, op.ShowOutput, cure), failure
+	return procedure.Run(t.Snapshot, t.wants, procedure.Member{Machine: n.Machine, Host: n.host}, o)
 }
 
 // prepare has the request wait for the prepare scripts, or stop everything if one has failed.
@@ -73,7 +42,7 @@ func (t *stage) prepare(n *node, r *request) {
 			r.Prepare = func(change intent.Change) intent.Change {
 				change = procedure.Advance(t.Snapshot, change, gap, &state.Waiting{})
 				if change.Outcome.Awaits == report.Progress {
-					change.Outcome = t.ExpectWithin(change.Outcome.Detail, task.Spec.Timeout.Std()+killTime, "check the machine")
+					change.Outcome = t.ExpectWithin(change.Outcome.Detail, task.Spec.Timeout.Std()+procedure.KillTime, "check the machine")
 				}
 				return change
 			}
@@ -83,13 +52,13 @@ func (t *stage) prepare(n *node, r *request) {
 }
 
 // preparedFor tells one round from the next where neither the revision nor the boot ID does.
-func (n *node) preparedFor(task *spec.Maintenance) string {
+func (n *node) preparedFor(task *intent.Work) string {
 	return n.host.Maintenance.Runs[task.Metadata.Name+".run"].ID
 }
 
 // scriptFields returns a manifest's scripts the first time, since each node's change would repeat them.
-func (t *stage) scriptFields(task *spec.Maintenance) (fields []report.Field) {
-	if t.listed[task] {
+func (t *stage) scriptFields(task *intent.Work) (fields []report.Field) {
+	if t.listed[task] || task.Kubelet != nil {
 		return nil
 	}
 	t.listed[task] = true
@@ -103,8 +72,7 @@ func (t *stage) scriptFields(task *spec.Maintenance) (fields []report.Field) {
 }
 
 func (t *stage) refuseScripts() {
-	for i := range t.Source.Maintenances {
-		task := &t.Source.Maintenances[i]
+	for _, task := range t.tasks {
 		var names []string
 		for _, n := range t.nodes {
 			if slices.Contains(n.refused, task) {
@@ -115,15 +83,7 @@ func (t *stage) refuseScripts() {
 			object := report.Object{Kind: string(spec.KindMaintenance), Name: task.Metadata.Name}
 			change := intent.NewChange(report.Rollout, report.TopicMaintain, report.Update, object, report.ByCommit, "it is due on "+report.Some(names))
 			change.Fields = t.scriptFields(task)
-			t.wants.Add(change.With(report.Refuse(refusal)))
+			t.wants.Add(change.With(report.Refuse(procedure.NoScripts)))
 		}
-	}
-}
-
-// keepOutput stores that of a failed script, once.
-func (t *stage) keepOutput() {
-	if kept := t.World.KeptOutput; t.output != nil && kept != nil && *kept != t.output.ID() {
-		object := report.Object{Kind: "Secret", Name: "kube-system/nodetide-output"}
-		t.wants.Add(intent.NewChange(report.Rollout, report.TopicOutput, report.Update, object, report.ByPolicy, t.output.Of+" has failed").Do("keep its last lines", op.Event{}, *t.output))
 	}
 }

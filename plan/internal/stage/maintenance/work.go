@@ -10,13 +10,13 @@ import (
 	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/internal/model/world"
+	"github.com/nodetide/nodetide/plan/internal/intent"
 	"github.com/nodetide/nodetide/plan/internal/procedure"
 	"github.com/nodetide/nodetide/plan/internal/snapshot"
-	"github.com/nodetide/nodetide/spec"
 )
 
 // timeout is the longest of the manifests', or the usual one for a reboot that none asks for.
-func timeout(tasks []*spec.Maintenance) (longest time.Duration) {
+func timeout(tasks []*intent.Work) (longest time.Duration) {
 	for _, task := range tasks {
 		longest = max(longest, task.Spec.Timeout.Std())
 	}
@@ -50,7 +50,7 @@ func (t *stage) begin(n *node) {
 }
 
 // follow brings the work up to date with the source and the machine, and returns its manifests.
-func (t *stage) follow(n *node) (tasks []*spec.Maintenance) {
+func (t *stage) follow(n *node) (tasks []*intent.Work) {
 	w, changed := n.work, false
 	early := w.Reboot.Asked.IsZero()
 	kept := map[string]string{}
@@ -130,11 +130,11 @@ func (t *stage) forget(n *node) {
 }
 
 // nextStep returns the first that is not done, or nil.
-func (t *stage) nextStep(n *node, tasks []*spec.Maintenance) *procedure.Gap {
+func (t *stage) nextStep(n *node, tasks []*intent.Work) *procedure.Gap {
 	w := n.work
 	reboot := procedure.Reboot{Snapshot: t.Snapshot, Machine: n.Machine, Host: n.host, Record: &w.Reboot, Limit: timeout(tasks)}
 	await := func(what, cure string) *procedure.Gap { return procedure.Await(what, cure).Within(timeout(tasks)) }
-	reboots := w.Requested || slices.ContainsFunc(tasks, func(task *spec.Maintenance) bool { return task.Spec.Reboot })
+	reboots := w.Requested || slices.ContainsFunc(tasks, func(task *intent.Work) bool { return task.Spec.Reboot })
 	if w.Reboot.Pending() {
 		if gap := t.awaitReboot(reboot, reboots); gap != nil {
 			return gap
@@ -186,15 +186,18 @@ func (t *stage) awaitReboot(reboot procedure.Reboot, wanted bool) *procedure.Gap
 	return reboot.Proof()
 }
 
-func (t *stage) verify(n *node, tasks []*spec.Maintenance) *procedure.Gap {
+func (t *stage) verify(n *node, tasks []*intent.Work) *procedure.Gap {
 	for _, task := range tasks {
 		if gap, _ := t.script(n, task, "verify", task.Spec.Verify, n.work.Attempt); gap != nil {
 			return gap
 		}
 	}
 	for _, task := range tasks {
+		if task.Kubelet != nil && task.Kubelet.Due(n.Machine) {
+			return procedure.Await("its Node to show "+task.Title(), "see which kubelet systemd starts")
+		}
 		if trigger := t.trigger(n, &task.Spec.When); trigger != "" {
-			return procedure.Block("after Maintenance %s, still %s; %s", task.Metadata.Name, trigger, cure).Then(func() { n.work.StillDue = true })
+			return procedure.Block("after Maintenance %s, still %s; %s", task.Metadata.Name, trigger, procedure.Cure).Then(func() { n.work.StillDue = true })
 		}
 	}
 	for _, task := range tasks {

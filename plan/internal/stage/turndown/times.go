@@ -87,9 +87,9 @@ func (k *timekeeper) decide() {
 	}
 	paused := k.paused()
 	switch {
-	case k.record == nil && k.times.asleep && paused != nil:
+	case k.record == nil && k.times.asleep && (paused != nil || k.Upgrading() != nil):
 		k.times.asleep = false
-		k.wants.Add(k.change(report.TopicSleep, report.Update, k.object(), k.times.why).With(*paused))
+		k.wants.Add(k.change(report.TopicSleep, report.Update, k.object(), k.times.why).With(*cmp.Or(paused, k.Upgrading())))
 	case k.record == nil || !k.record.Waking.IsZero():
 	case k.spec == nil && k.staysAsItIs():
 	case !k.times.asleep, k.terms() != k.record.Terms, paused != nil && !k.record.Down, k.lostGroup():
