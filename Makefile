@@ -69,7 +69,7 @@ test-all: ## Run those, and the tests that need other programs, which it install
 	@$(MAKE) --no-print-directory test TAGS=alltools
 
 test-life: ## Play SEEDS (200) random lives of the simulation
-	go test ./test/simulation -timeout 0 -run 'TestRandom(Life|Controllers|ControlPlane|Partitions|GKE|Maintenance)' -seeds=$(or $(SEEDS),200)
+	go test ./test/simulation -timeout 0 -run 'TestRandom(Life|Controllers|ControlPlane|Partitions|GKE|Maintenance|Upgrades|Etcd|Refreshes)' -seeds=$(or $(SEEDS),200)
 
 # What each neighbour's tests need. They are installed first, since the tests have no network.
 NEIGHBOURS ?= ClusterAPI Karpenter Flux KEDA OpenTofu
@@ -87,10 +87,11 @@ test-neighbours: bin/isolated ## Test beside the real NEIGHBOURS (ClusterAPI Kar
 bin/isolated:
 	@go build -o $@ ./test/cmd/isolated
 
-test-hosts: bin/hosts ## Test on real kubeadm hosts (Linux, root); KEPT=1 uses those of `make hosts`, RUN=regexp picks tests
+test-hosts hosts: export TEST_HOSTS_FROM = $(FROM)
+test-hosts: bin/hosts ## Test on real kubeadm hosts (Linux, root); KEPT=1 uses those of `make hosts`, RUN=regexp picks tests, FROM=1.33.4 is the release to upgrade from
 	@bin/hosts check
 	@$(MAKE) --no-print-directory build
-	go test -tags hosts -count 1 -v -timeout 45m -run '$(RUN)' -exec '"$(CURDIR)/bin/hosts" $(if $(filter 1,$(KEPT)),exec,run)' ./test/hosts -args -nodetide '$(CURDIR)/bin/nodetide'
+	go test -tags hosts -count 1 -v -timeout 60m -run '$(RUN)' -exec '"$(CURDIR)/bin/hosts" $(if $(filter 1,$(KEPT)),exec,run)' ./test/hosts -args -nodetide '$(CURDIR)/bin/nodetide'
 
 hosts: bin/hosts ## Keep real kubeadm hosts running until Ctrl-C
 	@exec bin/hosts keep
@@ -104,7 +105,7 @@ lint: ## Run golangci-lint on PKGS, tests included
 vet: ## Run go vet on PKGS
 	go vet -tags hosts,alltools,neighbours $(PKGS)
 
-soak: ## Run each fuzz target for FUZZTIME (1m), the simulation with SEEDS (10000) seeds, the breaks, the neighbours, and the end-to-end tests on the next Kubernetes
+soak: ## Run each fuzz target for FUZZTIME (1m), the simulation with SEEDS (10000) seeds, the breaks, the neighbours, a minor upgrade of the real hosts, and the end-to-end tests on the next Kubernetes
 	@set -e; for dir in $$(go list -f '{{.Dir}}' $(PKGS)); do \
 		for target in $$(cat "$$dir"/*_test.go 2>/dev/null | sed -n 's/^func \(Fuzz[A-Za-z0-9_]*\)(.*/\1/p'); do \
 			echo "$$target"; go test "$$dir" -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME); \
@@ -114,6 +115,7 @@ soak: ## Run each fuzz target for FUZZTIME (1m), the simulation with SEEDS (1000
 	go test ./test/simulation -timeout 0 -every-write -seeds=$(or $(SEEDS),10000)
 	$(MAKE) --no-print-directory breaks
 	$(MAKE) --no-print-directory test-neighbours
+	$(MAKE) --no-print-directory test-hosts FROM=1.33.4 RUN=TestUpgrade
 	NODETIDE_TEST_KUBERNETES=next $(MAKE) --no-print-directory test PKGS="./test/sandbox ./test/e2e"
 
 breaks: ## Break each safety rule of the product in turn, and require the simulation to notice

@@ -24,7 +24,13 @@ type Cluster struct {
 	// Private means that its endpoint is reached only through security groups.
 	Private bool
 
-	created time.Time
+	created  time.Time
+	updates  []*clusterUpdate
+	addons   []*Addon
+	calls    []deprecatedCall
+	insights []*ekstypes.Insight
+	// failure is what its next update fails with.
+	failure string
 }
 
 func (st *state) cluster(name string) *Cluster {
@@ -55,7 +61,9 @@ func (s *Sim) Cluster(name string) (Cluster, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if c := s.cluster(name); c != nil {
-		return *c, true
+		copied := *c
+		copied.updates = cloneEach(c.updates)
+		return copied, true
 	}
 	return Cluster{}, false
 }
@@ -139,7 +147,7 @@ func (e EKS) DescribeCluster(ctx context.Context, in *eks.DescribeClusterInput, 
 		}
 		out.Cluster = &ekstypes.Cluster{
 			Name: new(c.Name), Arn: new(e.sim.arn(ServiceEKS, "cluster/"+c.Name)), CreatedAt: timestamp(c.created),
-			Status: ekstypes.ClusterStatusActive, Version: new(c.Version), Endpoint: new(c.Endpoint),
+			Status: c.status(e.sim.config.Now()), Version: new(c.Version), Endpoint: new(c.Endpoint),
 			CertificateAuthority:    &ekstypes.Certificate{Data: new(c.CA)},
 			AccessConfig:            &ekstypes.AccessConfigResponse{AuthenticationMode: c.AuthenticationMode},
 			KubernetesNetworkConfig: &ekstypes.KubernetesNetworkConfigResponse{ServiceIpv4Cidr: new(c.ServiceCIDR), IpFamily: ekstypes.IpFamilyIpv4},

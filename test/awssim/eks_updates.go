@@ -162,17 +162,20 @@ func (s *Sim) applyConfig(n *nodeGroup, g *group, in *eks.UpdateNodegroupConfigI
 	}
 }
 
-// updatesOf returns a node group's updates. Without a node group they are the cluster's, which has none.
-func (st *state) updatesOf(cluster, name *string) ([]*update, error) {
+// updatesOf returns a node group's updates. Without a node group they are the cluster's.
+func (st *state) updatesOf(cluster, name *string) (updates []*ekstypes.Update, err error) {
 	if name == nil {
-		_, err := st.existingCluster(cluster)
-		return nil, err
+		c, err := st.existingCluster(cluster)
+		for _, u := range cmp.Or(c, &Cluster{}).updates {
+			updates = append(updates, u.describe())
+		}
+		return updates, err
 	}
 	n, err := st.existingNodeGroup(cluster, name)
-	if err != nil {
-		return nil, err
+	for _, u := range cmp.Or(n, &nodeGroup{}).updates {
+		updates = append(updates, u.describe())
 	}
-	return n.updates, nil
+	return updates, err
 }
 
 // ListUpdates does not list by age, as EKS promises no order.
@@ -184,7 +187,7 @@ func (e EKS) ListUpdates(ctx context.Context, in *eks.ListUpdatesInput, _ ...fun
 		}
 		var ids []string
 		for _, u := range updates {
-			ids = append(ids, u.id)
+			ids = append(ids, *u.Id)
 		}
 		slices.Sort(ids)
 		out.UpdateIds, out.NextToken, err = page(e.front, ids, strings.Clone, in.NextToken, in.MaxResults, pageLimits{1, 100, 100})
@@ -198,11 +201,11 @@ func (e EKS) DescribeUpdate(ctx context.Context, in *eks.DescribeUpdateInput, _ 
 		if err := cmp.Or(simulatesOnly(in, "Name", "NodegroupName", "UpdateId"), err); err != nil {
 			return err
 		}
-		u := first(updates, func(u *update) bool { return u.id == aws.ToString(in.UpdateId) })
+		u := first(updates, func(u *ekstypes.Update) bool { return *u.Id == aws.ToString(in.UpdateId) })
 		if u == nil {
 			return notFound("No update found for ID: %s", aws.ToString(in.UpdateId))
 		}
-		out.Update = u.describe()
+		out.Update = u
 		return nil
 	})
 }

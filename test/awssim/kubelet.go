@@ -40,7 +40,7 @@ func (s *Sim) configureKubelet(i *instance, n *nodeGroup, data *ec2types.Respons
 	if n != nil {
 		b.role = n.role
 	}
-	i.Behaviour = i.imageBehaviour
+	i.Behaviour, i.Kubelet = i.imageBehaviour, s.kubelets[i.Image]
 	err = cmp.Or(err, b.check(c))
 	switch {
 	case err != nil:

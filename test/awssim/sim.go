@@ -56,6 +56,7 @@ type Sim struct {
 	// launched holds every instance there ever was, also those that AWS no longer lists.
 	launched []*instance
 	images   map[string]ImageBehaviour
+	kubelets map[string]string
 	// ids and dice are separate, so that faults do not change what things are called.
 	ids, dice *rand.Rand
 	faults    Faults
@@ -89,12 +90,13 @@ func New(config Config) *Sim {
 	config.JoinTimeout = cmp.Or(config.JoinTimeout, 15*config.BootTime)
 	config.DrainTimeout = cmp.Or(config.DrainTimeout, 15*config.BootTime)
 	return &Sim{
-		config:  config,
-		state:   &state{now: config.Now(), firewalls: []*firewall{defaultFirewall()}},
-		images:  map[string]ImageBehaviour{},
-		buckets: map[Service]*rate.Limiter{},
-		ids:     rand.New(rand.NewPCG(config.Seed, 1)),
-		dice:    rand.New(rand.NewPCG(config.Seed, 2)),
+		config:   config,
+		state:    &state{now: config.Now(), firewalls: []*firewall{defaultFirewall()}},
+		images:   map[string]ImageBehaviour{},
+		kubelets: ownKubelets(),
+		buckets:  map[Service]*rate.Limiter{},
+		ids:      rand.New(rand.NewPCG(config.Seed, 1)),
+		dice:     rand.New(rand.NewPCG(config.Seed, 2)),
 	}
 }
 

@@ -56,6 +56,9 @@ func (st *state) clone() *state {
 		g.targetGroups = slices.Clone(g.targetGroups)
 		g.refreshes = cloneEach(g.refreshes)
 	}
+	for _, cluster := range c.clusters {
+		cluster.updates, cluster.addons = cloneEach(cluster.updates), cloneEach(cluster.addons)
+	}
 	for _, n := range c.nodeGroups {
 		n.updates = cloneEach(n.updates)
 	}
@@ -77,6 +80,9 @@ func (st *state) nextEvent() (time.Time, bool) {
 		for _, t := range tg.targets {
 			next = earliest(next, earliest(t.checkAt, t.drainedAt))
 		}
+	}
+	for _, c := range st.clusters {
+		next = earliest(next, c.nextEvent())
 	}
 	for _, n := range st.nodeGroups {
 		next = earliest(next, earliest(n.syncAt, n.checkAt))
@@ -107,6 +113,7 @@ func (s *Sim) advance(told answers) {
 			s.review(g)
 		}
 	}
+	s.advanceClusters()
 	s.advanceNodeGroups(told)
 }
 

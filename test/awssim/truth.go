@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
 )
 
 // State is an instance's state in EC2.
@@ -96,6 +98,8 @@ type Instance struct {
 
 	// Booted is set once the kubelet has started, and stays set. The kubelet runs while State is Running.
 	Booted bool
+	// Kubelet is its minor version, if that of its image is known.
+	Kubelet string
 	// Behaviour is that of its image, but ImageNeverRegisters while there is a JoinProblem.
 	Behaviour ImageBehaviour
 	// JoinProblem says what is wrong with its user data, which is for good, or with its role's access, which can be mended.
@@ -138,6 +142,8 @@ type Group struct {
 	Rolling bool
 	// Scheduled is sorted by time.
 	Scheduled []ScheduledAction
+	// Kubelet is the minor version in the image that it launches, if that is known.
+	Kubelet string
 }
 
 // Target is the true state of an instance in a target group.
@@ -192,6 +198,13 @@ func (s *Sim) truthOf(g *group) Group {
 	}
 	for _, i := range s.members(g) {
 		truth.Members = append(truth.Members, i.ID)
+	}
+	launches := g.template
+	if g.mixed != nil {
+		launches = g.mixed.LaunchTemplate.LaunchTemplateSpecification
+	}
+	if choice, err := s.resolveSpec(launches); err == nil {
+		truth.Kubelet = s.kubelets[aws.ToString(choice.data().ImageId)]
 	}
 	if n := s.nodeGroupOf(g); n != nil {
 		truth.Cluster, truth.NodeGroup = n.cluster, n.name

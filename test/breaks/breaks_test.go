@@ -18,7 +18,7 @@ import (
 
 const (
 	simulation = "../simulation"
-	invariants = 13
+	invariants = 14
 )
 
 var seeds = flag.Int("seeds", 0, "build the simulation with each break, and play up to this many seeds; with 0, only check that each break still applies")

@@ -1,6 +1,7 @@
 package hosts
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -29,7 +30,10 @@ var (
 )
 
 // Tools are the programs that Build needs, and Helm. Inside the Network they are on PATH.
-var Tools = []tools.Tool{tools.Etcd, tools.APIServer, tools.ControllerManager, tools.Scheduler, tools.Kubectl, tools.Kubeadm, tools.Kubelet, tools.KubeProxy, tools.Helm}
+var Tools = []tools.Tool{tools.Etcd, tools.Etcdctl, tools.Etcdutl, tools.APIServer, tools.ControllerManager, tools.Scheduler, tools.Kubectl, tools.Kubeadm, tools.Kubelet, tools.KubeProxy, tools.Helm}
+
+// FirstRelease is the Kubernetes that Build installs, and that can be upgraded to tools.KubernetesVersion.
+func FirstRelease() string { return cmp.Or(os.Getenv("TEST_HOSTS_FROM"), "1.34.0") }
 
 // AdminConf is the administrator's kubeconfig on a control host.
 const AdminConf = "/etc/kubernetes/admin.conf"
@@ -40,13 +44,10 @@ func Build(ctx context.Context, programs []string) error {
 		return err
 	}
 	if err := each(slices.Concat(Control, Workers, Plain), func(h Host) error {
-		switch {
-		case slices.Contains(Control, h):
-			return h.bootNode(ctx, append(nodeImages(), controlImages()...))
-		case slices.Contains(Workers, h):
-			return h.bootNode(ctx, nodeImages())
+		if slices.Contains(Plain, h) {
+			return h.Boot(ctx)
 		}
-		return h.Boot(ctx)
+		return h.BootNode(ctx, first().Images(slices.Contains(Control, h)))
 	}); err != nil {
 		return err
 	}
@@ -77,21 +78,21 @@ func prepare(ctx context.Context, programs []string) error {
 	for _, path := range programs {
 		err = errors.Join(err, os.Symlink(path, program(tools.Tool(filepath.Base(path)))))
 	}
-	return errors.Join(err, each(append(nodeImages(), controlImages()...), func(image Image) error { return image.Pack(ctx) }))
+	return errors.Join(err, each(first().Images(true), func(image Image) error { return image.Pack(ctx) }))
 }
 
 func initialise(ctx context.Context, certificateKey string) error {
-	first := Control[0]
+	host := Control[0]
 	template, err := scripts.ReadFile("scripts/kubeadm.yaml")
 	if err != nil {
 		return err
 	}
-	values := map[string]string{"ADDRESS": first.Address(), "CERTIFICATE_KEY": certificateKey, "REGISTRY": Registry,
-		"VERSION": "v" + tools.KubernetesVersion, "ETCD_VERSION": tools.EtcdVersion}
-	if err := first.Write("/root/kubeadm.yaml", os.Expand(string(template), func(name string) string { return values[name] })); err != nil {
+	values := map[string]string{"ADDRESS": host.Address(), "CERTIFICATE_KEY": certificateKey, "REGISTRY": Registry,
+		"VERSION": "v" + FirstRelease(), "ETCD_VERSION": tools.EtcdVersion}
+	if err := host.Write("/root/kubeadm.yaml", os.Expand(string(template), func(name string) string { return values[name] })); err != nil {
 		return err
 	}
-	if err := first.kubeadm(ctx, "init", "--config", "/root/kubeadm.yaml", "--upload-certs"); err != nil {
+	if err := host.kubeadm(ctx, "init", "--config", "/root/kubeadm.yaml", "--upload-certs"); err != nil {
 		return err
 	}
 	return CopyKubeconfig(stateFolder + "/kubeconfig")
@@ -120,6 +121,7 @@ func Config() (*rest.Config, error) {
 
 // Ready is the condition that every node runs a ready kube-proxy, and every control node its four static pods.
 func Ready(ctx context.Context) error {
+	const staticPods = 4
 	config, err := Config()
 	if err != nil {
 		return err
@@ -151,7 +153,7 @@ func Ready(ctx context.Context) error {
 			ready++
 		}
 	}
-	if wanted := len(Control) * len(controlImages()); ready < wanted || int(proxy.Status.NumberReady) < len(nodes.Items) {
+	if wanted := len(Control) * staticPods; ready < wanted || int(proxy.Status.NumberReady) < len(nodes.Items) {
 		return fmt.Errorf("%d of %d static pods are ready, and kube-proxy on %d of %d nodes", ready, wanted, proxy.Status.NumberReady, len(nodes.Items))
 	}
 	return nil

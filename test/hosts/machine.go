@@ -15,6 +15,7 @@ const cgroupRoot = "/sys/fs/cgroup"
 
 // debianPackages holds a file of each package that hosts borrow from the machine, or that their tests need.
 var debianPackages = []struct{ name, file string }{
+	{"apt", "/usr/bin/apt-get"},
 	{"buildah", "/usr/bin/buildah"},
 	{"busybox-static", "/usr/share/doc/busybox-static"},
 	{"ca-certificates", "/etc/ssl/certs/ca-certificates.crt"},

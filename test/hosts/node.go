@@ -31,30 +31,8 @@ const podNetwork = `{"name": "pods", "cniVersion": "0.4.0", "plugins": [
 
 func program(tool tools.Tool) string { return filepath.Join(stateFolder, "bin", string(tool)) }
 
-func imageOf(tool tools.Tool, tag string) Image {
-	return Image{Name: fmt.Sprintf("%s/%s:%s", Registry, tool, tag), Files: map[string]string{"/usr/local/bin/" + string(tool): program(tool)}}
-}
-
-func nodeImages() []Image {
-	proxy := imageOf(tools.KubeProxy, "v"+tools.KubernetesVersion)
-	for _, name := range []string{"iptables", "iptables-save", "iptables-restore"} {
-		proxy.Files["/usr/sbin/"+name] = iptablesProgram
-	}
-	extensions, _ := filepath.Glob("/usr/lib/*/xtables/lib[ix]*t_*.so")
-	for _, extension := range extensions {
-		proxy.Files[extension] = extension
-	}
-	return []Image{proxy, {Name: Busybox, Entrypoint: []string{"busybox", "sleep", "36500d"}, Files: map[string]string{"/bin/busybox": "/bin/busybox"}}}
-}
-
-func controlImages() []Image {
-	const tag = "v" + tools.KubernetesVersion
-	// kubeadm chooses etcd's flags by its tag.
-	return []Image{imageOf(tools.APIServer, tag), imageOf(tools.ControllerManager, tag), imageOf(tools.Scheduler, tag), imageOf(tools.Etcd, tools.EtcdVersion)}
-}
-
-// bootNode starts a host that is ready for kubeadm.
-func (h Host) bootNode(ctx context.Context, images []Image) error {
+// BootNode starts a host that is ready for kubeadm.
+func (h Host) BootNode(ctx context.Context, images []Image) error {
 	if err := errors.Join(
 		h.Write("/etc/containerd/config.toml", containerdConfig),
 		h.Write("/etc/cni/net.d/10-pods.conflist", fmt.Sprintf(podNetwork, h.pods())),
@@ -80,10 +58,20 @@ func (h Host) bootNode(ctx context.Context, images []Image) error {
 
 // JoinAsWorker boots the host, and runs on it the command that kubeadm prints on the first control host.
 func (h Host) JoinAsWorker(ctx context.Context) error {
-	if err := h.bootNode(ctx, nodeImages()); err != nil {
+	if err := h.BootNode(ctx, first().Images(false)); err != nil {
 		return err
 	}
 	return h.join(ctx)
+}
+
+// JoinAsControl is for a node that has booted.
+func (h Host) JoinAsControl(ctx context.Context) error {
+	out, err := Control[0].Run(ctx, "kubeadm", "init", "phase", "upload-certs", "--upload-certs", "--config", "/root/kubeadm.yaml")
+	if err != nil {
+		return err
+	}
+	words := strings.Fields(out)
+	return h.join(ctx, "--control-plane", "--certificate-key", words[len(words)-1])
 }
 
 func (h Host) join(ctx context.Context, flags ...string) error {

@@ -18,7 +18,7 @@ const Folder = "../../deploy/iam"
 const Plan = "plan"
 
 // Others lists the policies that add to Plan.
-func Others() []string { return []string{"apply", "balancers", "ssm"} }
+func Others() []string { return []string{"apply", "balancers", "ssm", "upgrade"} }
 
 // Statement is one of a policy. IAM takes a string or a list for most fields, so those stay as written.
 type Statement struct {

@@ -50,6 +50,7 @@ const (
 	ComeBack      Rule = "workloads come back"
 	NoComfort     Rule = "no false comfort"
 	InPlace       Rule = "work in place ends first"
+	Skew          Rule = "versions keep their skew"
 	NoDithering   Rule = "no write is undone and made again"
 )
 
@@ -125,6 +126,8 @@ func (c *Checker) Observe(state State, by Actor) {
 		c.checkTimings()
 		c.checkClaims()
 		c.checkHandovers()
+		c.checkSkew()
+		c.checkMembers()
 	}
 	c.followMoves(by)
 	c.followEnds(by)

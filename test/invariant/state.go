@@ -27,6 +27,9 @@ type State struct {
 	Access    Access
 	Timings   Timings
 	Disks     []Disk
+	Versions  Versions
+	// Etcd is nil where its members are not modelled.
+	Etcd []Member
 	// Away means that no nodetide runs.
 	Away bool
 }

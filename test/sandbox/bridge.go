@@ -73,7 +73,7 @@ func machineOf(instance awssim.Instance) Machine {
 	machine := Machine{
 		Name: NodeName(instance), ProviderID: instance.ProviderID(), Address: instance.PrivateIP, Labels: instance.Labels,
 		CPU: strconv.Itoa(cores), Memory: strconv.Itoa(4*cores) + "Gi",
-		NeverReady: instance.Behaviour == awssim.ImageNeverReady,
+		NeverReady: instance.Behaviour == awssim.ImageNeverReady, Kubelet: instance.Kubelet,
 	}
 	for _, taint := range instance.Taints {
 		machine.Taints = append(machine.Taints, corev1.Taint{Key: taint.Key, Value: taint.Value, Effect: corev1.TaintEffect(taint.Effect)})

@@ -25,6 +25,7 @@ type Machine struct {
 	Taints       []corev1.Taint
 	CPU, Memory  string // quantities; 4 and 16Gi by default
 	ControlPlane bool   // adds kubeadm's label and taint
+	Kubelet      string // a minor version; the control plane's by default
 	NeverReady   bool
 }
 
@@ -78,6 +79,9 @@ func (m Machine) firstStatus() corev1.NodeStatus {
 			Type: corev1.NodeReady, Status: corev1.ConditionFalse, LastHeartbeatTime: now, LastTransitionTime: now,
 			Reason: "KubeletNotReady", Message: "container runtime network not ready",
 		}},
+	}
+	if m.Kubelet != "" {
+		status.NodeInfo.KubeletVersion = "v" + m.Kubelet + ".0"
 	}
 	if m.Address != "" {
 		status.Addresses = append(status.Addresses, corev1.NodeAddress{Type: corev1.NodeInternalIP, Address: m.Address})

@@ -25,7 +25,7 @@ func (s *Sim) AddHosts(ips ...string) {
 	if s.Hosts == nil {
 		s.Hosts = hostmodel.New(s.Kube, s.Now)
 		s.Hosts.Sleep, s.Hosts.OnWrite = s.sleep, s.wrote
-		s.Hosts.OnDisrupt = s.judge.checker.Disrupted
+		s.Hosts.OnDisrupt, s.Hosts.OnRestart = s.judge.checker.Disrupted, s.judge.checker.Restarted
 		s.Hosts.OnPower = func(m *hostmodel.Machine) {
 			s.Note("%s is down: %t", m.Node, m.Down)
 			s.AWS.SetImpaired(m.IP, m.Down)

@@ -42,8 +42,8 @@ type judge struct {
 	minute time.Time
 	passes int
 	waits  map[string]wait
-	// sourced is set once a source has been in force.
-	sourced bool
+	// sourced is set once a source has been in force, and versioned once one has had spec.kubernetes.
+	sourced, versioned bool
 	writer
 }
 
@@ -82,8 +82,9 @@ func (s *Sim) truth(by invariant.Actor) invariant.State {
 		s.wake()
 	}
 	if s.Hosts != nil {
-		j.state.Access, j.state.Timings = s.Access(), s.timings(by)
+		j.state.Access, j.state.Timings, j.state.Etcd = s.Access(), s.timings(by), s.Hosts.Etcd()
 	}
+	j.state.Versions = s.versions()
 	return j.state
 }
 
@@ -227,6 +228,9 @@ func (s *Sim) requireCleanRecord() {
 		// What was done within the last day is remembered.
 		maps.DeleteFunc(record.Repairs, func(_ string, r *state.Repair) bool { return r.Failure == nil && r.Reboot.Asked.IsZero() })
 		clear(record.Returned)
+		if k := cmp.Or(record.Kubernetes, &state.Kubernetes{}); s.inForce.Kubernetes != "" && k.Upgrade == nil && k.Nodes == k.ControlPlane {
+			record.Kubernetes, record.EtcdMembers = nil, nil
+		}
 		if l := record.Latency; l != nil && l.Hop == nil && l.Withdrawn == "" && strings.Contains(s.inForce.More, "kind: LatencyProfile") {
 			record.Latency = nil
 		}

@@ -6,6 +6,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
+	"github.com/stretchr/testify/assert"
+
 	"github.com/nodetide/nodetide/test/awssim"
 	"github.com/nodetide/nodetide/test/simulation/kubemodel"
 )
@@ -103,5 +106,23 @@ func TestRandomRaises(t *testing.T) {
 		l.Pause(0)
 		l.Wait(20 * time.Minute)
 		assertUnprotected(l.Sim)
+	})
+}
+
+// TestRandomRefreshes asks for nodes to be replaced while AWS itself replaces their group's.
+func TestRandomRefreshes(t *testing.T) {
+	eachSeed(t, *seeds/5, func(t *testing.T, options Options) {
+		l := &life{Sim: New(t, options), dice: rand.New(rand.NewPCG(options.Seed, 9))}
+		nodes := addWorkers(l.Sim, 4+l.dice.IntN(4), func(g *awssim.GroupSpec) { g.Max = 20 })
+		l.Commit(Source{Budget: pick(l, "2", "5")})
+		l.Wait(time.Minute + l.upTo(time.Minute))
+		accepted(l.AWS.AutoScaling().StartInstanceRefresh(t.Context(), &autoscaling.StartInstanceRefreshInput{AutoScalingGroupName: new("workers")}))
+		for range 3 {
+			l.Wait(l.upTo(2 * time.Minute))
+			l.Retire(pick(l, l.Ready()...), false)
+		}
+		l.Until("the refresh to end", 2*time.Hour, func() bool { return !l.Group("workers").Rolling })
+		l.Converge()
+		assert.Len(t, l.Ready(), len(nodes))
 	})
 }

@@ -41,6 +41,8 @@ type Source struct {
 	Balancers  []Balancer
 	// Platform is eks by default.
 	Platform string
+	// Kubernetes is spec.kubernetes. There is none if it is empty.
+	Kubernetes string
 	// NoCloud leaves out spec.aws.
 	NoCloud bool
 	// WakeJobs names the service account for Cloud Scheduler.
@@ -94,6 +96,9 @@ func (s *Sim) manifests(source Source) string {
 	}
 	if source.NoCloud {
 		cloud = ""
+	}
+	if source.Kubernetes != "" {
+		cloud += "kubernetes: {" + source.Kubernetes + "}, "
 	}
 	if len(source.Controlled) > 0 {
 		cloud += fmt.Sprintf("clusterAPI: {namespace: %s, clusterName: %s}, ", controllermodel.Namespace, controllermodel.ClusterName)
@@ -166,7 +171,7 @@ func (s *Sim) Commit(source Source) {
 	s.t.Helper()
 	s.Note("commit %+v", source)
 	require.Empty(s.t, s.push(s.manifests(source)))
-	s.inForce = source
+	s.inForce, s.judge.versioned = source, s.judge.versioned || source.Kubernetes != ""
 	s.limit(func(l *invariant.Limits) {
 		l.MaxUnavailable, l.Force, l.Closed, l.Tolerance = s.amount(cmp.Or(source.Budget, "1")), source.Force, source.Closed, s.options.Tolerance
 		l.RemovesEmpty, l.StartupTaint, l.Groups = strings.Contains(source.Lifecycle, "emptyAfter"), "", map[string]invariant.GroupLimits{}
@@ -179,7 +184,7 @@ func (s *Sim) Commit(source Source) {
 		for _, g := range source.Controlled {
 			l.Groups[g.Name] = s.limitsOf(g.Group)
 		}
-		l.InPlace = l.InPlace || len(source.Maintenance) > 0 || strings.Contains(source.Lifecycle, "reboot")
+		l.InPlace = l.InPlace || len(source.Maintenance) > 0 || (source.Kubernetes != "" && source.NoCloud) || strings.Contains(source.Lifecycle, "reboot")
 		s.limitRemovals(l, source)
 		s.limitOwned(l, source.Owned)
 		s.limitSleep(l)

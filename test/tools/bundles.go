@@ -38,6 +38,10 @@ var bundles = append([]bundle{
 		sources: []source{goModule{folder: "etcd", packages: map[Tool]string{Etcd: "go.etcd.io/etcd/server/v3"}}},
 	},
 	{
+		name: "etcd-tools", version: EtcdVersion, tools: []Tool{Etcdctl, Etcdutl}, cure: needGo,
+		sources: []source{goModule{folder: "etcd", packages: map[Tool]string{Etcdctl: "go.etcd.io/etcd/etcdctl/v3", Etcdutl: "go.etcd.io/etcd/etcdutl/v3"}}},
+	},
+	{
 		name: "kwok", version: kwokVersion, tools: []Tool{Kwok}, cure: needGo,
 		sources: []source{goModule{folder: "kwok", packages: map[Tool]string{Kwok: "sigs.k8s.io/kwok/cmd/kwok"}}},
 	},
@@ -110,6 +114,15 @@ func controlPlane() bundle {
 	module.ldflags = kubernetesStamp(b.version)
 	b.sources = append(b.sources, module)
 	return b
+}
+
+// kubernetesRelease is one that the test hosts are upgraded from.
+func kubernetesRelease(version string) bundle {
+	return bundle{
+		name: "kubernetes-release", version: version, tools: []Tool{APIServer, ControllerManager, Scheduler, Kubeadm, Kubelet, KubeProxy},
+		sources: []source{condaForge{"kubernetes-server=" + version, "kubernetes-node=" + version}},
+		cure:    "earlier releases of Kubernetes come from conda-forge, for Linux: install micromamba, and run this again",
+	}
 }
 
 // kubernetesStamp sets the version that a release build would; the API server derives its feature set from it.

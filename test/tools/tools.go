@@ -15,6 +15,8 @@ type Tool string
 // The programs that Path can install.
 const (
 	Etcd              Tool = "etcd"
+	Etcdctl           Tool = "etcdctl"
+	Etcdutl           Tool = "etcdutl"
 	Kwok              Tool = "kwok"
 	APIServer         Tool = "kube-apiserver"
 	ControllerManager Tool = "kube-controller-manager"
@@ -51,11 +53,23 @@ func Path(ctx context.Context, tool Tool) (string, error) {
 	if index < 0 {
 		return "", fmt.Errorf("unknown tool %q; choose from %v", tool, All())
 	}
+	return bundles[index].path(ctx, tool)
+}
+
+// PathAt is Path for a program of Kubernetes at any release that conda-forge has. Other tools have only their pinned one.
+func PathAt(ctx context.Context, tool Tool, release string) (string, error) {
+	if b := kubernetesRelease(release); release != KubernetesVersion && slices.Contains(b.tools, tool) {
+		return b.path(ctx, tool)
+	}
+	return Path(ctx, tool)
+}
+
+func (b bundle) path(ctx context.Context, tool Tool) (string, error) {
 	root, err := cacheRoot()
 	if err != nil {
 		return "", err
 	}
-	dir, err := cache{root: root, progress: os.Stderr}.ensure(ctx, bundles[index])
+	dir, err := cache{root: root, progress: os.Stderr}.ensure(ctx, b)
 	if err != nil {
 		return "", err
 	}

@@ -25,6 +25,7 @@ var scenes = map[string]func(*stage){
 	"lifecycle":   lifecycleScene,
 	"rollout":     rolloutScene,
 	"turndown":    turndownScene,
+	"upgrade":     upgradeScene,
 }
 
 func main() {

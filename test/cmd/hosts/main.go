@@ -76,8 +76,10 @@ func programs() (paths []string, err error) {
 		return nil, err
 	}
 	for _, tool := range hosts.Tools {
-		path, err := tools.Path(context.Background(), tool)
-		if err != nil {
+		// An upgrade needs the usual release too, and nothing can be installed inside the network.
+		_, usualErr := tools.Path(context.Background(), tool)
+		path, err := tools.PathAt(context.Background(), tool, hosts.FirstRelease())
+		if err := errors.Join(usualErr, err); err != nil {
 			return nil, err
 		}
 		paths = append(paths, path)

@@ -74,6 +74,12 @@ func (n *Network) read(ref world.HostRef, want world.HostWant) (world.Host, erro
 	if want.Tuning {
 		facts.Tuning = m.Tuning
 	}
+	if want.ControlPlane {
+		facts.ControlPlane = n.controlPlaneFacts(m)
+	}
+	if want.Upgrade {
+		facts.Upgrade = m.Upgrade
+	}
 	for _, address := range want.Probes {
 		facts.Probes[address] = n.probe(address)
 	}
@@ -94,6 +100,8 @@ func (n *Network) Do(_ context.Context, o op.HostOp) error {
 	}
 	var e *edit
 	switch o := o.(type) {
+	case op.RemoveEtcdMember:
+		return n.removeMember(m, o)
 	case op.SetNginx:
 		e = m.Nginx.set(o)
 	case op.SetAPICertificate:

@@ -23,6 +23,7 @@ type APIServer struct {
 	Sick       bool
 	ExternalCA bool
 	Issuer     string
+	Version    string
 }
 
 // join is `kubeadm join`, which takes the address from cluster-info and a certificate's names and the timings from kubeadm-config.
@@ -49,7 +50,7 @@ func (n *Network) followKubelet(m *Machine, reach map[world.Address]world.Reach)
 	if _, known := reach[server]; kubeadm && !known {
 		reach[server] = n.probe(server)
 	}
-	cutOff := m.Down || !m.kubeletAt.IsZero() || (kubeadm && reach[server] != world.Verified)
+	cutOff := m.Down || m.leftEtcd || !m.kubeletAt.IsZero() || (kubeadm && reach[server] != world.Verified)
 	switch {
 	case cutOff == m.cutOff:
 	case cutOff:

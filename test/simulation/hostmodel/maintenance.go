@@ -71,10 +71,12 @@ func (n *Network) maintain(m *Machine, o op.HostOp) (known bool, err error) {
 	case op.RunScript:
 		if starts(o.Name, o.ID, o.Try) {
 			takes, _, _ := interpret(o.Text, maps.Clone(m.Files))
-			m.running, m.Ran = &run{o, n.now().Add(min(takes, o.Limit))}, append(m.Ran, o.Name)
-			if strings.HasSuffix(o.Name, ".run") {
+			if o.Own.Action != "" {
+				takes = n.beginStep(m, o.Own)
+			} else if strings.HasSuffix(o.Name, ".run") {
 				n.OnDisrupt(m.Node, o.String())
 			}
+			m.running, m.Ran = &run{o, n.now().Add(min(takes, o.Limit))}, append(m.Ran, o.Name)
 		}
 	case op.Reboot:
 		if o.BootID != m.bootID() {
@@ -143,6 +145,9 @@ func (n *Network) stepSystem(m *Machine) bool {
 		takes, status, output := interpret(m.running.Text, m.Files)
 		if takes > m.running.Limit {
 			status = world.TimedOut
+		}
+		if step := m.running.Own; step.Action != "" {
+			status, output = n.endStep(m, step)
 		}
 		m.runs[m.running.Name] = world.ScriptRun{ID: m.running.ID, Try: m.running.Try, Ended: true, Status: status, Output: output}
 		m.running = nil

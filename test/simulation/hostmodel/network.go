@@ -32,9 +32,16 @@ type Network struct {
 	OnDisrupt func(node, what string)
 	OnPower   func(*Machine)
 
-	cluster  *kubemodel.Cluster
-	now      func() time.Time
-	machines []*Machine
+	// OnRestart runs when it starts to change a kubelet.
+	OnRestart func(node string)
+	// Members are etcd's, and Leader is the ID of one.
+	Members []*Member
+	Leader  string
+
+	membersMade int
+	cluster     *kubemodel.Cluster
+	now         func() time.Time
+	machines    []*Machine
 	// reading lets a preview read machines side by side.
 	reading sync.Mutex
 }
@@ -52,6 +59,7 @@ type Machine struct {
 	Reads int
 
 	System
+	Software
 	Nginx Nginx
 	// Kubeconfigs holds the server of each, by file name.
 	Kubeconfigs map[string]world.Address
@@ -60,9 +68,9 @@ type Machine struct {
 	Tuning world.HostTuning
 
 	// gone machines were instances that have ended.
-	gone, cutOff bool
-	edit         *edit
-	failure      *edit
+	gone, cutOff, leftEtcd bool
+	edit                   *edit
+	failure                *edit
 }
 
 // New returns a network that has the cluster's nodes in it from the first Step.
@@ -117,6 +125,9 @@ func (n *Network) Step() (changed bool) {
 		registered[node.Name] = true
 		if m := n.Add(node.Addresses[0]); m.Node == "" {
 			n.join(m, node)
+			if n.cluster.Kubeadm() != nil {
+				n.install(m)
+			}
 			n.cluster.EditNode(node.Name, func(node *world.Node) { node.BootID = m.bootID() })
 			changed = true
 		}
@@ -132,6 +143,7 @@ func (n *Network) Step() (changed bool) {
 			changed = true
 		}
 	}
+	changed = n.stepEtcd() || changed
 	reach := map[world.Address]world.Reach{}
 	for _, m := range n.Machines() {
 		n.followKubelet(m, reach)
@@ -142,6 +154,11 @@ func (n *Network) Step() (changed bool) {
 
 // NextEvent returns when Step next has something to do, or zero.
 func (n *Network) NextEvent() (next time.Time) {
+	for _, member := range n.Members {
+		if next.IsZero() || (!member.votesAt.IsZero() && member.votesAt.Before(next)) {
+			next = member.votesAt
+		}
+	}
 	for _, m := range n.machines {
 		for _, at := range m.nextEvents() {
 			if (!m.gone || (m.edit != nil && at.Equal(m.edit.ends))) && (next.IsZero() || at.Before(next)) {

@@ -22,7 +22,7 @@ var errWebhookDown = errors.New("failed calling webhook: no endpoints available"
 
 // Follow starts to show workloads, webhooks, NodePools, Leases and what kubeadm keeps. Other custom resources, Events and aws-auth stay unknown.
 func (c *Cluster) Follow(_ context.Context, query world.ClusterQuery) {
-	if query.Sleep != c.query.Sleep || query.Kubeadm != c.query.Kubeadm || !slices.Equal(query.Objects, c.query.Objects) {
+	if query.Sleep != c.query.Sleep || query.Kubeadm != c.query.Kubeadm || query.Deprecated != c.query.Deprecated || !slices.Equal(query.Objects, c.query.Objects) {
 		c.query, c.factsAt = query, 0
 	}
 }
@@ -38,6 +38,9 @@ func (c *Cluster) extras() world.Extras {
 		}
 	}
 	extras.Volumes, extras.WorkloadsRead = c.volumeFacts(), world.Observed()
+	if c.query.Deprecated {
+		extras.Deprecated = world.DeprecatedAPIs{Read: world.Observed(), APIs: c.Deprecated}
+	}
 	if c.query.Sleep {
 		extras.SleepRead = world.Observed()
 	}

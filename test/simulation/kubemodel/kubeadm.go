@@ -26,6 +26,9 @@ type Kubeadm struct {
 	// Tuning is the durable copy of the timings. They are modelled only with a MinorVersion.
 	Tuning       state.Tuning
 	MinorVersion int
+	// Version is kubernetesVersion. Versions, and etcd's members, are modelled only with one.
+	Version string
+	Kubelet world.KubeletSettings
 	// Forbidden refuses every edit through the API.
 	Forbidden bool
 	// Unsigned is true from an edit of cluster-info until the bootstrap signer has seen it.
@@ -90,7 +93,7 @@ func (c *Cluster) kubeadmFacts() world.Kubeadm {
 		return world.Kubeadm{}
 	}
 	facts := world.Kubeadm{Read: world.Observed(), Endpoint: k.Endpoint, Discovery: k.Discovery, CertSANs: slices.Clone(k.CertSANs), Signed: !k.Unsigned}
-	facts.Tuning, facts.MinorVersion = k.Tuning, k.MinorVersion
+	facts.Tuning, facts.MinorVersion, facts.Version, facts.Kubelet = k.Tuning, k.MinorVersion, k.Version, k.Kubelet
 	for _, client := range k.Clients {
 		rolled := true
 		for _, n := range c.nodes {

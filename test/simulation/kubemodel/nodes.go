@@ -72,6 +72,9 @@ func (c *Cluster) register(instance awssim.Instance) {
 		Name: instance.PrivateDNSName, ProviderID: instance.ProviderID(), Labels: instance.Labels, Addresses: []string{instance.PrivateIP},
 		CreatedAt: c.stamp(),
 	}
+	if instance.Kubelet != "" {
+		n.Kubelet = "v" + instance.Kubelet + ".0-eks-1a2b3c4"
+	}
 	// An instance that a test starts with has had its Node all along.
 	if booted := instance.LaunchedAt.Add(longestBoot); booted.Before(n.CreatedAt) && !again {
 		n.CreatedAt = booted.Truncate(time.Second)
