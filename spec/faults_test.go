@@ -14,6 +14,10 @@ const (
 	someResource = "{template: '{apiVersion: a/v1, kind: b}', statusPath: .status.x, successValue: ok, failureValue: bad}"
 )
 
+func versioned(cluster, fields string) string {
+	return strings.Replace(cluster, "spec: {", "spec: {kubernetes: {"+fields+"}, ", 1)
+}
+
 func group(body string) string { return eksCluster + doc(KindNodeGroup, "g", body) }
 
 func existingGroup(fields string) string {
@@ -172,6 +176,15 @@ func TestOneMistakeGivesOneFault(t *testing.T) {
 		{eksCluster + doc(KindMaintenance, "m", "when: {revision: a}, reboot: true, nodeGroups: [absent]"), "absent"},
 		{eksCluster + doc(KindNodeLifecycle, "l", "repair: {steps: [replace, reboot]}"), "spec.repair.steps"},
 		{eksCluster + doc(KindNodeLifecycle, "l", "repair: {conditions: [{type: Ready}]}"), "spec.repair.conditions[0]"},
+
+		{versioned(gkeCluster, "version: '1.34'"), "applies only to platforms eks and kubeadm"},
+		{versioned(eksCluster, "version: 1.34.1"), `which EKS chooses; write "1.34"`},
+		{versioned(eksCluster, "version: latest"), "spec.kubernetes.version"},
+		{versioned(eksCluster, "addons: {coredns: default}"), "set spec.kubernetes.version too"},
+		{versioned(eksCluster, "version: '1.34', patches: /patches"), "applies only to platform kubeadm"},
+		{versioned(ownCluster, "version: '1.34'"), "write it like 1.34.1"},
+		{versioned(ownCluster, "version: 1.34.1, addons: {coredns: default}"), "applies only to platform eks"},
+		{versioned(ownCluster, "version: 1.34.1, install: {from: packages, script: 'true'}"), "needs one of from and script"},
 
 		{strings.Replace(gkeCluster, "gke", "eks", 1), "spec.gcp needs platform gke, not eks"},
 		{strings.Replace(eksCluster, "platform: eks", "platform: gke", 1), "spec.aws does not apply to platform gke"},

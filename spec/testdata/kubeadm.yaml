@@ -4,6 +4,11 @@ kind: Cluster
 metadata: {name: factory, merge: true}
 spec:
   include: [/examples/kubeadm, /examples/kubeadm/hosts]
+  kubernetes:
+    version: 1.34.3
+    waive: [edit.kubelet.maxPods]
+    install: {script: 'fetch "$NODETIDE_COMPONENT"'}
+    patches: /etc/kubernetes/patches
 ---
 apiVersion: nodetide.dev/v1alpha1
 kind: NodeGroup

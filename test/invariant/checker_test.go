@@ -69,6 +69,20 @@ func night(l Limits) Limits {
 
 func interrupt(s *State) { s.Instances[0].Involuntary = true }
 
+func minors(first, second, kubelet int) edit {
+	return func(s *State) {
+		s.Versions = Versions{APIServers: map[string]int{"a": first, "b": second}, Kubelets: map[string]int{"c": kubelet}}
+	}
+}
+
+func voters(s *State) {
+	for _, n := range s.Nodes {
+		s.Etcd = append(s.Etcd, Member{ID: n.Name, Node: n.Name, Healthy: true})
+	}
+}
+
+func stopMember(n int) edit { return func(s *State) { s.Etcd[n].Healthy = false } }
+
 func sized(n int) Limits {
 	return Limits{Groups: map[string]GroupLimits{"g": {Size: &Size{Min: n, Max: 5, Desired: &n}}}}
 }
@@ -81,7 +95,8 @@ func rules(violations []Violation) (found []Rule) {
 }
 
 func (next step) from(s State) State {
-	s = State{s.At.Add(next.after), slices.Clone(s.Nodes), slices.Clone(s.Pods), s.Budgets, slices.Clone(s.Instances), slices.Clone(s.Groups), slices.Clone(s.Workloads), s.Access, s.Timings, s.Disks, s.Away}
+	s.At, s.Nodes, s.Pods, s.Etcd = s.At.Add(next.after), slices.Clone(s.Nodes), slices.Clone(s.Pods), slices.Clone(s.Etcd)
+	s.Instances, s.Groups, s.Workloads = slices.Clone(s.Instances), slices.Clone(s.Groups), slices.Clone(s.Workloads)
 	next.edit(&s)
 	return s
 }
@@ -106,6 +121,13 @@ func TestEachRuleCanFail(t *testing.T) {
 		steps  []step
 		want   []Rule
 	}{
+		"a kubelet in step":           {one, []step{they(minors(33, 34, 30)), we(minors(33, 34, 33))}, nil},
+		"a kubelet ahead":             {one, []step{they(minors(33, 34, 33)), we(minors(33, 34, 34))}, []Rule{Skew}},
+		"a kubelet left behind":       {one, []step{they(minors(33, 33, 30)), we(minors(33, 34, 30))}, []Rule{Skew}},
+		"a skipped minor":             {one, []step{they(minors(33, 33, 33)), we(minors(33, 35, 33))}, []Rule{Skew}},
+		"one of three members":        {one, []step{they(voters), we(stopMember(0))}, nil},
+		"two of three members":        {one, []step{they(voters), they(stopMember(0)), we(stopMember(1))}, []Rule{Quorum}},
+		"a member with no successor":  {one, []step{they(voters), we(func(s *State) { s.Etcd = s.Etcd[:2] })}, []Rule{Quorum}},
 		"within the budget":           {one, surged(we(cordon(0, true))), nil},
 		"cordoned again and again":    {one, surged(we(cordon(0, true)), we(cordon(0, false)), we(cordon(0, true)), we(cordon(0, false)), we(cordon(0, true))), []Rule{NoDithering}},
 		"and so within one night":     {night(one), surged(we(cordon(0, true)), we(cordon(0, false)), we(cordon(0, true)), we(cordon(0, false)), we(cordon(0, true))), []Rule{NoDithering}},
