@@ -23,6 +23,7 @@ import (
 	"github.com/nodetide/nodetide/plan/internal/snapshot"
 	"github.com/nodetide/nodetide/plan/internal/stage/balancer"
 	"github.com/nodetide/nodetide/plan/internal/stage/etcd"
+	"github.com/nodetide/nodetide/plan/internal/stage/gate"
 	"github.com/nodetide/nodetide/plan/internal/stage/latency"
 	"github.com/nodetide/nodetide/plan/internal/stage/lifecycle"
 	"github.com/nodetide/nodetide/plan/internal/stage/rollout"
@@ -126,8 +127,10 @@ func build(desired *spec.Source, w *world.World, now time.Time, preview bool) Pl
 		checkSetup(s, providers.Settings(desired), wants)
 		s.FollowJoins()
 		s.FollowMoves()
+		s.FollowGates()
 		profile, version = runStages(s, providers, wants)
 		decision = disruption.Decide(s, wants)
+		wants.Merge(gate.Plan(s))
 	}
 	s.Record.Compact()
 
@@ -147,6 +150,9 @@ func build(desired *spec.Source, w *world.World, now time.Time, preview bool) Pl
 		s.Reached(change.Outcome.Until)
 		plan.Report.Changes = append(plan.Report.Changes, change.Change)
 		plan.Tasks = append(plan.Tasks, change.Tasks)
+	}
+	for _, g := range s.Gates {
+		plan.Report.Gates = append(plan.Report.Gates, g.Gate)
 	}
 	for i := range desired.Turndowns {
 		plan.Report.Turndowns = append(plan.Report.Turndowns, desired.Turndowns[i].Metadata.Name)
@@ -188,6 +194,7 @@ func groups(s *snapshot.Snapshot, wants *intent.Wants, nodes map[*snapshot.Pool]
 				group.Ready++
 			}
 		}
+		group.Release = releaseOf(s, pool, &group)
 		groups = append(groups, group)
 	}
 	return groups

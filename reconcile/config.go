@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/nodetide/nodetide/internal/model/op"
+	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/plan"
@@ -87,6 +88,9 @@ type Config struct {
 	Prices func(ctx context.Context, site world.Site, offers []world.Offer) world.Prices
 	// RunPlaybook is nil unless the operator allows playbooks.
 	RunPlaybook func(context.Context, op.RunPlaybook) error
+	// AskPrometheus is nil unless the operator says where that is. JobNamespaces are where a HealthGate may start Jobs.
+	AskPrometheus func(context.Context, *spec.HealthGateSpec) report.GateReading
+	JobNamespaces []string
 	// Channels deliver notifications. Their names are stored with what is yet to be delivered.
 	Channels map[string]Channel
 	// CloudPoll is the time between reads of the cloud or a machine while work is under way. Idle, it is twenty times that.

@@ -23,6 +23,7 @@ func (r *Reconciler) Preview(ctx context.Context, source *spec.Source, at time.T
 	view := r.providersOf(ctx, source)
 	cluster := r.config.Cluster.Facts()
 	readErr := view.read(ctx, plan.Query(source, &cluster, r.record))
+	r.gates.readAll(ctx, source)
 	w, _, err := r.observe(ctx, source, view)
 	if err != nil {
 		return p, false, err

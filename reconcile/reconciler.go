@@ -28,6 +28,7 @@ type Reconciler struct {
 	clouds      map[world.Site]*cloudView
 	controllers map[spec.Provider]*cloudView
 	hosts       hostView
+	gates       gateView
 
 	// recordKnown is false until the record is read, and again after a failure to store it.
 	recordKnown   bool
@@ -60,6 +61,7 @@ type Reconciler struct {
 func New(config Config) *Reconciler {
 	r := &Reconciler{config: config, clouds: map[world.Site]*cloudView{}, controllers: map[spec.Provider]*cloudView{}}
 	r.hosts.config, r.outbox.config = &r.config, &r.config
+	r.gates.config, r.gates.readings, r.gates.asking = &r.config, map[string][]report.GateReading{}, map[string]bool{}
 	r.executor = apply.New(apply.Config{
 		Do: r.do, Announce: r.announce, MayWrite: config.MayWrite, Now: config.Now, Spawn: config.Spawn, Finished: config.Wake,
 	})
@@ -115,7 +117,8 @@ func (r *Reconciler) Pass(ctx context.Context) (Result, error) {
 	query := plan.Query(source, &w.Cluster, r.record)
 	result.Next = earliest(result.Next, view.poll(ctx, query, now, !r.readOnly() && (working || len(query.Leaving) > 0)))
 	nextRead, answered := r.hosts.poll(ctx, p.Hosts, w.Hosts, now)
-	result.Next = earliest(result.Next, nextRead)
+	nextAsk, asked := r.gates.poll(ctx, source, w.Gates, now)
+	result.Next, answered = earliest(result.Next, earliest(nextRead, nextAsk)), answered && asked
 	result.Report, result.Settled = p.Report, !working && !w.Cluster.Behind && answered && view.conclusive(&w.Cloud, query)
 	result.Overrides = w.Overrides
 	if !renewing && !r.hosts.warmingUp(answered, now) {
@@ -165,7 +168,8 @@ func (r *Reconciler) observe(ctx context.Context, source *spec.Source, view prov
 		w.KeptOutput = cmp.Or(r.keptOutput.Load(), new(""))
 	}
 	r.hosts.follow(source)
-	w.Hosts = r.hosts.facts()
+	w.Hosts, w.Gates = r.hosts.facts(), r.gates.facts()
+	w.Operator.Prometheus, w.Operator.JobNamespaces = r.config.AskPrometheus != nil, r.config.JobNamespaces
 	r.config.Cluster.Follow(ctx, plan.ClusterQuery(source, &w.Cloud, r.record))
 	w.Cluster = r.config.Cluster.Facts()
 	w.Unsettled, doubtEnds = r.executor.Unsettled()

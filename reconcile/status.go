@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"reflect"
+	"slices"
 	"time"
 
 	"github.com/nodetide/nodetide/internal/model/op"
@@ -23,10 +24,11 @@ type statusKeeper struct {
 	outcomes map[string]report.Outcome
 	problem  *report.SourceProblem
 	// ready holds whether each group's nodes were Ready when that was last known.
-	ready  map[string]bool
-	stored []byte
-	due    time.Time
-	nodes  nodeKeeper
+	ready    map[string]bool
+	releases releases
+	stored   []byte
+	due      time.Time
+	nodes    nodeKeeper
 }
 
 // publish fills in a result's news, and stores the status and the history if they have changed.
@@ -39,8 +41,11 @@ func (r *Reconciler) publish(ctx context.Context, result *Result) {
 			k.stored, k.nodes.stored = essence(earlier), earlier.Nodes
 			k.nodes.compare(r.config.Now())
 			k.readiness(&earlier.Plan)
+			k.releases = releasesOf(&earlier.Plan)
 		}
 	}
+	k.releases.carryOn(current)
+	k.releases = releasesOf(current)
 	events := k.readiness(current)
 	for _, change := range current.Changes {
 		if before := k.outcomes[change.ID]; before.State != change.Outcome.State || before.Detail != change.Outcome.Detail {
@@ -92,6 +97,13 @@ func (r *Reconciler) storeStatus(ctx context.Context, result *Result) (retry tim
 func essence(status state.Status) []byte {
 	status.At, status.Plan.At = time.Time{}, time.Time{}
 	status.Nodes, status.Policies = nil, nil
+	// A value is stored with each reading only while something waits for its gate.
+	status.Plan.Gates = slices.Clone(status.Plan.Gates)
+	for i, gate := range status.Plan.Gates {
+		if !gate.Holds {
+			status.Plan.Gates[i].GateReading = report.GateReading{Answer: gate.Answer}
+		}
+	}
 	return state.Encode(status)
 }
 

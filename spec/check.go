@@ -61,10 +61,13 @@ func (m *manifest) complete(c *surroundings) {
 		value.Spec.complete(m, c)
 	case *NodeGroup:
 		value.Spec.complete(m, c)
+		value.Spec.checkFollows(m, c)
 	case *NodeLifecycle:
 		value.Spec.check(m)
 	case *Maintenance:
 		value.Spec.check(m)
+	case *HealthGate:
+		value.Spec.complete(m)
 	case *Turndown:
 		value.Spec.complete(m, c)
 	case *LoadBalancer:

@@ -51,6 +51,8 @@ func checkTogether(manifests []*manifest, incomplete bool) {
 			c.checkLifecycle(m, &value.Spec)
 		case *Maintenance:
 			c.resolve(m, "spec.nodeGroups", value.Spec.NodeGroups)
+		case *HealthGate:
+			c.resolve(m, "spec.nodeGroups", value.Spec.NodeGroups)
 		case *Turndown:
 			c.checkTurndown(m, &value.Spec)
 		case *LoadBalancer:

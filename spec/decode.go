@@ -25,6 +25,7 @@ var (
 		KindNodeGroup:      reflect.TypeFor[NodeGroup](),
 		KindNodeLifecycle:  reflect.TypeFor[NodeLifecycle](),
 		KindMaintenance:    reflect.TypeFor[Maintenance](),
+		KindHealthGate:     reflect.TypeFor[HealthGate](),
 		KindTurndown:       reflect.TypeFor[Turndown](),
 		KindLoadBalancer:   reflect.TypeFor[LoadBalancer](),
 		KindLatencyProfile: reflect.TypeFor[LatencyProfile](),

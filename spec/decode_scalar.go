@@ -2,6 +2,7 @@ package spec
 
 import (
 	"encoding"
+	"math"
 	"reflect"
 	"strconv"
 	"strings"
@@ -24,6 +25,8 @@ func (d *decoder) scalar(node *yaml.Node, out reflect.Value, f *field) {
 		problem = readText(node.Value, target, f)
 	case *int:
 		problem = readInt(node.Value, target, f)
+	case *float64:
+		problem = readFloat(node.Value, target)
 	case *bool:
 		problem = readBool(node.Value, target)
 	case *Duration:
@@ -88,6 +91,15 @@ func readInt(text string, out *int, f *field) string {
 		return f.outOfRange()
 	}
 	*out = int(value)
+	return ""
+}
+
+func readFloat(text string, out *float64) string {
+	value, err := strconv.ParseFloat(text, 64)
+	if err != nil || math.IsNaN(value) || math.IsInf(value, 0) {
+		return "is not a number; write plain digits with a point, such as 0.01"
+	}
+	*out = value
 	return ""
 }
 

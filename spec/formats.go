@@ -25,6 +25,7 @@ const (
 	userName  = `[A-Za-z0-9_][-A-Za-z0-9_.]*`
 	iamName   = `[-A-Za-z0-9_+=,.@/]+`
 	iamARN    = `arn:aws[-a-z]*:iam::[0-9]{12}:`
+	parameter = `ssm:(/([-A-Za-z0-9_.]|\{version\})+)+(:[-A-Za-z0-9_.]+)?`
 	noControl = `[^\x00-\x1f\x7f]`
 )
 
@@ -62,7 +63,8 @@ var formats = map[string]*format{
 	"subnet":          newFormat("a subnet ID", "write it like subnet-0a1b2c3d", `subnet-[-0-9a-z]+`, nil),
 	"securityGroup":   newFormat("a security group ID", "write it like sg-0a1b2c3d", `sg-[-0-9a-z]+`, nil),
 	"snapshot":        newFormat("a snapshot ID", "write it like snap-0a1b2c3d", `snap-[-0-9a-z]+`, nil),
-	"image":           newFormat("an image", "write an ID like ami-0a1b2c3d, or a parameter like ssm:/path/to/image_id", `ami-[-0-9a-z]+|ssm:(/([-A-Za-z0-9_.]|\{version\})+)+(:[-A-Za-z0-9_.]+)?`, nil),
+	"image":           newFormat("an image", "write an ID like ami-0a1b2c3d, or a parameter like ssm:/path/to/image_id", `ami-[-0-9a-z]+|`+parameter, nil),
+	"imageParameter":  newFormat("a parameter", "write it like ssm:/path/to/image_id", parameter, nil),
 	"instanceType":    newFormat("an instance type", "write it like m7i.large", `[a-z][-a-z0-9]*\.[-a-z0-9]+`, nil),
 	"instanceProfile": newFormat("an instance profile", "write its name or its ARN", `(`+iamARN+`instance-profile/)?`+iamName, nil),
 	"roleARN":         newFormat("the ARN of an IAM role", "write it like arn:aws:iam::012345678901:role/nodes", iamARN+`role/`+iamName, nil),

@@ -13,7 +13,7 @@ import (
 var update = flag.Bool("update", false, "rewrite the schemas, the field reference and the golden files")
 
 // samples are valid sources that between them use every field.
-var samples = []string{"examples/eks", "spec/testdata/kubeadm.yaml", "examples/lifecycle", "examples/rollout", "examples/cluster-api", "examples/gke", "examples/maintenance", "examples/upgrade", "spec/testdata/uncommon.yaml"}
+var samples = []string{"examples/eks", "spec/testdata/kubeadm.yaml", "examples/lifecycle", "examples/rollout", "examples/cluster-api", "examples/gke", "examples/maintenance", "examples/upgrade", "examples/gates", "spec/testdata/uncommon.yaml"}
 
 var repository = os.DirFS("..")
 

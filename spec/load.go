@@ -142,6 +142,8 @@ func assemble(manifests []*manifest) *Source {
 			source.NodeLifecycles = append(source.NodeLifecycles, *value)
 		case *Maintenance:
 			source.Maintenances = append(source.Maintenances, *value)
+		case *HealthGate:
+			source.HealthGates = append(source.HealthGates, *value)
 		case *Turndown:
 			source.Turndowns = append(source.Turndowns, *value)
 		case *LoadBalancer:

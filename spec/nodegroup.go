@@ -39,6 +39,8 @@ type NodeGroupSpec struct {
 	Disruption *GroupDisruption `json:"disruption,omitzero"`
 	// Whether the machines join etcd as they start and leave it as they end, or run no etcd. Without it or the Cluster's spec.kubernetes, no control-plane node of the group is retired.
 	ManagesEtcdMembership bool `json:"managesEtcdMembership,omitzero" for:"autoScaling,existing"`
+	// Where `nodetide promote` finds its next image and version.
+	Follows *Follows `json:"follows,omitzero"`
 	// What happens to the group when this manifest is removed.
 	DeletionPolicy DeletionPolicy `json:"deletionPolicy,omitzero" default:"keep" for:"autoScaling,eksManaged"`
 }

@@ -69,7 +69,7 @@ func TestEveryFieldIsDescribedAndItsTagsAreValid(t *testing.T) {
 
 func TestDefaultsHaveEveryFieldThatGroupsCanShare(t *testing.T) {
 	group := reflect.TypeFor[NodeGroupSpec]()
-	assert.ElementsMatch(t, structureOf(group).names, append([]string{"provider", "existing", "nodeSelector", "managesEtcdMembership"}, structureOf(defaultsType).names...))
+	assert.ElementsMatch(t, structureOf(group).names, append([]string{"provider", "existing", "nodeSelector", "managesEtcdMembership", "follows"}, structureOf(defaultsType).names...))
 	for _, shared := range reflect.VisibleFields(defaultsType) {
 		own, _ := group.FieldByName(shared.Name)
 		assert.Equal(t, own.Type, shared.Type)
@@ -105,7 +105,7 @@ func TestReferenceExamplesMakeAValidSource(t *testing.T) {
 var typeNames = map[string]string{
 	"Window": "[window](#windows)", "Selector": "[selector](#selectors)", "NodeGroupDefaults": "see above",
 	"Amount": "amount", "Duration": "duration", "TimeOfDay": "time of day", "Moment": "moment",
-	"GroupSelection": "list of text, or `all`", "string": "text", "int": "number", "bool": "boolean",
+	"GroupSelection": "list of text, or `all`", "string": "text", "int": "number", "float64": "decimal number", "bool": "boolean",
 }
 
 func (c comments) rows(owner reflect.Type, prefix string) string {

@@ -150,6 +150,8 @@ func scalarSchema(t reflect.Type, f *field) object {
 	switch value := reflect.Zero(t).Interface().(type) {
 	case bool:
 		return object{"type": "boolean"}
+	case float64:
+		return object{"type": "number"}
 	case int:
 		return bounded(object{"type": "integer"}, f, "minimum", "maximum")
 	case enumeration:

@@ -27,13 +27,14 @@ const (
 	KindNodeGroup      Kind = "NodeGroup"
 	KindNodeLifecycle  Kind = "NodeLifecycle"
 	KindMaintenance    Kind = "Maintenance"
+	KindHealthGate     Kind = "HealthGate"
 	KindTurndown       Kind = "Turndown"
 	KindLoadBalancer   Kind = "LoadBalancer"
 	KindLatencyProfile Kind = "LatencyProfile"
 )
 
 func (Kind) values() []string {
-	return texts(KindCluster, KindNodeGroup, KindNodeLifecycle, KindMaintenance, KindTurndown, KindLoadBalancer, KindLatencyProfile)
+	return texts(KindCluster, KindNodeGroup, KindNodeLifecycle, KindMaintenance, KindHealthGate, KindTurndown, KindLoadBalancer, KindLatencyProfile)
 }
 
 // A Source is the manifests of one cluster, fully defaulted, with each list sorted by name.
@@ -45,6 +46,7 @@ type Source struct {
 	LoadBalancers  []LoadBalancer
 	LatencyProfile *LatencyProfile
 	Maintenances   []Maintenance
+	HealthGates    []HealthGate
 	// Skipped counts the documents of other tools.
 	Skipped int
 	// Warnings are about what is valid but probably not meant.
@@ -74,6 +76,9 @@ func (s *Source) Documents() []Document {
 	}
 	for i := range s.Maintenances {
 		documents = append(documents, &s.Maintenances[i])
+	}
+	for i := range s.HealthGates {
+		documents = append(documents, &s.HealthGates[i])
 	}
 	for i := range s.Turndowns {
 		documents = append(documents, &s.Turndowns[i])

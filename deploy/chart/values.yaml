@@ -84,6 +84,20 @@ apiServer:
   host: ""
   port: 6443
 
+# The Prometheus that HealthGates ask. Give at most one of tokenSecret, username and sigv4Region.
+prometheus:
+  url: ""
+  # A Secret with the key `token`.
+  tokenSecret: ""
+  username: ""
+  # A Secret with the key `password`.
+  passwordSecret: ""
+  # A ConfigMap with the key `ca.crt`, and a Secret with the keys `tls.crt` and `tls.key`.
+  caConfigMap: ""
+  clientSecret: ""
+  # For Amazon Managed Service for Prometheus.
+  sigv4Region: ""
+
 # Mark each commit on its forge: github, gitlab or gitea.
 forge:
   kind: ""
@@ -172,6 +186,8 @@ rbac:
   openshift: false
   # Groups that follow spot recommendations: the namespace whose Events are read and trusted.
   spotAdviceNamespace: ""
+  # The namespaces in which HealthGates may start Jobs: create any Job there.
+  gateJobNamespaces: []
   # Groups of provider clusterAPI, in a cluster that manages itself: the namespace whose Machines it may delete.
   clusterAPINamespace: ""
   # Groups of provider karpenter: edit any NodePool, and create and delete NodeClaims.

@@ -94,7 +94,7 @@ func (g *Guard) tidies(c Change) bool {
 	if c.is(report.TopicGuard) {
 		return true
 	}
-	if c.is(report.TopicMarks, report.TopicRestore, report.TopicSweep, report.TopicNotice, report.TopicHeartbeat, report.TopicMoved, report.TopicReadopt, report.TopicOutput) {
+	if c.is(report.TopicMarks, report.TopicRestore, report.TopicSweep, report.TopicNotice, report.TopicHeartbeat, report.TopicMoved, report.TopicReadopt, report.TopicOutput, report.TopicGate) {
 		return g.moving || g.upgrading
 	}
 	return c.is(report.TopicSurge, report.TopicSurplus, report.TopicRebalance, report.TopicHealthChecks, report.TopicZones, report.TopicVolume, report.TopicProtection) && g.group(c.Object.Group).active

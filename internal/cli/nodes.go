@@ -71,7 +71,7 @@ func findNode(status *report.Status, name string) *report.Node {
 }
 
 func newAnswer(status *report.Status, node *report.Node) report.Answer {
-	return report.Answer{AsOf: status.AsOf(), Node: *node}
+	return report.Answer{AsOf: status.AsOf(), Node: *node, Gates: cmp.Or(status.Plan, &report.Report{}).GatesOf(node.Group)}
 }
 
 func (a *app) why() *cobra.Command {

@@ -14,7 +14,7 @@ import (
 )
 
 func (a *app) roll() *cobra.Command {
-	var ignoreWindows, retry, cancel bool
+	var ignoreWindows, ignoreGates, retry, cancel bool
 	command := a.intervention("roll GROUP", "Replace every node of a group, as a rollout", cobra.ExactArgs(1),
 		func(ctx context.Context, client *kube.Client, request state.Request, args []string) (string, error) {
 			group, what, message := args[0], "roll", "Every node of group %s is to be replaced; `nodetide groups` shows how that goes."
@@ -25,6 +25,9 @@ func (a *app) roll() *cobra.Command {
 				what, message = "roll --retry", "The failed rollout of group %s is to be tried again."
 			case ignoreWindows:
 				what = "roll --ignore-windows"
+			}
+			if ignoreGates {
+				what, message = what+" --ignore-gates", message+" No HealthGate holds that, or rolls it back."
 			}
 			if group == "" {
 				return "", errors.New("name a group; `nodetide groups` lists them")
@@ -38,14 +41,16 @@ func (a *app) roll() *cobra.Command {
 				o.Abort = slices.DeleteFunc(o.Abort, func(abort state.Abort) bool { return retry && abort.Group == object.Name })
 				o.Note(request, object, what)
 				if !cancel {
-					o.Roll = append(o.Roll, state.RollRequest{Request: request, Group: group, Retry: retry, IgnoreWindows: ignoreWindows})
+					o.Roll = append(o.Roll, state.RollRequest{Request: request, Group: group, Retry: retry, IgnoreWindows: ignoreWindows, IgnoreGates: ignoreGates})
 				}
 			})
 		})
 	consentFlag(command.Flags(), &ignoreWindows, "ignore-windows", "start even outside the disruption windows")
+	consentFlag(command.Flags(), &ignoreGates, "ignore-gates", "go ahead whatever the HealthGates say, as a fix must")
 	consentFlag(command.Flags(), &retry, "retry", "instead, try a failed rollout again")
 	consentFlag(command.Flags(), &cancel, "cancel", "withdraw the request")
 	command.MarkFlagsMutuallyExclusive("ignore-windows", "retry", "cancel")
+	command.MarkFlagsMutuallyExclusive("ignore-gates", "retry", "cancel")
 	return command
 }
 

@@ -52,6 +52,7 @@ type app struct {
 	singleEndpoint  bool
 	adviceNamespace string
 	hostLogin       host.Credentials
+	gates           gateFlags
 }
 
 // Main runs the command line and returns its exit status.
@@ -110,6 +111,7 @@ func (a *app) root() *cobra.Command {
 	section("Offline", a.validate(), a.render(), a.schedule())
 	section("Reconcile", a.plan(), a.apply(), a.run(), a.inventory())
 	section("Observe", a.status(), a.nodes(), a.groups(), a.why(), a.wait())
+	section("Across clusters", a.fleet(), a.promote())
 	section("Intervene", a.pause(), a.resume(), a.wake(), a.sleep(), a.retire(), a.reboot(), a.roll(), a.abort(), a.uninstall())
 	root.AddCommand(a.version())
 	return root
@@ -132,6 +134,7 @@ func (a *app) grantFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&a.adviceNamespace, "spot-advice-namespace", kube.Namespace, "the namespace whose Events may recommend spot instances")
 	consentFlag(flags, &a.scripts, "allow-scripts", "let a Maintenance run its scripts, and so any command, as root on the machines")
 	consentFlag(flags, &a.playbooks, "allow-playbooks", "let the source run Ansible playbooks, and so any command")
+	a.gates.register(flags)
 }
 
 func readEnvironment(flags *pflag.FlagSet) (err error) {

@@ -87,7 +87,7 @@ func (a *app) open(ctx context.Context, role state.Role) (*session, error) {
 	if a.playbooks {
 		s.config.RunPlaybook = ansible.Runner{KeyFile: a.hostLogin.KeyFile, KnownHostsFile: a.hostLogin.KnownHostsFile, Keep: client.KeepOutput}.Run
 	}
-	return s, nil
+	return s, a.gates.wire(ctx, &s.config)
 }
 
 // warningsTo is the log of one-shot commands, whose progress is shown in other ways.

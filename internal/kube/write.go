@@ -46,6 +46,8 @@ func (c *Cluster) Do(ctx context.Context, o op.ClusterOp) error {
 		return c.setWorkerLatencyProfile(ctx, o)
 	case op.CreateObject:
 		return c.createObject(ctx, o)
+	case op.StartJob:
+		return c.startJob(ctx, o)
 	case op.DeleteObject:
 		return c.deleteObject(ctx, o)
 	case op.KeepOutput:

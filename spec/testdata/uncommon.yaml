@@ -29,6 +29,7 @@ spec:
       notificationARN: arn:aws:sqs:eu-west-1:012345670123:hooks
       roleARN: arn:aws:iam::012345670123:role/hooks
       metadata: '{"a": 1}'
+  follows: {groups: [{cluster: staging, name: warm}], after: 2d}
   deletionPolicy: delete
   managesEtcdMembership: true
   disruption:
@@ -171,3 +172,18 @@ spec:
   custom: {nodeLeaseDuration: 20s, notReadyToleration: 0s}
   transition: reject
   patchRunningPods: true
+---
+apiVersion: nodetide.dev/v1alpha1
+kind: HealthGate
+metadata: {name: alerts}
+spec: {nodeGroups: [warm], alerts: {matchLabels: {severity: critical}}}
+---
+apiVersion: nodetide.dev/v1alpha1
+kind: HealthGate
+metadata: {name: storage}
+spec: {job: {fromCronJob: {namespace: storage, name: in-sync}}}
+---
+apiVersion: nodetide.dev/v1alpha1
+kind: HealthGate
+metadata: {name: tiny}
+spec: {prometheus: {query: up, min: -1e-7, max: "0"}}

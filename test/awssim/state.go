@@ -19,6 +19,7 @@ type state struct {
 	clusters     []*Cluster
 	nodeGroups   []*nodeGroup
 	parameters   []*parameter
+	published    []Image
 	profiles     []*profile
 	access       []*accessEntry
 	firewalls    []*firewall
@@ -40,6 +41,7 @@ func (st *state) clone() *state {
 		clusters:     cloneEach(st.clusters),
 		nodeGroups:   cloneEach(st.nodeGroups),
 		parameters:   cloneEach(st.parameters),
+		published:    st.published,
 		profiles:     cloneEach(st.profiles),
 		access:       cloneEach(st.access),
 		firewalls:    cloneEach(st.firewalls),

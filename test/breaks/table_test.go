@@ -276,4 +276,25 @@ var defects = []defect{
 		old:  "\tx.reporter.showMoves()\n",
 		rule: invariant.NoComfort, detail: "is still down", life: "TestRandomMoves",
 	},
+	{
+		invariant: 15, name: "no gate holds a drain",
+		file: "plan/internal/snapshot/gates.go",
+		old:  "passes < g.Spec.Passes",
+		new:  "false",
+		rule: invariant.Gates, detail: "while a gate has been shut", life: "TestRandomGates",
+	},
+	{
+		invariant: 15, name: "an unknown answer rolls back",
+		file: "plan/internal/snapshot/gates.go",
+		old:  "g.Answer == report.GateFails &&",
+		new:  "g.Answer != report.GatePasses &&",
+		rule: invariant.Gates, detail: "a good image was not rolled out", life: "TestRandomGates",
+	},
+	{
+		invariant: 15, name: "no gate fails a rollout",
+		file: "plan/internal/disruption/gates.go",
+		old:  "if !slices.Contains(group.Rollout.Gates, g.Key) {",
+		new:  "if slices.Contains(group.Rollout.Gates, g.Key) {",
+		rule: invariant.Gates, detail: "was not rolled back", life: "TestRandomGates",
+	},
 }

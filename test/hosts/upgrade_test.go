@@ -5,6 +5,7 @@ package hosts_test
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"net"
@@ -16,6 +17,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -156,6 +158,13 @@ func (u *upgrade) upgradeKilledTwice() {
 	assert.Equal(u.t, []string{"v" + hosts.FirstRelease()}, kubelets(), "no kubelet is ahead of an API server")
 	u.runUntil("the first worker's kubelet to be changed", started(worker(1), "Kubelet.run"))
 	u.runUntil("every kubelet to be new", func() bool { return slices.Equal(kubelets(), []string{"v" + u.to.Version}) })
+	u.await("the daemon's Lease to lapse", func(ctx context.Context) error {
+		lease, err := u.client.CoordinationV1().Leases(metav1.NamespaceSystem).Get(ctx, "nodetide", metav1.GetOptions{})
+		if err == nil && time.Since(lease.Spec.RenewTime.Time) < 2*time.Duration(*lease.Spec.LeaseDurationSeconds)*time.Second {
+			err = errors.New("it is still held")
+		}
+		return err
+	})
 	u.settle()
 
 	for _, node := range hosts.Control {

@@ -51,6 +51,7 @@ const (
 	NoComfort     Rule = "no false comfort"
 	InPlace       Rule = "work in place ends first"
 	Skew          Rule = "versions keep their skew"
+	Gates         Rule = "gates hold and judge"
 	NoDithering   Rule = "no write is undone and made again"
 )
 

@@ -38,6 +38,7 @@ func (c *Checker) checkCordons() {
 			h.replaced = c.groups[h.group] != nil && c.groups[h.group].surge > 0
 			c.checkSomewhereToGo(n)
 			c.checkArrivals(n)
+			c.checkGate(n)
 			c.judge(Windows, func(l *Limits) string { return c.outsideWindows(l, n) })
 			c.checkReplaced(n)
 		}

@@ -25,6 +25,8 @@ type Limits struct {
 	Morning time.Duration
 	// Kept names the workloads that must not be put to sleep, and KeepRunning those that may end with the last node.
 	Kept, KeepRunning []string
+	// PastGates lets nodes be drained while a gate is shut.
+	PastGates bool
 	// Force lets pods be deleted past their PodDisruptionBudget.
 	Force bool
 	// Discards lets any data end with its node.

@@ -27,7 +27,9 @@ type State struct {
 	Access    Access
 	Timings   Timings
 	Disks     []Disk
-	Versions  Versions
+	// GateShut is from when a gate over every group has not passed, or zero.
+	GateShut time.Time
+	Versions Versions
 	// Etcd is nil where its members are not modelled.
 	Etcd []Member
 	// Away means that no nodetide runs.

@@ -106,6 +106,15 @@ func (s *Sim) Roll(group string, retry bool) {
 	})
 }
 
+// RollPastGates is `nodetide roll --ignore-gates`.
+func (s *Sim) RollPastGates(group string) {
+	s.Note("roll %s past its gates", group)
+	s.override(func(o *state.Overrides) {
+		o.Roll = append(o.Roll, state.RollRequest{Request: state.Request{At: s.now}, Group: group, IgnoreGates: true})
+	})
+	s.limit(func(l *invariant.Limits) { l.PastGates = true })
+}
+
 // Abort is `nodetide abort`. It reports whether the group had a rollout.
 func (s *Sim) Abort(group string) bool {
 	plan := s.Plan()

@@ -84,7 +84,7 @@ func (s *Sim) truth(by invariant.Actor) invariant.State {
 	if s.Hosts != nil {
 		j.state.Access, j.state.Timings, j.state.Etcd = s.Access(), s.timings(by), s.Hosts.Etcd()
 	}
-	j.state.Versions = s.versions()
+	j.state.Versions, j.state.GateShut = s.versions(), s.prometheus.shut(&j.state)
 	return j.state
 }
 

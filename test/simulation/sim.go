@@ -88,6 +88,7 @@ type Sim struct {
 
 	repository
 	gke        gkeNodes
+	prometheus *Prometheus
 	daemon     *daemon
 	supervisor supervisor
 	judge      judge

@@ -15,6 +15,7 @@ const (
 	motoVersion           = "5.1.22"
 	ansibleVersion        = "2.20.3"
 	giteaVersion          = "1.25.5"
+	prometheusVersion     = "2.34.0"
 	helmVersion           = "4.2.0"
 	kubeconformVersion    = "0.8.0"
 	golangciLintVersion   = "2.12.2"
@@ -69,6 +70,11 @@ var bundles = append([]bundle{
 		name: "gitea", version: giteaVersion, tools: []Tool{Gitea},
 		sources: []source{condaForge{"gitea=" + giteaVersion}},
 		cure:    "Gitea comes from conda-forge: install micromamba, and run this again",
+	},
+	{
+		name: "prometheus", version: prometheusVersion, tools: []Tool{Prometheus},
+		sources: []source{condaForge{"prometheus=" + prometheusVersion}},
+		cure:    "Prometheus comes from conda-forge: install micromamba, and run this again",
 	},
 	{
 		name: "helm", version: helmVersion, tools: []Tool{Helm}, cure: needGo,

@@ -29,6 +29,7 @@ const (
 	AnsibleInventory  Tool = "ansible-inventory"
 	AnsiblePlaybook   Tool = "ansible-playbook"
 	Gitea             Tool = "gitea"
+	Prometheus        Tool = "prometheus"
 	Promtool          Tool = "promtool"
 	Helm              Tool = "helm"
 	Kubeconform       Tool = "kubeconform"

@@ -18,6 +18,10 @@ github-app: {secret: {{ quote $source.githubApp.keySecret }}, flags: {github-app
 host-ssh: {secret: {{ quote .Values.hosts.sshSecret }}, flags: {host-ssh-key: [identity], host-known-hosts: [known_hosts]}}
 management: {secret: {{ quote .Values.clusterAPI.kubeconfigSecret }}, flags: {management-kubeconfig: [kubeconfig]}}
 forge: {secret: {{ quote .Values.forge.tokenSecret }}, flags: {forge-token-file: [token]}}
+prometheus-token: {secret: {{ quote .Values.prometheus.tokenSecret }}, flags: {prometheus-token-file: [token]}}
+prometheus-password: {secret: {{ quote .Values.prometheus.passwordSecret }}, flags: {prometheus-password-file: [password]}}
+prometheus-ca: {configMap: {{ quote .Values.prometheus.caConfigMap }}, flags: {prometheus-ca-file: [ca.crt]}}
+prometheus-client: {secret: {{ quote .Values.prometheus.clientSecret }}, flags: {prometheus-cert-file: [tls.crt], prometheus-key-file: [tls.key]}}
 webhook: {secret: {{ quote .Values.webhook.secret }}, flags: {webhook-secret-file: [secret]}}
 notify-slack: {secret: {{ quote .Values.notify.slackSecret }}, flags: {notify-slack-file: [url]}}
 notify-webhook: {secret: {{ quote .Values.notify.webhookSecret }}, flags: {notify-webhook-file: [url]}}
@@ -45,6 +49,10 @@ github-api-url: {{ quote $app.apiURL }}
 forge: {{ quote $forge.kind }}
 forge-url: {{ quote $forge.url }}
 forge-repo: {{ quote $forge.repository }}
+prometheus-url: {{ quote .Values.prometheus.url }}
+prometheus-username: {{ quote .Values.prometheus.username }}
+prometheus-sigv4-region: {{ quote .Values.prometheus.sigv4Region }}
+allow-gate-jobs: {{ join "," .Values.rbac.gateJobNamespaces | quote }}
 allow-rewind: {{ quote .Values.consent.rewindTo }}
 spot-advice-namespace: {{ quote .Values.rbac.spotAdviceNamespace }}
 log-level: {{ quote .Values.log.level }}

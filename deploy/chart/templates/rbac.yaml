@@ -143,6 +143,12 @@ metadata:
   - {apiGroups: [""], resources: [events], verbs: [list, watch]}
 {{- end }}
 
+{{- range $rbac.gateJobNamespaces }}
+{{- include "nodetide.role" (merge (dict "namespace" . "name" (print $name "-gates")) $writer) }}
+  - {apiGroups: [batch], resources: [cronjobs], verbs: [get]}
+  - {apiGroups: [batch], resources: [jobs], verbs: [list, watch, create]}
+{{- end }}
+
 {{- if $rbac.openshift }}
 {{- range list "openshift-kube-apiserver" "openshift-kube-controller-manager" }}
 {{- include "nodetide.role" (merge (dict "namespace" .) $writer) }}

@@ -1,6 +1,8 @@
 package op
 
 import (
+	"time"
+
 	"github.com/nodetide/nodetide/internal/model/state"
 )
 
@@ -23,3 +25,14 @@ func (o DeleteObject) String() string { return "delete " + o.Ref.String() }
 
 // ObjectTarget is the target of the ops on a custom resource.
 func ObjectTarget(ref state.ObjectRef) string { return "object/" + ref.String() }
+
+// StartJob creates a Job from the template of a CronJob in its namespace. It is done if the Job exists.
+type StartJob struct {
+	Ref     state.ObjectRef
+	CronJob string
+	Timeout time.Duration
+}
+
+func (StartJob) OnCluster()       {}
+func (o StartJob) Target() string { return ObjectTarget(o.Ref) }
+func (o StartJob) String() string { return "start " + o.Ref.String() + " from CronJob " + o.CronJob }

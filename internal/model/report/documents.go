@@ -88,6 +88,8 @@ type Answer struct {
 	Node    Node    `json:"node"`
 	Gone    bool    `json:"gone,omitempty"`
 	History []Entry `json:"history,omitempty"`
+	// Gates are those that its drain would wait for.
+	Gates []Gate `json:"gates,omitempty"`
 	// Retirement says what `retire` would do.
 	Retirement string `json:"retirement,omitempty"`
 }

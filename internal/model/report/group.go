@@ -21,6 +21,8 @@ type Group struct {
 	Rollout *RolloutProgress `json:"rollout,omitempty"`
 	// Maintenance is set while any of its nodes is due for that.
 	Maintenance *MaintenanceProgress `json:"maintenance,omitempty"`
+	// Release is set for a group that a manifest names, while its nodes all run the same.
+	Release *Release `json:"release,omitempty"`
 	// Conditions are given for the cloud groups that a manifest names.
 	Conditions []Condition `json:"conditions,omitempty"`
 }

@@ -29,6 +29,8 @@ type Report struct {
 	Latency *LatencyStatus `json:"latency,omitempty"`
 	// Kubernetes is set while the source names a version, once that of the control plane has been read.
 	Kubernetes *Kubernetes `json:"kubernetes,omitempty"`
+	// Gates holds the HealthGates of the source.
+	Gates []Gate `json:"gates,omitempty"`
 	// Changes are in the order of the stages.
 	Changes []Change `json:"changes"`
 	// Overrides describes the interventions in force.

@@ -77,5 +77,6 @@ const (
 	TopicNotice       Topic = "notice"
 	TopicHeartbeat    Topic = "heartbeat"
 	TopicMoved        Topic = "moved"
+	TopicGate         Topic = "gate"
 	TopicReadopt      Topic = "readopt"
 )

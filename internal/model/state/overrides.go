@@ -88,6 +88,7 @@ type RollRequest struct {
 	Request
 	Group         string `json:"group"`
 	Retry         bool   `json:"retry,omitempty"`
+	IgnoreGates   bool   `json:"ignoreGates,omitempty"`
 	IgnoreWindows bool   `json:"ignoreWindows,omitempty"`
 }
 
@@ -97,7 +98,12 @@ func (r RollRequest) Covers(born time.Time) bool {
 }
 
 // Summary is the request's line in a plan.
-func (r RollRequest) Summary() string { return "roll of group " + r.Group + ", " + r.Describe() }
+func (r RollRequest) Summary() string {
+	if r.IgnoreGates {
+		return "roll of group " + r.Group + " past its gates, " + r.Describe()
+	}
+	return "roll of group " + r.Group + ", " + r.Describe()
+}
 
 // Abort ends one rollout, which Rollout names by its ID.
 type Abort struct {

@@ -49,6 +49,8 @@ type Record struct {
 	Kubernetes *Kubernetes          `json:"kubernetes,omitempty"`
 	// EtcdMembers is keyed by the member's ID.
 	EtcdMembers map[string]EtcdMember `json:"etcdMembers,omitempty"`
+	// Gates is keyed by world.GateKey.
+	Gates map[string]*GateJobs `json:"gates,omitempty"`
 }
 
 // Clone returns a copy that shares nothing with r, and whose maps can be written.
@@ -56,7 +58,7 @@ func (r Record) Clone() Record {
 	unshare(reflect.ValueOf(&r).Elem())
 	r.Retirements, r.Groups, r.Owned = writable(r.Retirements), writable(r.Groups), writable(r.Owned)
 	r.Roles, r.Interruptions, r.Sleeps = writable(r.Roles), writable(r.Interruptions), writable(r.Sleeps)
-	r.Balancers, r.Names = writable(r.Balancers), writable(r.Names)
+	r.Balancers, r.Names, r.Gates = writable(r.Balancers), writable(r.Names), writable(r.Gates)
 	r.Moves, r.Unjoined, r.EtcdMembers = writable(r.Moves), writable(r.Unjoined), writable(r.EtcdMembers)
 	r.Works, r.Repairs, r.Canaries, r.Returned = writable(r.Works), writable(r.Repairs), writable(r.Canaries), writable(r.Returned)
 	return r
@@ -193,6 +195,8 @@ type Retirement struct {
 	Halts int `json:"halts,omitempty"`
 	// Emptied means that a drain in place is over, and that its stage may be at work on the machine.
 	Emptied bool `json:"emptied,omitempty"`
+	// Gated means that the HealthGates were asked before it, and so are after it.
+	Gated bool `json:"gated,omitempty"`
 	// LeftEtcd is stored before its member is removed. The machine is of no use after that, so it ends whoever still asks.
 	LeftEtcd bool `json:"leftEtcd,omitempty"`
 }

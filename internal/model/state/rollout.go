@@ -21,6 +21,8 @@ type Rollout struct {
 	Relapses int  `json:"relapses,omitempty"`
 	// Healthy is since when enough canaries have been healthy under load.
 	Healthy time.Time `json:"healthy,omitzero"`
+	// Gates holds the keys of the HealthGates that passed before one of its drains.
+	Gates []string `json:"gates,omitempty"`
 	// Proven is set once they have held for the soak time.
 	Proven bool     `json:"proven,omitempty"`
 	Failed *Failure `json:"failed,omitempty"`

@@ -99,6 +99,9 @@ type Operator struct {
 	Playbooks bool
 	// Scripts lets a Maintenance run its own.
 	Scripts bool
+	// Prometheus means that there is one to ask, and JobNamespaces are where a HealthGate may start Jobs.
+	Prometheus    bool
+	JobNamespaces []string
 	// WakeOnly is set when there is no source, and so nothing to do but to end the nights that have begun.
 	WakeOnly bool
 	// Dismantle is set by `uninstall`, under which a missing manifest deletes no group.

@@ -4,6 +4,7 @@ package world
 import (
 	"time"
 
+	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/internal/model/state"
 )
 
@@ -13,6 +14,8 @@ type World struct {
 	Cloud   Cloud
 	// Hosts holds the machines that earlier passes asked about, by HostRef.Key.
 	Hosts map[string]*Host
+	// Gates holds what this process has read from Prometheus, by GateKey and oldest first.
+	Gates map[string][]report.GateReading
 	// Playbooks holds the results of our runs, by the key of their op.
 	Playbooks map[string]PlaybookResult
 	// KeptOutput is the ID of the last op.KeepOutput that this writer has done. It is nil for a reader.

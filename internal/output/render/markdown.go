@@ -48,6 +48,7 @@ func Markdown(r *report.Report, problem error) string {
 		{title: "This plan is incomplete, or was refused", entries: lineEntries(trouble), reserved: MarkdownLimit / 10},
 		changeSection("Destructive changes", kinds[0], c),
 		changeSection("Destructive changes that are due without this request", kinds[1], c),
+		{title: "Gates", entries: lineEntries(gateLines(r.Gates, c)), reserved: MarkdownLimit / 20},
 		{title: "Forecast", entries: lineEntries(forecastLines(r.Forecast, c)), reserved: MarkdownLimit / 4},
 		{title: "Later", entries: lineEntries(drawn(func(p *Printer) { p.later(r.Later, c) })), reserved: MarkdownLimit / 10},
 		changeSection("Changes", kinds[2], c),

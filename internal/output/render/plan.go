@@ -40,6 +40,7 @@ func revision(r report.Revision) string {
 
 func (p *Printer) body(r *report.Report, c clock) {
 	p.list("Interventions", r.Overrides, c)
+	p.list("Gates", gateLines(r.Gates, c), c)
 	p.causes(r, c)
 	p.later(r.Later, c)
 	p.list("Notes", r.Notes, c)

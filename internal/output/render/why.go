@@ -35,6 +35,7 @@ func (p *Printer) Why(a *report.Answer, timeZone string, now time.Time) {
 	}
 	row("Asked by", n.Cause.Describe())
 	row("Retire", a.Retirement)
+	p.list("Gates", gateLines(a.Gates, c), c)
 	p.list("If it were drained now", n.Obstacles, c)
 	if len(n.Obstacles) == 0 && !a.Gone {
 		p.line("\nIf it were drained now, every pod could be evicted.")

@@ -72,6 +72,7 @@ func draw(v *view) (*document, error) {
 func (p *Page) Handler(address string) http.Handler {
 	routes := http.NewServeMux()
 	routes.HandleFunc("GET /{$}", p.serveDocument)
+	routes.HandleFunc("GET /status.json", p.serveStatus)
 	for _, name := range []string{"page.css", "page.js", "icon.svg"} {
 		routes.HandleFunc("GET /"+name, func(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, assets, "assets/"+name) })
 	}

@@ -37,6 +37,7 @@ type Page struct {
 	config  Config
 	latest  atomic.Pointer[Pass]
 	savings savingsKeeper
+	stored  storedStatus
 
 	mu sync.Mutex
 	// known outlasts a failed read.

@@ -43,6 +43,7 @@ type view struct {
 	Nodes    nodesView
 	Week     week
 	Savings  []savingView
+	Gates    []gateView
 	History  folded[entryView]
 
 	SourceFailure, SavingsFailure, HistoryFailure error
@@ -73,7 +74,7 @@ func newView(config *Config, f *facts, now time.Time) *view {
 	if v.Source != nil {
 		v.Week = newWeek(v.Source, v.Status.Forced, v.Clock)
 	}
-	v.History = newHistory(f.history, v.Clock)
+	v.History, v.Gates = newHistory(f.history, v.Clock), gateViews(v.Plan, f.history, v.Clock)
 	switch {
 	case f.statusFailure != nil:
 		v.Doubts = append(v.Doubts, "The cluster cannot be read: "+f.statusFailure.Error())

@@ -1,4 +1,4 @@
-// Package forge writes comments and commit statuses to GitHub, GitLab and Gitea.
+// Package forge writes comments, commit statuses and pull requests to GitHub, GitLab and Gitea.
 package forge
 
 import (
@@ -40,6 +40,13 @@ type Options struct {
 	App App
 }
 
+// Serves reports whether a Git URL is on the forge's own host, and so may be given its token.
+func (o Options) Serves(repository string) bool {
+	api, apiErr := url.Parse(cmp.Or(o.URL, publicURLs[o.Kind]))
+	git, gitErr := url.Parse(repository)
+	return apiErr == nil && gitErr == nil && git.Host != "" && strings.TrimPrefix(api.Host, "api.") == git.Host
+}
+
 // App is a GitHub App, and the way to its API.
 type App interface {
 	http.RoundTripper
@@ -56,6 +63,11 @@ type api interface {
 	create(ctx context.Context, request int, body string) (author string, err error)
 	edit(ctx context.Context, request int, id int64, body string) error
 	setStatus(ctx context.Context, status Status) error
+	defaultBranch(ctx context.Context) (string, error)
+	// pulls returns one page, newest first. It may hold those of other branches.
+	pulls(ctx context.Context, branch string, page int) (_ []Pull, more bool, err error)
+	openPull(ctx context.Context, pull Pull) (Pull, error)
+	editPull(ctx context.Context, pull Pull) error
 }
 
 var (

@@ -58,3 +58,40 @@ func (g giteaAPI) setStatus(ctx context.Context, s Status) error {
 	_, _, err := g.client(ctx).CreateStatus(g.owner, g.name, s.Commit, status)
 	return err
 }
+
+func (g giteaAPI) defaultBranch(ctx context.Context) (string, error) {
+	repository, _, err := g.client(ctx).GetRepo(g.owner, g.name)
+	return cmp.Or(repository, &gitea.Repository{}).DefaultBranch, err
+}
+
+// giteaPull takes a branch's label, which outlasts the branch as its ref does not.
+func giteaPull(p *gitea.PullRequest) Pull {
+	head, base := cmp.Or(p.Head, &gitea.PRBranchInfo{}), cmp.Or(p.Base, &gitea.PRBranchInfo{})
+	return Pull{
+		Number: int(p.Index), URL: p.HTMLURL, Title: p.Title, Body: p.Body, Head: head.Name, Base: base.Name, Commit: head.Sha,
+		Open: p.State == gitea.StateOpen, Merged: p.HasMerged, forked: head.RepoID != base.RepoID,
+	}
+}
+
+func (g giteaAPI) pulls(ctx context.Context, _ string, page int) (pulls []Pull, more bool, err error) {
+	options := gitea.ListPullRequestsOptions{State: gitea.StateAll, ListOptions: gitea.ListOptions{Page: page, PageSize: 50}}
+	found, response, err := g.client(ctx).ListRepoPullRequests(g.owner, g.name, options)
+	for _, p := range found {
+		pulls = append(pulls, giteaPull(p))
+	}
+	return pulls, err == nil && response.NextPage > 0, err
+}
+
+func (g giteaAPI) openPull(ctx context.Context, p Pull) (Pull, error) {
+	made, _, err := g.client(ctx).CreatePullRequest(g.owner, g.name, gitea.CreatePullRequestOption{Title: p.Title, Body: p.Body, Head: p.Head, Base: p.Base})
+	return giteaPull(cmp.Or(made, &gitea.PullRequest{})), err
+}
+
+func (g giteaAPI) editPull(ctx context.Context, p Pull) error {
+	edit := gitea.EditPullRequestOption{Title: p.Title, Body: &p.Body}
+	if !p.Open {
+		edit.State = new(gitea.StateClosed)
+	}
+	_, _, err := g.client(ctx).EditPullRequest(g.owner, g.name, int64(p.Number), edit)
+	return err
+}

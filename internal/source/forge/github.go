@@ -51,3 +51,38 @@ func (g githubAPI) setStatus(ctx context.Context, s Status) error {
 	_, _, err := g.client.Repositories.CreateStatus(ctx, g.owner, g.name, s.Commit, status)
 	return err
 }
+
+func (g githubAPI) defaultBranch(ctx context.Context) (string, error) {
+	repository, _, err := g.client.Repositories.Get(ctx, g.owner, g.name)
+	return repository.GetDefaultBranch(), err
+}
+
+func githubPull(p *github.PullRequest) Pull {
+	return Pull{
+		Number: p.GetNumber(), URL: p.GetHTMLURL(), Title: p.GetTitle(), Body: p.GetBody(), Head: p.GetHead().GetRef(), Base: p.GetBase().GetRef(), Commit: p.GetHead().GetSHA(),
+		Open: p.GetState() == "open", Merged: !p.GetMergedAt().IsZero(), forked: p.GetHead().GetRepo().GetID() != p.GetBase().GetRepo().GetID(),
+	}
+}
+
+func (g githubAPI) pulls(ctx context.Context, branch string, page int) (pulls []Pull, more bool, err error) {
+	options := &github.PullRequestListOptions{State: "all", Head: g.owner + ":" + branch, ListOptions: github.ListOptions{Page: page, PerPage: 100}}
+	found, response, err := g.client.PullRequests.List(ctx, g.owner, g.name, options)
+	for _, p := range found {
+		pulls = append(pulls, githubPull(p))
+	}
+	return pulls, err == nil && response.NextPage > 0, err
+}
+
+func (g githubAPI) openPull(ctx context.Context, p Pull) (Pull, error) {
+	made, _, err := g.client.PullRequests.Create(ctx, g.owner, g.name, github.CreatePullRequest{Title: &p.Title, Body: &p.Body, Head: p.Head, Base: p.Base})
+	return githubPull(made), err
+}
+
+func (g githubAPI) editPull(ctx context.Context, p Pull) error {
+	edit := &github.PullRequest{Title: &p.Title, Body: &p.Body}
+	if !p.Open {
+		edit.State = new("closed")
+	}
+	_, _, err := g.client.PullRequests.Edit(ctx, g.owner, g.name, p.Number, edit)
+	return err
+}

@@ -59,3 +59,39 @@ func (g gitlabAPI) setStatus(ctx context.Context, s Status) error {
 	}
 	return err
 }
+
+func (g gitlabAPI) defaultBranch(ctx context.Context) (string, error) {
+	project, _, err := g.client.Projects.GetProject(g.project, nil, gitlab.WithContext(ctx))
+	return cmp.Or(project, &gitlab.Project{}).DefaultBranch, err
+}
+
+func gitlabPull(m *gitlab.BasicMergeRequest) Pull {
+	return Pull{
+		Number: int(m.IID), URL: m.WebURL, Title: m.Title, Body: m.Description, Head: m.SourceBranch, Base: m.TargetBranch, Commit: m.SHA,
+		Open: m.State == "opened" || m.State == "locked", Merged: m.State == "merged", forked: m.SourceProjectID != m.TargetProjectID,
+	}
+}
+
+func (g gitlabAPI) pulls(ctx context.Context, branch string, page int) (pulls []Pull, more bool, err error) {
+	options := &gitlab.ListProjectMergeRequestsOptions{SourceBranch: &branch, ListOptions: gitlab.ListOptions{Page: int64(page), PerPage: 100}}
+	found, response, err := g.client.MergeRequests.ListProjectMergeRequests(g.project, options, gitlab.WithContext(ctx))
+	for _, m := range found {
+		pulls = append(pulls, gitlabPull(m))
+	}
+	return pulls, err == nil && response.NextPage > 0, err
+}
+
+func (g gitlabAPI) openPull(ctx context.Context, p Pull) (Pull, error) {
+	options := &gitlab.CreateMergeRequestOptions{Title: &p.Title, Description: &p.Body, SourceBranch: &p.Head, TargetBranch: &p.Base}
+	made, _, err := g.client.MergeRequests.CreateMergeRequest(g.project, options, gitlab.WithContext(ctx))
+	return gitlabPull(&cmp.Or(made, &gitlab.MergeRequest{}).BasicMergeRequest), err
+}
+
+func (g gitlabAPI) editPull(ctx context.Context, p Pull) error {
+	options := &gitlab.UpdateMergeRequestOptions{Title: &p.Title, Description: &p.Body}
+	if !p.Open {
+		options.StateEvent = new("close")
+	}
+	_, _, err := g.client.MergeRequests.UpdateMergeRequest(g.project, int64(p.Number), options, gitlab.WithContext(ctx))
+	return err
+}

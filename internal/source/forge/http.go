@@ -40,7 +40,7 @@ func (r *refusal) Error() string {
 	case r.status/100 == 3:
 		return text + "; redirects are not followed, so check --forge-url and --forge-repo"
 	case r.status == http.StatusUnauthorized, r.status == http.StatusForbidden, r.status == http.StatusNotFound:
-		return text + "; check --forge-url and --forge-repo, and that the token is current and may write comments and statuses"
+		return text + "; check --forge-url and --forge-repo, and that the token is current and may write comments and statuses, or pull requests"
 	}
 	return text
 }

@@ -25,20 +25,31 @@ type webServer struct {
 	user, password string
 	secret         string
 	app            *App // nil unless the token is an App's
+	endpoint       *transport.Endpoint
+	auth           transport.AuthMethod
 }
 
 func newHTTPSession(ctx context.Context, to address, options Options, app *App) (session, error) {
+	s, err := newWebServer(ctx, to, options, app)
+	if err != nil {
+		return session{}, err
+	}
+	upload, err := githttp.NewClient(&http.Client{Transport: s}).NewUploadPackSession(s.endpoint, s.auth)
+	return session{upload, s.explain}, err
+}
+
+func newWebServer(ctx context.Context, to address, options Options, app *App) (*webServer, error) {
 	token, err := readToken(options)
 	if app != nil {
 		options.Username = appUser
 		token, err = app.Token(ctx)
 	}
 	if err != nil {
-		return session{}, err
+		return nil, err
 	}
 	roots, err := readRoots(options.CAFile)
 	if err != nil {
-		return session{}, err
+		return nil, err
 	}
 	s := &webServer{app: app}
 	s.password = cmp.Or(token, to.password)
@@ -55,16 +66,11 @@ func newHTTPSession(ctx context.Context, to address, options Options, app *App) 
 			return dial(ctx, network, address)
 		},
 	}
-	endpoint, err := transport.NewEndpoint(strings.TrimRight(to.url.String(), "/"))
-	if err != nil {
-		return session{}, err
-	}
-	var auth transport.AuthMethod
 	if s.secret != "" {
-		auth = &githttp.BasicAuth{Username: s.user, Password: s.password}
+		s.auth = &githttp.BasicAuth{Username: s.user, Password: s.password}
 	}
-	upload, err := githttp.NewClient(&http.Client{Transport: s}).NewUploadPackSession(endpoint, auth)
-	return session{upload, s.explain}, err
+	s.endpoint, err = transport.NewEndpoint(strings.TrimRight(to.url.String(), "/"))
+	return s, err
 }
 
 func readToken(options Options) (string, error) {
@@ -117,7 +123,7 @@ func (s *webServer) RoundTrip(request *http.Request) (*http.Response, error) {
 		}
 		status := strings.TrimSpace(fmt.Sprint(response.StatusCode, " ", http.StatusText(response.StatusCode)))
 		return nil, fmt.Errorf("the server answered %s%s", status, s.cure(response))
-	case request.Method == http.MethodGet && !strings.HasPrefix(response.Header.Get("Content-Type"), "application/x-git-upload-pack-advertisement"):
+	case request.Method == http.MethodGet && !strings.HasPrefix(response.Header.Get("Content-Type"), "application/x-"+request.URL.Query().Get("service")+"-advertisement"):
 		return nil, errors.New("the answer is a web page or a plain file, not Git's; use the URL that git clone takes, " +
 			"and give a token with --git-token-file if the server wants a login")
 	}

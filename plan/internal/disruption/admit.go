@@ -84,6 +84,10 @@ func (a *admission) tryToStart(j *job) {
 		j.hold(eligible, *wait)
 		return
 	}
+	if wait := a.AwaitGates(a.gatesOf(j)); wait != nil {
+		j.hold(eligible, *wait)
+		return
+	}
 	if wait := a.awaitPause(j); wait != nil {
 		j.awaitsPause = true
 		j.hold(eligible, *wait)
@@ -94,6 +98,7 @@ func (a *admission) tryToStart(j *job) {
 	}
 	a.placer.takeRoom(j)
 	a.claim(j)
+	a.noteGates(j)
 	g.forgetHeadroom()
 	if j.surges() {
 		a.loadCanary(g, j)

@@ -42,7 +42,7 @@ func (c *checks) review(j *job) {
 	}
 	j.status = eligible
 	// A job that could not start must not undo a drain that another request is about to carry on.
-	for _, gate := range []func(*job) (*report.Outcome, status){c.outsideWindows, c.onOtherTerms, c.halted, c.unsteady, c.workloadDown, c.noReplacement} {
+	for _, gate := range []func(*job) (*report.Outcome, status){c.outsideWindows, c.onOtherTerms, c.halted, c.unsteady, c.workloadDown, c.noReplacement, c.gateShut} {
 		if wait, as := gate(j); wait != nil {
 			j.hold(as, *wait)
 			return

@@ -2,6 +2,7 @@ package disruption
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/plan/internal/fit"
@@ -45,7 +46,12 @@ func (a *admission) holdsBack(h intent.Handover) *report.Outcome {
 			return new(awaitMove(move))
 		}
 	}
-	return cmp.Or(a.unsafeToHandOver(h.Pool), a.budget.room(h.Pool, h.Slots))
+	roll := a.RollRequest(h.Pool, false)
+	waived := roll.IgnoreGates && slices.ContainsFunc(h.Pool.Machines, func(m *snapshot.Machine) bool { return m.Live() && roll.Covers(m.Born()) })
+	if wait := cmp.Or(a.unsafeToHandOver(h.Pool), a.budget.room(h.Pool, h.Slots)); wait != nil || waived {
+		return wait
+	}
+	return a.AwaitGates(a.GatesOf(h.Pool))
 }
 
 // unsafeToHandOver returns why one of the pool's machines must stay. The other controller would take them all.

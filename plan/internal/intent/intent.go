@@ -39,6 +39,8 @@ type Retire struct {
 	Involuntary bool
 	// Undo retirements take back our own work, and so do not wait for the workloads that it may have hurt.
 	Undo bool
+	// Ungated retirements do not wait for the HealthGates.
+	Ungated bool
 	// Hooks hold a machine that is already terminating. Ours are completed in place of terminating it.
 	Hooks []Hook
 	// Irrevocable retirements are not held back by what may block their drain, and never uncordon on a timeout.

@@ -100,7 +100,7 @@ func ClusterQuery(cloud Cloud, source *spec.Source, record state.Record) (query 
 	for _, name := range slices.Compact(nodePools) {
 		query.Objects = append(query.Objects, world.ObjectQuery{Ref: NodePool(name), StatusPath: ".spec.limits"})
 	}
-	query.Objects = append(query.Objects, awaitedLeases(record)...)
+	query.Objects = slices.Concat(query.Objects, awaitedLeases(record), runningJobs(record))
 	for _, name := range record.GroupNames() {
 		h := record.Groups[name].Handover
 		if h == nil {

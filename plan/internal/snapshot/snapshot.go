@@ -30,6 +30,8 @@ type Snapshot struct {
 	CloudCurrent bool
 	// Moves holds the workloads that our drains have taken pods from, by name.
 	Moves []*Move
+	// Gates holds the HealthGates, by name.
+	Gates []*Gate
 	// WaitingSince holds the answers of Since.
 	WaitingSince map[string]time.Time
 

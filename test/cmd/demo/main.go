@@ -21,6 +21,7 @@ const defaultScene = "rollout"
 
 var scenes = map[string]func(*stage){
 	"cluster-api": clusterAPIScene,
+	"gates":       gatesScene,
 	"gke":         gkeScene,
 	"lifecycle":   lifecycleScene,
 	"rollout":     rolloutScene,

@@ -28,6 +28,8 @@ type stage struct {
 	server  *gitserver.HTTPServer
 	watcher *live.Watcher
 	daemon  *exec.Cmd
+	// env holds further variables for nodetide.
+	env []string
 	// manifests is the content of the repository's one file.
 	manifests string
 	lookedAt  time.Time
@@ -154,6 +156,7 @@ func (s *stage) commit(message string) {
 func (s *stage) command(line string) *exec.Cmd {
 	cmd := exec.CommandContext(s.ctx, filepath.Join("bin", "nodetide"), strings.Fields(strings.ReplaceAll(line, "$REPO", s.server.URL))...)
 	cmd.Env = append(s.box.Environ(), "NODETIDE_CLOUD_POLL=250ms", "NODETIDE_LEASE_DURATION=4s", "NODETIDE_INTERVAL=500ms", "TMPDIR="+s.box.Dir)
+	cmd.Env = append(cmd.Env, s.env...)
 	return cmd
 }
 

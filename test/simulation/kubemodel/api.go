@@ -43,6 +43,8 @@ func (c *Cluster) Do(_ context.Context, o op.ClusterOp) (err error) {
 		err = c.setPodTolerations(o)
 	case op.KeepOutput:
 		c.Output = o.Text
+	case op.StartJob:
+		c.startJob(o)
 	case op.Scale:
 		err = c.scale(o)
 	case op.SetToleration:

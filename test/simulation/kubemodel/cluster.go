@@ -17,6 +17,8 @@ const UID = "6f1f3c1e-8a4b-4c55-9d0e-2b7a1c9e5f10"
 
 // Cluster implements reconcile.Cluster. The facts that it hands out are replaced, never edited.
 type Cluster struct {
+	// Jobs holds those that nodetide has started, in order.
+	Jobs []*StartedJob
 	// Deprecated is what the API server's metric says. Set it before it is asked for.
 	Deprecated []world.DeprecatedAPI
 	// Server is where the daemon reaches the API. It is zero for the kubernetes Service.

@@ -32,6 +32,8 @@ func (c *Cluster) extras() world.Extras {
 	for _, asked := range c.query.Objects {
 		if n := c.node(asked.Ref.Name); asked.Ref.Kind == "Lease" && n != nil {
 			extras.Objects[asked.Ref] = world.Object{Read: world.Observed(), Exists: true, Status: n.renewed.Format(time.RFC3339Nano)}
+		} else if asked.Ref.Kind == "Job" {
+			extras.Objects[asked.Ref] = c.jobFacts(asked.Ref)
 		} else if asked.Ref.Kind == "NodePool" {
 			limits, exists := c.NodePools[asked.Ref.Name]
 			extras.Objects[asked.Ref] = world.Object{Read: world.Observed(), Exists: exists, Status: limits, Original: c.NodePoolOriginals[asked.Ref.Name]}

@@ -40,8 +40,9 @@ func (t *trial) underLoad(hold *intent.Trial) (proven bool) {
 	}
 	t.record.Healthy = cmp.Or(t.record.Healthy, t.Now)
 	soaked := t.record.Healthy.Add(t.pool.Rollout().Soak.Std())
-	t.record.Proven = t.Reached(soaked)
-	hold.Wait = new(report.Await(report.Progress, "the canary to stay healthy", soaked, "the rollout goes on"))
+	gated := t.AwaitGates(t.gates())
+	t.record.Proven = t.Reached(soaked) && gated == nil
+	hold.Wait = cmp.Or(gated, new(report.Await(report.Progress, "the canary to stay healthy", soaked, "the rollout goes on")))
 	return t.record.Proven
 }
 
@@ -121,11 +122,11 @@ func (r *stage) tryUnasked(pool *snapshot.Pool) {
 	t.identify(r.abortOf(pool, target), nil)
 	defer t.showProgress()
 	if !t.aborted() {
-		t.noteFailure(t.workloadFault())
+		t.noteFailure(cmp.Or(t.workloadFault(), t.gateFault()))
 	}
 	hold := &intent.Trial{}
 	switch {
-	case t.stale == 0 && t.short() == nil:
+	case t.stale == 0 && t.short() == nil && (t.record.Failed != nil || t.lastGates()):
 		t.succeed()
 	case t.record.Failed != nil:
 		t.fail()

@@ -104,6 +104,8 @@ func (r *stage) sort(pool *snapshot.Pool, g *provider.Target) (stale []intent.Re
 		if request.Why == "" && g.Build != nil && !slices.Contains(pool.Group.Zones, m.Instance.Zone) {
 			request.Why = "in a zone that the group has left"
 		}
+		// A commit that goes back to the last good template is a rollback too.
+		request.Ungated = (g.Proven && g.Behind(m) != "") || (roll.IgnoreGates && roll.Covers(m.Born()))
 		if roll.Covers(m.Born()) {
 			request.Windowed = request.Windowed && !roll.IgnoreWindows
 			if request.Why == "" {
@@ -144,7 +146,7 @@ func (r *stage) freeze(pool *snapshot.Pool, wait report.Outcome) {
 		}
 		if claim := r.Record.Retirements[m.Instance.ID]; claim != nil && claim.Halt == nil && claim.Stage == string(report.Rollout) && !claim.Free {
 			request := intent.Stale(m, report.ByCommit, claim.Why)
-			request.Reason, request.Manner = claim.Reason, intent.Manner(claim.Manner)
+			request.Reason, request.Manner, request.Ungated = claim.Reason, intent.Manner(claim.Manner), !claim.Gated
 			if claim.Reason == report.TopicStale || claim.Reason == report.TopicResize {
 				r.wants.Retire = append(r.wants.Retire, request)
 			}

@@ -52,7 +52,7 @@ func (t *trial) judge() {
 	} else if t.record.Launching.IsZero() {
 		t.record.Launching = t.Now
 	}
-	if t.stale == 0 && !awaited && len(relapsed) == 0 && t.short() == nil && (healthy > 0 || t.goal.Build == nil) {
+	if t.stale == 0 && !awaited && len(relapsed) == 0 && t.short() == nil && (healthy > 0 || t.goal.Build == nil) && (t.goal.Proven || t.lastGates()) {
 		t.succeed()
 		return
 	}
@@ -63,7 +63,7 @@ func (t *trial) judge() {
 		}
 		return
 	}
-	t.noteFailure(cmp.Or(t.fault(joining, relapsed), t.workloadFault()))
+	t.noteFailure(cmp.Or(t.fault(joining, relapsed), t.workloadFault(), t.gateFault()))
 	switch {
 	case t.record.Failed != nil:
 		t.fail()
