@@ -61,15 +61,15 @@ ifeq ($(RACE),1)
 else
 	$(TEST) $(PKGS)
 endif
-	@$(if $(TAGS),,echo 'Not run here: the tests that need moto, Ansible, promtool, Gitea, Chromium, gpg or ssh-keygen, and the upgrade from the last release. `make test-all` runs those too.')
+	@$(if $(TAGS),,echo 'Not run here: the tests that need moto, Ansible, promtool, Prometheus, Gitea, Chromium, gpg or ssh-keygen, and the upgrade from the last release. `make test-all` runs those too.')
 
 test-all: ## Run those, and the tests that need other programs, which it installs or names
 	@for program in gpg ssh-keygen; do command -v $$program >/dev/null || { echo "Install $$program (on Debian: apt-get install gnupg openssh-client), and run this again." >&2; exit 1; }; done
-	@$(TOOLS) moto_server ansible-playbook promtool gitea >/dev/null
+	@$(TOOLS) moto_server ansible-playbook promtool gitea prometheus >/dev/null
 	@$(MAKE) --no-print-directory test TAGS=alltools
 
 test-life: ## Play SEEDS (200) random lives of the simulation
-	go test ./test/simulation -timeout 0 -run 'TestRandom(Life|Controllers|ControlPlane|Partitions|GKE|Maintenance|Upgrades|Etcd|Refreshes)' -seeds=$(or $(SEEDS),200)
+	go test ./test/simulation -timeout 0 -run 'TestRandom(Life|Controllers|ControlPlane|Partitions|GKE|Maintenance|Upgrades|Etcd|Refreshes|Gates)' -seeds=$(or $(SEEDS),200)
 
 # What each neighbour's tests need. They are installed first, since the tests have no network.
 NEIGHBOURS ?= ClusterAPI Karpenter Flux KEDA OpenTofu

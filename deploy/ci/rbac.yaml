@@ -9,7 +9,7 @@ rules:
   - {apiGroups: [""], resources: [persistentvolumes, persistentvolumeclaims], verbs: [list, watch]}
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
   - {apiGroups: [apps], resources: [daemonsets, deployments, statefulsets], verbs: [list, watch]}
-  - {apiGroups: [batch], resources: [cronjobs], verbs: [list, watch]}
+  - {apiGroups: [batch], resources: [cronjobs, jobs], verbs: [list, watch]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list, watch]}
   - {apiGroups: [storage.k8s.io], resources: [volumeattachments], verbs: [list, watch]}
   - {nonResourceURLs: [/metrics], verbs: [get]}
@@ -40,6 +40,8 @@ rules:
     resources: [configmaps]
     resourceNames: [nodetide-state, nodetide-overrides, nodetide-status, nodetide-pools, aws-auth, kubeadm-config, kubelet-config, kube-proxy]
     verbs: [get, list, watch]
+  # For `promote` and `fleet`, which ask whether a daemon runs.
+  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [nodetide], verbs: [get]}
   # Spot recommendations. Move this if --spot-advice-namespace names another.
   - {apiGroups: [""], resources: [events], verbs: [list, watch]}
 ---

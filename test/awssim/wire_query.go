@@ -47,6 +47,8 @@ var (
 		"Ipv6Addresses":        "ipv6AddressesSet",
 		"PrivateIpAddresses":   "privateIpAddressesSet",
 		"Instance.State":       "instanceState",
+		"Image.State":          "imageState",
+		"Image.OwnerId":        "imageOwnerId",
 		"IpPermissions":        "ipPermissions",
 		"IpRanges":             "ipRanges",
 		"Ipv6Ranges":           "ipv6Ranges",

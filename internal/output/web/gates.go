@@ -44,7 +44,7 @@ func gateViews(plan *report.Report, history []report.Entry, c clock) (views []ga
 
 func drainsUnder(g *report.Gate, history []report.Entry) []report.Entry {
 	return slices.DeleteFunc(slices.Clone(history), func(e report.Entry) bool {
-		return !strings.HasPrefix(e.What, "cordon") || e.At.Before(g.Readings[0].At) || (len(g.Groups) > 0 && !slices.Contains(g.Groups, e.Object.Group))
+		return !strings.HasSuffix(e.What, " (cordon)") || e.At.Before(g.Readings[0].At) || (len(g.Groups) > 0 && !slices.Contains(g.Groups, e.Object.Group))
 	})
 }
 

@@ -21,12 +21,20 @@ func (p *pass) gatesOf(j *job) []*snapshot.Gate {
 	return nil
 }
 
-// gateShut keeps anything from being launched for a job while a query does not pass.
-func (c *checks) gateShut(j *job) (*report.Outcome, status) {
-	for _, g := range c.gatesOf(j) {
+// shutGate returns one that cannot be asked, or whose query does not pass.
+func (p *pass) shutGate(j *job) *snapshot.Gate {
+	for _, g := range p.gatesOf(j) {
 		if g.Refusal != "" || (g.Spec.Job == nil && g.Answer != report.GatePasses) {
-			return c.AwaitGate(g), parked
+			return g
 		}
+	}
+	return nil
+}
+
+// gateShut keeps anything from being launched for a job that could not start.
+func (c *checks) gateShut(j *job) (*report.Outcome, status) {
+	if g := c.shutGate(j); g != nil {
+		return c.AwaitGate(g), parked
 	}
 	return nil, parked
 }

@@ -54,7 +54,7 @@ func (i Inspector) Obstacles(m *snapshot.Machine, delegated bool) (obstacles []O
 // Retirement returns what `nodetide retire` of a live machine would wait for, apart from a window.
 func (i Inspector) Retirement(m *snapshot.Machine) *report.Outcome {
 	c := i.checks
-	j := &job{Retire: intent.Retire{Machine: m, Reason: report.TopicRequested, Manner: intent.Replace, Lost: c.dead(m)}}
+	j := &job{Retire: intent.Retire{Machine: m, Reason: report.TopicRequested, Manner: intent.Replace, Lost: c.dead(m), Ungated: true}}
 	if m.Class == snapshot.Static {
 		j.Manner, j.Lost = intent.InPlace, false
 	} else if pace := c.wants.Paces[m.Pool]; pace != nil {
@@ -63,6 +63,11 @@ func (i Inspector) Retirement(m *snapshot.Machine) *report.Outcome {
 	c.review(j)
 	if j.status != eligible {
 		return &j.change.Outcome
+	}
+	// This is stored for every node, and so must not change with each reading.
+	j.Ungated = false
+	if g := c.shutGate(j); g != nil {
+		return new(report.Block("gate %s does not pass", g.Name))
 	}
 	return c.budget.shortage(j)
 }
