@@ -94,6 +94,8 @@ linters:
           deny: &adapters-and-above
             - {pkg: github.com/nodetide/nodetide/internal/kube, desc: adapters are wired together from above}
             - {pkg: github.com/nodetide/nodetide/internal/host, desc: adapters are wired together from above}
+            - {pkg: github.com/nodetide/nodetide/internal/prometheus, desc: adapters are wired together from above}
+            - {pkg: github.com/nodetide/nodetide/internal/promote, desc: imports point down}
             - {pkg: github.com/nodetide/nodetide/internal/provider/, desc: adapters are wired together from above}
             - {pkg: github.com/nodetide/nodetide/internal/source/, desc: adapters are wired together from above}
             - {pkg: github.com/nodetide/nodetide/internal/output/, desc: adapters are wired together from above}
@@ -119,6 +121,10 @@ linters:
         host:
           list-mode: lax
           files: ["${config-path}/internal/host/**", "!$test"]
+          deny: *adapters-and-above
+        prometheus:
+          list-mode: lax
+          files: ["${config-path}/internal/prometheus/**", "!$test"]
           deny: *adapters-and-above
         aws:
           list-mode: lax

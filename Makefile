@@ -105,17 +105,39 @@ lint: ## Run golangci-lint on PKGS, tests included
 vet: ## Run go vet on PKGS
 	go vet -tags hosts,alltools,neighbours $(PKGS)
 
-soak: ## Run each fuzz target for FUZZTIME (1m), the simulation with SEEDS (10000) seeds, the breaks, the neighbours, a minor upgrade of the real hosts, and the end-to-end tests on the next Kubernetes
+SHARES = 20
+PARTS ?= fuzz large-files every-write $(addprefix lives-,$(shell seq $(SHARES))) breaks neighbours upgrade next
+# A part that has passed is not run again until the code changes.
+SOAKED = bin/soaked/$(shell { git rev-parse 'HEAD^{tree}'; git status --porcelain; git diff HEAD; echo $(PKGS) $(FUZZTIME) $(SEEDS); } | git hash-object --stdin)
+
+soak: ## Run the long sweeps, for hours, and go on where the last run stopped; PARTS picks some
+	@set -e; soaked=$(SOAKED); mkdir -p $$soaked; for part in $(PARTS); do \
+		if [ -e $$soaked/$$part ]; then echo "$$part has passed."; else $(MAKE) --no-print-directory soak-$$part; touch $$soaked/$$part; fi; \
+	done
+
+soak-fuzz:
 	@set -e; for dir in $$(go list -f '{{.Dir}}' $(PKGS)); do \
 		for target in $$(cat "$$dir"/*_test.go 2>/dev/null | sed -n 's/^func \(Fuzz[A-Za-z0-9_]*\)(.*/\1/p'); do \
 			echo "$$target"; go test "$$dir" -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME); \
 		done; \
 	done
+
+soak-large-files:
 	go test -tags alltools ./internal/source/git -timeout 0 -v -run LargeFile -commit-every=1
-	go test ./test/simulation -timeout 0 -every-write -seeds=$(or $(SEEDS),10000)
-	$(MAKE) --no-print-directory breaks
-	$(MAKE) --no-print-directory test-neighbours
+
+soak-every-write:
+	go test ./test/simulation -timeout 0 -every-write -skip TestRandom
+
+soak-lives-%:
+	go test ./test/simulation -timeout 0 -run TestRandom -seeds=$(or $(SEEDS),10000) -share=$* -shares=$(SHARES)
+
+soak-breaks: breaks
+soak-neighbours: test-neighbours
+
+soak-upgrade:
 	$(MAKE) --no-print-directory test-hosts FROM=1.33.4 RUN=TestUpgrade
+
+soak-next:
 	NODETIDE_TEST_KUBERNETES=next $(MAKE) --no-print-directory test PKGS="./test/sandbox ./test/e2e"
 
 breaks: ## Break each safety rule of the product in turn, and require the simulation to notice

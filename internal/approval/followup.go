@@ -54,9 +54,8 @@ func (g *Guard) judgeTemplate(c Change, shown bool, p *plan.Plan) (faults []stri
 	}
 	caused := shown || in.topics[report.TopicCreate] > 0
 	for _, field := range c.Fields {
-		if field.Name == "template.latency" && g.stages[report.Latency] {
-			caused = true
-		} else if in.topics[report.TopicUpgrade] > 0 && (field.Name == "template.image" || field.Name == "template.version") {
+		upgraded := in.topics[report.TopicUpgrade] > 0 && (field.Name == "template.image" || field.Name == "template.version")
+		if upgraded || (field.Name == "template.latency" && g.stages[report.Latency]) {
 			caused = true
 		} else if ofTemplate(field) && !targets(in.fields, field) {
 			faults = append(faults, describeField(c, field, in.fields))

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nodetide/nodetide/internal/kubetext"
+	"github.com/nodetide/nodetide/internal/k8stext"
 	"github.com/nodetide/nodetide/internal/model/op"
 	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/internal/model/world"
@@ -42,7 +42,7 @@ func (h *Hosts) Read(ctx context.Context, host world.HostRef, want world.HostWan
 		s.call("read_control_plane")
 	}
 	if want.Upgrade {
-		s.call("read_upgrade", want.Patches, kubetext.DeprecatedMetric)
+		s.call("read_upgrade", want.Patches, k8stext.DeprecatedMetric)
 	}
 	if len(want.Probes) > 0 {
 		s.call("read_ca")

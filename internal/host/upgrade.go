@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nodetide/nodetide/internal/kubetext"
+	"github.com/nodetide/nodetide/internal/k8stext"
 	"github.com/nodetide/nodetide/internal/model/op"
 	"github.com/nodetide/nodetide/internal/model/world"
 )
@@ -44,8 +44,8 @@ func parseControlPlane(found answer) world.HostControlPlane {
 // parseUpgrade keeps a failure to itself, since other work shares the reading.
 func parseUpgrade(found answer) world.HostUpgrade {
 	text, decodeErr := base64.StdEncoding.DecodeString(found.one("kubelet-config"))
-	settings, settingsErr := kubetext.KubeletSettings(string(text))
-	deprecated, metricErr := kubetext.DeprecatedAPIs(found["deprecated"])
+	settings, settingsErr := k8stext.KubeletSettings(string(text))
+	deprecated, metricErr := k8stext.DeprecatedAPIs(found["deprecated"])
 	facts := world.HostUpgrade{Problem: brief(found.one("upgrade-problem")), Deprecated: deprecated, Edits: found["edit"], Kubelet: settings}
 	if err := cmp.Or(decodeErr, settingsErr, metricErr); err != nil {
 		facts.Problem = brief(fmt.Sprint("reading its kubelet's configuration and its metrics: ", err))

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nodetide/nodetide/internal/kubetext"
+	"github.com/nodetide/nodetide/internal/k8stext"
 	"github.com/nodetide/nodetide/internal/model/world"
 )
 
@@ -47,10 +47,10 @@ func (c *Client) readDeprecated(ctx context.Context) ([]world.DeprecatedAPI, err
 	var lines []string
 	scanner := bufio.NewScanner(body)
 	for scanner.Scan() {
-		if strings.HasPrefix(scanner.Text(), kubetext.DeprecatedMetric+"{") {
+		if strings.HasPrefix(scanner.Text(), k8stext.DeprecatedMetric+"{") {
 			lines = append(lines, scanner.Text())
 		}
 	}
-	apis, err := kubetext.DeprecatedAPIs(lines)
+	apis, err := k8stext.DeprecatedAPIs(lines)
 	return apis, cmp.Or(scanner.Err(), err)
 }

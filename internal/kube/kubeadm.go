@@ -18,7 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 
-	"github.com/nodetide/nodetide/internal/kubetext"
+	"github.com/nodetide/nodetide/internal/k8stext"
 	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/internal/model/world"
 )
@@ -156,7 +156,7 @@ func configMapPointer(m *corev1.ConfigMap) pointer {
 		tuning, err := parseKubeletTuning(m.Data[kubeletConfigKey])
 		p.add(world.Address{}, err)
 		p.tuning.Kubelet = tuning
-		p.kubelet, _ = kubetext.KubeletSettings(m.Data[kubeletConfigKey]) // It has just been parsed.
+		p.kubelet, _ = k8stext.KubeletSettings(m.Data[kubeletConfigKey]) // It has just been parsed.
 	case discoveryName:
 		p.add(kubeconfigServer(m.Data[discoveryKey]))
 		p.unsigned = unsignedSince(m)

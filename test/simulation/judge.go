@@ -203,42 +203,46 @@ func (s *Sim) requireCleanRecord() {
 	s.t.Helper()
 	record := s.Record()
 	if !s.supervisor.dismantle {
-		for _, g := range s.inForce.Owned {
-			delete(record.Owned, g.CloudName())
-			delete(record.Roles, nodeRole)
-		}
-		for key, owned := range record.Owned {
-			if strings.Contains(s.inForce.More, "kind: NodeGroup, metadata: {name: "+owned.Manifest+"}") {
-				delete(record.Owned, key)
-			}
-		}
-		for _, b := range s.inForce.Balancers {
-			delete(record.Balancers, "nginx/"+b.Name)
-		}
-		for key, b := range record.Balancers {
-			if strings.Contains(s.inForce.More, "kind: LoadBalancer, metadata: {name: "+b.Name+"}, spec: {provider: "+string(b.Provider)) {
-				delete(record.Balancers, key)
-			}
-		}
-		for key, name := range record.Names {
-			if strings.Contains(s.inForce.More, "address: "+name.Name) && name.Passing == nil {
-				delete(record.Names, key)
-			}
-		}
-		// What was done within the last day is remembered.
-		maps.DeleteFunc(record.Repairs, func(_ string, r *state.Repair) bool { return r.Failure == nil && r.Reboot.Asked.IsZero() })
-		clear(record.Returned)
-		if k := cmp.Or(record.Kubernetes, &state.Kubernetes{}); s.inForce.Kubernetes != "" && k.Upgrade == nil && k.Nodes == k.ControlPlane {
-			record.Kubernetes, record.EtcdMembers = nil, nil
-		}
-		if l := record.Latency; l != nil && l.Hop == nil && l.Withdrawn == "" && strings.Contains(s.inForce.More, "kind: LatencyProfile") {
-			record.Latency = nil
-		}
-		if e := record.Endpoint; e != nil && e.Move == nil && len(e.FormerNames) == 0 {
-			record.Endpoint = nil
-		}
+		s.dropWanted(&record)
 	}
 	require.True(s.t, record.Equal(state.Record{Binding: record.Binding, Joined: record.Joined, Unjoined: record.Unjoined}), "left in the record: %s", state.Encode(record))
+}
+
+func (s *Sim) dropWanted(record *state.Record) {
+	for _, g := range s.inForce.Owned {
+		delete(record.Owned, g.CloudName())
+		delete(record.Roles, nodeRole)
+	}
+	for key, owned := range record.Owned {
+		if strings.Contains(s.inForce.More, "kind: NodeGroup, metadata: {name: "+owned.Manifest+"}") {
+			delete(record.Owned, key)
+		}
+	}
+	for _, b := range s.inForce.Balancers {
+		delete(record.Balancers, "nginx/"+b.Name)
+	}
+	for key, b := range record.Balancers {
+		if strings.Contains(s.inForce.More, "kind: LoadBalancer, metadata: {name: "+b.Name+"}, spec: {provider: "+string(b.Provider)) {
+			delete(record.Balancers, key)
+		}
+	}
+	for key, name := range record.Names {
+		if strings.Contains(s.inForce.More, "address: "+name.Name) && name.Passing == nil {
+			delete(record.Names, key)
+		}
+	}
+	// What was done within the last day is remembered.
+	maps.DeleteFunc(record.Repairs, func(_ string, r *state.Repair) bool { return r.Failure == nil && r.Reboot.Asked.IsZero() })
+	clear(record.Returned)
+	if k := cmp.Or(record.Kubernetes, &state.Kubernetes{}); s.inForce.Kubernetes != "" && k.Upgrade == nil && k.Nodes == k.ControlPlane {
+		record.Kubernetes, record.EtcdMembers = nil, nil
+	}
+	if l := record.Latency; l != nil && l.Hop == nil && l.Withdrawn == "" && strings.Contains(s.inForce.More, "kind: LatencyProfile") {
+		record.Latency = nil
+	}
+	if e := record.Endpoint; e != nil && e.Move == nil && len(e.FormerNames) == 0 {
+		record.Endpoint = nil
+	}
 }
 
 func (s *Sim) checkPass(result reconcile.Result) {

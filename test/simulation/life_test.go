@@ -18,8 +18,10 @@ import (
 const fewSeeds = 15
 
 var (
-	seeds = flag.Uint64("seeds", fewSeeds, "how many random lives to play")
-	seed  = flag.Uint64("seed", 0, "replay one random life, with its whole trace")
+	seeds  = flag.Uint64("seeds", fewSeeds, "how many random lives to play")
+	shares = flag.Uint64("shares", 1, "into how many shares the seeds are dealt")
+	share  = flag.Uint64("share", 1, "which of those to play, from 1")
+	seed   = flag.Uint64("seed", 0, "replay one random life, with its whole trace")
 )
 
 const (
@@ -61,11 +63,11 @@ func TestASeedGivesOneLife(t *testing.T) {
 func eachSeed(t *testing.T, count uint64, play func(*testing.T, Options)) {
 	t.Parallel()
 	name := t.Name()
-	from, to, trace := uint64(1), count, 0
+	from, to, trace := *share, count, 0
 	if *seed != 0 {
 		from, to, trace = *seed, *seed, 1<<20
 	}
-	for n := from; n <= to; n++ {
+	for n := from; n <= to; n += *shares {
 		t.Run(fmt.Sprint(n), func(t *testing.T) {
 			t.Parallel()
 			t.Cleanup(func() {

@@ -13,7 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/eks"
 	ekstypes "github.com/aws/aws-sdk-go-v2/service/eks/types"
 
-	"github.com/nodetide/nodetide/internal/kubetext"
+	"github.com/nodetide/nodetide/internal/k8stext"
 	"github.com/nodetide/nodetide/internal/model/op"
 	"github.com/nodetide/nodetide/internal/model/world"
 )
@@ -145,7 +145,7 @@ func calledAPIs(insight *ekstypes.Insight) (apis []world.DeprecatedAPI) {
 		if path == nil || len(detail.ClientStats) == 0 {
 			continue
 		}
-		api := world.DeprecatedAPI{Name: kubetext.APIName(path[1], path[2], path[3]), RemovedIn: world.MinorOf(sdk.ToString(detail.StopServingVersion))}
+		api := world.DeprecatedAPI{Name: k8stext.APIName(path[1], path[2], path[3]), RemovedIn: world.MinorOf(sdk.ToString(detail.StopServingVersion))}
 		for _, client := range detail.ClientStats {
 			api.Callers = append(api.Callers, sdk.ToString(client.UserAgent))
 		}

@@ -16,7 +16,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/object"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
 	githttp "github.com/go-git/go-git/v5/plumbing/transport/http"
-	"github.com/go-git/go-git/v5/storage/memory"
+	memstore "github.com/go-git/go-git/v5/storage/memory"
 
 	"github.com/nodetide/nodetide/internal/source"
 )
@@ -24,7 +24,7 @@ import (
 // Commit is one that exists only in memory until it is pushed.
 type Commit struct {
 	repository *Repository
-	objects    *memory.Storage
+	objects    *memstore.Storage
 	hash       plumbing.Hash
 }
 
@@ -33,7 +33,7 @@ func (r *Repository) CanPush() bool { return strings.HasPrefix(r.address.scheme,
 
 // Commit changes one file of a snapshot that Fetch returned. It takes its parent's time, so that the same edit always has the same ID.
 func (r *Repository) Commit(on source.Snapshot, file string, content []byte, message string) (*Commit, error) {
-	base, c := on.FS.(treeFS).tree, &Commit{repository: r, objects: memory.NewStorage()}
+	base, c := on.FS.(treeFS).tree, &Commit{repository: r, objects: memstore.NewStorage()}
 	parent, err := object.GetCommit(base.store, plumbing.NewHash(on.Revision))
 	if err != nil {
 		return nil, err

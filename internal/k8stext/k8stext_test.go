@@ -1,4 +1,4 @@
-package kubetext
+package k8stext
 
 import (
 	"testing"

@@ -1,5 +1,5 @@
-// Package kubetext reads what Kubernetes' components write, whether that comes through the API or from a machine.
-package kubetext
+// Package k8stext reads what Kubernetes' components write, whether that comes through the API or from a machine.
+package k8stext
 
 import (
 	"fmt"
