@@ -3,6 +3,7 @@ package reconcile
 import (
 	"bytes"
 	"context"
+	"errors"
 	"reflect"
 	"slices"
 	"time"
@@ -37,15 +38,21 @@ func (r *Reconciler) publish(ctx context.Context, result *Result) {
 	writing := !r.readOnly() && !r.config.Dismantle && r.config.MayWrite()
 	if !k.loaded && writing {
 		// Whatever the writer before us has announced is not announced again.
-		if earlier, err := r.config.Cluster.LoadStatus(ctx); err == nil {
+		switch earlier, err := r.config.Cluster.LoadStatus(ctx); {
+		case errors.Is(err, state.ErrDamaged):
+		case err != nil:
+			// Writing over it would lose how long each release has soaked.
+			r.config.Log.Warn("the status was not read, and so is not stored", "error", err)
+			result.Next = earliest(result.Next, r.config.Now().Add(statusInterval))
+			return
+		default:
 			k.stored, k.nodes.stored = essence(earlier), earlier.Nodes
 			k.nodes.compare(r.config.Now())
 			k.readiness(&earlier.Plan)
-			k.releases = releasesOf(&earlier.Plan)
+			k.releases = releasesOf(&earlier.Plan, earlier.At)
 		}
 	}
-	k.releases.carryOn(current)
-	k.releases = releasesOf(current)
+	k.releases = k.releases.carryOn(current)
 	events := k.readiness(current)
 	for _, change := range current.Changes {
 		if before := k.outcomes[change.ID]; before.State != change.Outcome.State || before.Detail != change.Outcome.Detail {

@@ -88,8 +88,9 @@ func (f *Fleet) fromWaves(ctx context.Context, c *cluster, catalog Catalog, pres
 	// The first wave's image may be hidden from us. The owner of the present one is trusted in any case.
 	var original world.Image
 	region := f.cluster(first.Cluster).region()
-	if upstream, err := f.config.Catalog(ctx, region); err == nil {
-		original, _ = upstream.Image(ctx, first.Image)
+	upstream, unread := f.config.Catalog(ctx, region)
+	if unread == nil {
+		original, unread = upstream.Image(ctx, first.Image)
 	}
 	if region == c.region() && original.ID != "" {
 		next.Image = original
@@ -98,8 +99,8 @@ func (f *Fleet) fromWaves(ctx context.Context, c *cluster, catalog Catalog, pres
 	owners := slices.DeleteFunc(slices.Compact([]string{present.Owner, original.Owner}), func(owner string) bool { return owner == "" })
 	found, err := catalog.ImagesNamed(ctx, first.ImageName, owners)
 	switch {
-	case err != nil:
-		return next, unknown("%v", err)
+	case err != nil || (len(found) == 0 && unread != nil):
+		return next, unknown("%v", cmp.Or(err, unread))
 	case len(found) == 0:
 		return next, waiting("%s has no image named %s from this account or from the owner of either image", c.region(), first.ImageName)
 	case len(found) > 1:
@@ -122,8 +123,10 @@ func minorIn(name string) int {
 // unsuited keeps a kubelet from getting ahead of its control plane, or going back a minor version.
 func unsuited(c *cluster, group string, present world.Image, next candidate) *hold {
 	runs, allowed := minorIn(present.Name), 0
+	var unread error
 	if next.minor != 0 && next.minor != runs {
-		if status, err := c.status(); err == nil {
+		var status report.Status
+		if status, unread = c.status(); unread == nil {
 			allowed = world.MinorOf(cmp.Or(status.Plan.Kubernetes, &report.Kubernetes{}).Nodes)
 			runs = cmp.Or(world.MinorOf(cmp.Or(cmp.Or(status.Plan.Group(group), &report.Group{}).Release, &report.Release{}).Kubernetes), runs)
 		}
@@ -134,6 +137,8 @@ func unsuited(c *cluster, group string, present world.Image, next candidate) *ho
 		return waiting("%s is for %s, and the group runs on %s", next.Name, next.Architecture, present.Architecture)
 	case next.minor != 0 && next.minor < runs:
 		return waiting("%s is for Kubernetes %s, and the group is past that", next.Name, world.MinorVersion(next.minor))
+	case allowed != 0 && next.minor > allowed && unread != nil:
+		return unknown("%s is for Kubernetes %s, and %s cannot be read: %v", next.Name, world.MinorVersion(next.minor), c.name, unread)
 	case allowed != 0 && next.minor > allowed:
 		return waiting("%s is for Kubernetes %s, and no status of %s shows that its nodes may run that", next.Name, world.MinorVersion(next.minor), c.name)
 	}

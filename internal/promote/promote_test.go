@@ -172,6 +172,13 @@ func TestWhatProductionWaitsFor(t *testing.T) {
 			e.clouds["eu-west-1"].RegisterImage(awssim.Image{ID: "ami-666", Name: "node-1.34-v2", Owner: "a stranger"})
 			e.clouds["eu-west-1"].RegisterImage(awssim.Image{ID: "ami-e2", Name: "node-1.34-v2", Pending: true})
 		},
+		"unknown: node-1.34-v2 is for Kubernetes 1.35, and prod cannot be read": func(e *estate) {
+			delete(e.statuses, "prod")
+			for _, name := range []string{"dev", "staging"} {
+				e.edit(name, `"1.34"`, `"1.35"`)
+				e.runs(name, "2", 2*day).Release.Kubernetes = "1.35.0"
+			}
+		},
 		"is for Kubernetes 1.35, and no status of prod shows": func(e *estate) {
 			e.edit("prod", `"1.34"`, `"1.35"`)
 			for _, name := range []string{"dev", "staging"} {

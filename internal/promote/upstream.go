@@ -86,7 +86,10 @@ func (f *Fleet) soakedIn(w wave) (soaked, *hold) {
 	}
 	release, gates := *group.Release, []string{}
 	for _, gate := range status.Plan.GatesOf(w.Name) {
-		gates = append(gates, gate.Name)
+		// A Job is not run during the soak, and may never have met this release.
+		if gate.Limit() != "" {
+			gates = append(gates, gate.Name)
+		}
 	}
 	return soaked{w, release, fmt.Sprintf("%s has run %s since %s, now on %s: %s healthy and awake, of the %s needed; gates: %s",
 		w.GroupRef, describe(&release), release.First.UTC().Format(time.RFC3339), report.Plural(group.Ready, "node"),

@@ -117,7 +117,7 @@ func TestAGateStartsJobsFromACronJob(t *testing.T) {
 	r.awaitStatus("the rollout to end", settled)
 	assert.Len(t, r.instances(running(secondImage)), 2)
 	jobs := r.kubectl("get", "jobs", "--namespace=storage", "--no-headers")
-	assert.Equal(t, 4, strings.Count(jobs, "Complete"), "before each drain, under the canary's load, and at the end: %s", jobs)
+	assert.Equal(t, 4, strings.Count(jobs, "Complete"), "before each drain, after the soak, and at the end: %s", jobs)
 
 	r.nodetide("roll", "workers", "--ignore-gates", "--reason", "the fix").exits(0)
 	r.until("the roll", func() bool { return len(r.instances(ended)) == 4 })

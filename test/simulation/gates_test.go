@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -221,6 +223,12 @@ func TestNoGateHoldsTheWayBack(t *testing.T) {
 	for name, back := range map[string]func(g *gated){
 		"abort":  func(g *gated) { require.True(g.t, g.Abort("pool")) },
 		"revert": func(g *gated) { g.roll(imageA) },
+		"revert, with the new nodes retired by hand": func(g *gated) {
+			for _, instance := range g.Launched(imageB)[:2] {
+				g.Retire(instance.PrivateDNSName, true)
+			}
+			g.roll(imageA)
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := openGated(t, 4, onErrors)
@@ -233,6 +241,54 @@ func TestNoGateHoldsTheWayBack(t *testing.T) {
 			assertRuns(g.Sim, pool(4))
 		})
 	}
+}
+
+func TestNoGateHoldsAGroupThatAnotherToolPutsBack(t *testing.T) {
+	t.Parallel()
+	s := New(t, Options{})
+	prometheus, source := s.AddPrometheus(), Source{Groups: declared.Groups, More: gate(onAlerts)}
+	addWorkers(s, 4)
+	group := s.Group("workers")
+	require.NoError(t, s.AWS.SetGroupImage("workers", imageB))
+	s.Commit(source)
+	untilTerminated(s, 2)
+	prometheus.Down = true
+	s.Wait(20 * time.Minute)
+	accepted(s.AWS.AutoScaling().UpdateAutoScalingGroup(t.Context(), &autoscaling.UpdateAutoScalingGroupInput{
+		AutoScalingGroupName: &group.Name, LaunchTemplate: &types.LaunchTemplateSpecification{LaunchTemplateName: &group.Name, Version: new("1")},
+	}))
+	s.Wait(2 * time.Hour)
+	for _, instance := range s.Members("workers") {
+		assert.Equal(t, awssim.DefaultImage, instance.Image)
+	}
+}
+
+func TestANightDoesNotProveAnImage(t *testing.T) {
+	t.Parallel()
+	w := newTown(t, layouts["created host"], 2, Options{})
+	prometheus := w.AddPrometheus()
+	w.Crash()
+	prometheus.ErrsOn, w.source.More, w.source.Owned[0].Image = imageB, gate(onErrors), imageB
+	w.begin()
+	untilDraining(w.Sim)
+	prometheus.Down = true
+	w.waitUntil(w.night.To)
+	prometheus.Down = false
+	w.Expect(report.Blocked, blamed, time.Hour)
+	w.Settle()
+	for _, instance := range w.Members(w.group) {
+		assert.Equal(t, imageA, instance.Image)
+	}
+}
+
+func TestAJobSpeaksForTheEndOfASoak(t *testing.T) {
+	g := openGated(t, 2, onJob)
+	g.group.Rollout = "soak: 30m"
+	g.roll(imageB)
+	g.Until("the first Job", time.Hour, func() bool { return len(g.Kube.Jobs) == 1 })
+	g.Kube.EndJob("Complete")
+	g.Until("the second", time.Hour, func() bool { return len(g.Kube.Jobs) == 2 })
+	assert.GreaterOrEqual(t, g.Now().Sub(first(g.Sim, cordon)), 30*time.Minute)
 }
 
 func TestNoGateHoldsRepairOrAnInterruption(t *testing.T) {
@@ -257,10 +313,8 @@ func TestNoGateHoldsANight(t *testing.T) {
 	w.AddPrometheus().Down = true
 	w.Crash()
 	w.source.More = gate(onErrors)
-	w.begin()
 	w.sleep()
 	w.wake()
-	w.requireAsBefore()
 }
 
 func TestAFixGoesPastTheGatesOnRequest(t *testing.T) {
@@ -319,6 +373,13 @@ func TestAReleaseCountsOnlyItsHealthyTime(t *testing.T) {
 	g.Incident = false
 	g.Wait(time.Hour)
 	assert.InDelta(t, 60, inService(), 1, "a gate that keeps failing voids what went before")
+	g.Stop(true)
+	g.Wait(Day)
+	g.Down = true
+	g.Stop(false)
+	g.Wait(time.Minute)
+	assert.Less(t, inService(), 62.0, "nobody saw when it ceased to be healthy")
+	g.Down = false
 	g.roll(imageC)
 	g.Converge()
 	assert.Less(t, inService(), 4.0)

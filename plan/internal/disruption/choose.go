@@ -45,7 +45,7 @@ func (c *chooser) chooseJobs() {
 	slotOf := func(request *intent.Retire) slot {
 		return slot{request.Machine, request.Machine.Class == snapshot.Static && request.Manner != intent.InPlace}
 	}
-	chosen := map[slot]int{}
+	chosen, ungated := map[slot]int{}, map[*snapshot.Machine]bool{}
 	for i := range c.wants.Retire {
 		request := &c.wants.Retire[i]
 		if pace := c.wants.Paces[request.Machine.Pool]; request.Veto == nil && pace != nil && request.Manner == intent.Replace {
@@ -54,11 +54,15 @@ func (c *chooser) chooseJobs() {
 		if request.Hold == nil && request.MayWait() {
 			request.Hold = c.wants.Holds[request.Machine]
 		}
+		if request.Veto == nil && (request.Ungated || request.Undo) {
+			ungated[request.Machine] = true
+		}
 		if first, ok := chosen[slotOf(request)]; !ok || c.precedence(request, &c.wants.Retire[first]) < 0 {
 			chosen[slotOf(request)] = i
 		}
 	}
 	for i, request := range c.wants.Retire {
+		request.Ungated = ungated[request.Machine]
 		switch m := request.Machine; {
 		case chosen[slotOf(&request)] != i:
 		case slotOf(&request).refused:

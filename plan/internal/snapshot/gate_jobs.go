@@ -26,10 +26,16 @@ func (s *Snapshot) followJob(g *Gate) {
 		g.Refusal = "nodetide was not given --allow-gate-jobs " + namespace
 	}
 	// An answer must outlast the Job of any other gate that the same drain waits for.
+	var others time.Duration
 	for i := range s.Source.HealthGates {
-		if job := s.Source.HealthGates[i].Spec.Job; job != nil {
-			g.lasts = max(g.lasts, g.Spec.Interval.Std()+job.Timeout.Std()+2*jobSlack)
+		if job := s.Source.HealthGates[i].Spec.Job; job != nil && job != g.Spec.Job {
+			others = max(others, job.Timeout.Std())
 		}
+	}
+	g.lasts = g.Spec.Interval.Std() + others + 2*jobSlack
+	if jobs := s.Record.Gates[g.Key]; jobs != nil && jobs.Running.Name != "" {
+		// Readings stay in a row while the next one is under way.
+		g.lasts += g.Spec.Job.Timeout.Std()
 	}
 	if g.drain != "" || g.Refusal != "" {
 		delete(s.Record.Gates, g.Key)

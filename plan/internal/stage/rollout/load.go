@@ -40,7 +40,8 @@ func (t *trial) underLoad(hold *intent.Trial) (proven bool) {
 	}
 	t.record.Healthy = cmp.Or(t.record.Healthy, t.Now)
 	soaked := t.record.Healthy.Add(t.pool.Rollout().Soak.Std())
-	gated := t.AwaitGates(t.gates())
+	// A Job speaks for the soak only at its end.
+	gated := t.AwaitGates(slices.DeleteFunc(t.gates(), func(g *snapshot.Gate) bool { return g.Spec.Job != nil && !t.Reached(soaked) }))
 	t.record.Proven = t.Reached(soaked) && gated == nil
 	hold.Wait = cmp.Or(gated, new(report.Await(report.Progress, "the canary to stay healthy", soaked, "the rollout goes on")))
 	return t.record.Proven

@@ -104,8 +104,9 @@ func (r *stage) sort(pool *snapshot.Pool, g *provider.Target) (stale []intent.Re
 		if request.Why == "" && g.Build != nil && !slices.Contains(pool.Group.Zones, m.Instance.Zone) {
 			request.Why = "in a zone that the group has left"
 		}
-		// A commit that goes back to the last good template is a rollback too.
-		request.Ungated = (g.Proven && g.Behind(m) != "") || (roll.IgnoreGates && roll.Covers(m.Born()))
+		// Going back to the last good template, or to what an older machine runs, is a rollback too.
+		back := g.Proven || (len(fresh) > 0 && !fresh[0].Born().IsZero() && fresh[0].Born().Before(m.Born()))
+		request.Ungated = (back && g.Behind(m) != "") || (roll.IgnoreGates && roll.Covers(m.Born()))
 		if roll.Covers(m.Born()) {
 			request.Windowed = request.Windowed && !roll.IgnoreWindows
 			if request.Why == "" {
