@@ -137,11 +137,11 @@ func TestEditsByHandAreNamedWithoutTheirValues(t *testing.T) {
 	m := packagedMachine(t)
 	m.write("var/lib/kubelet/config.yaml", "maxPods: 200\nstaticPodURLHeader:\n  Authorization:\n  - hunter2\nsyncFrequency: 0s\n")
 	m.write("etc/kubernetes/manifests/kube-apiserver.yaml", "    image: example/kube-apiserver:v1.33.4\n")
-	m.write("etc/kubernetes/manifests/etcd.yaml", "    - --name=cp1\n    - --listen-metrics-urls=http://0.0.0.0:2381\n    - --election-timeout=5000\n")
+	m.write("etc/kubernetes/manifests/etcd.yaml", "    - --name=cp1\n    - --listen-metrics-urls=http://0.0.0.0:2381\n    - --election-timeout=5000\n      path: /var/lib/etcd\n")
 	m.write("patches/kube-scheduler+json.yaml", "value: --v=4")
 	m.program("kubectl", `case "$*" in
 		*/metrics) echo 'apiserver_requested_deprecated_apis{group="batch",removed_release="1.34",resource="jobs",version="v1beta1"} 1'; echo other 1 ;;
-		*) printf '%s\n' '{"data":{"ClusterConfiguration":"extraArgs:\n    - name: election-timeout\n"}}' ;;
+		*) printf '%s\n' '{"data":{"ClusterConfiguration":"etcd:\n  local:\n    extraArgs:\n    - name: election-timeout\n      value: \"5000\"\n"}}' ;;
 		esac`)
 	m.kubeadm(`printf '%s\n' '--- /etc/kubernetes/manifests/kube-apiserver.yaml' '+++ new manifest' '@@ -3 +3 @@' \
 		'-    - --token=hunter2' '-    - --moved=1' '+    - --moved=1' '+    - --taken-out=true' \
@@ -153,6 +153,29 @@ func TestEditsByHandAreNamedWithoutTheirValues(t *testing.T) {
 		Kubelet:    world.KubeletSettings{"maxPods": "200"},
 	}, m.read(world.HostWant{Upgrade: true, Patches: "/patches"}).Upgrade)
 	assert.NotContains(t, m.traffic.String(), "hunter2")
+}
+
+func TestEditsOfEtcdAreFound(t *testing.T) {
+	const pod = "    - --data-dir=/data/etcd\n    - --snapshot-count=500\n    - --feature-gates=A=true\n  - hostPath:\n      path: /data/etcd\n"
+	for _, c := range []struct {
+		before, after string
+		edits         []string
+	}{
+		{},
+		{"dir=/data/etcd", "dir=/restored", []string{"etcd.data-dir"}},
+		{"path: /data/etcd", "path: /restored", []string{"etcd.data-dir"}},
+		{"=500", "=600", []string{"etcd.snapshot-count"}},
+	} {
+		t.Run(c.after, func(t *testing.T) {
+			m := packagedMachine(t)
+			m.write("etc/kubernetes/manifests/kube-apiserver.yaml", "    image: example/kube-apiserver:v1.33.4\n")
+			m.write("etc/kubernetes/manifests/etcd.yaml", strings.Replace(pod, c.before, c.after, 1))
+			m.program("kubectl", `printf '%s\n' '{"data":{"ClusterConfiguration":"apiServer:\n  extraArgs:\n    feature-gates: B=true\n`+
+				`etcd:\n  local:\n    dataDir: /data/etcd\n    extraArgs:\n      snapshot-count: \"500\"\nkind: ClusterConfiguration\n"}}'`)
+			m.kubeadm("true")
+			assert.Equal(t, c.edits, m.read(world.HostWant{Upgrade: true}).Upgrade.Edits)
+		})
+	}
 }
 
 func TestMembersAreToldByTheirPeerAddress(t *testing.T) {

@@ -92,6 +92,7 @@ func TestALearnerLastsAsLongAsItsMachine(t *testing.T) {
 func TestRealMembersCountAndNotNodes(t *testing.T) {
 	for says, arrange := range map[string]func(*Sim){
 		"which is no quorum":    func(s *Sim) { s.Hosts.Members[1].Sick = true },
+		"could stay behind":     func(s *Sim) { s.Hosts.Members[0].PeerName = "etcd-0.internal" },
 		"etcdctl member remove": func(s *Sim) { s.Hosts.AddLearner("192.0.2.77").Name = "forgotten" },
 	} {
 		t.Run(says, func(t *testing.T) {

@@ -80,6 +80,49 @@ func TestAFailedControlNodeStopsTheRestAndNoKubeletMoves(t *testing.T) {
 	y.upgrade("1.34.3")
 	y.rest()
 	assert.Equal(t, []string{"1.34.3"}, y.kubelets())
+	assert.Len(t, y.host("c1").Snapshots, 1, "the one from before 1.34 is not superseded")
+}
+
+func TestKubeadmIsNotRepeatedWhileAnotherMemberIsDown(t *testing.T) {
+	y := openKubeadm(t)
+	c1 := y.host("c1")
+	c1.Fails[op.UpgradeFirst] = true
+	y.upgrade("1.34.3")
+	y.untilWrite(runKubeadm)
+	c1.API.Sick = true
+	y.Wait(time.Hour)
+	clear(c1.Fails)
+	y.Hosts.Members[2].Sick = true
+	y.Wait(time.Minute)
+	y.Resume()
+	y.Wait(time.Hour)
+	assert.Len(t, y.When(runKubeadm), 1)
+	y.Hosts.Members[2].Sick = false
+	y.Until("the second attempt", time.Hour, func() bool { return len(y.When(runKubeadm)) == 2 })
+}
+
+func TestKubeadmWaitsForItsConfiguration(t *testing.T) {
+	y := openKubeadm(t)
+	y.upgrade("1.34.3")
+	y.untilWrite("Kubernetes.snapshot")
+	y.Kube.EditKubeadm(func(k *kubemodel.Kubeadm) { k.Unread = true })
+	y.Wait(20 * time.Minute)
+	assert.Empty(t, y.When(runKubeadm))
+	y.Kube.EditKubeadm(func(k *kubemodel.Kubeadm) { k.Unread = false })
+	y.rest()
+	assert.Equal(t, []string{"1.34.3"}, y.kubelets())
+}
+
+func TestAnUpgradeThatHasWaitedIsCheckedAgain(t *testing.T) {
+	y := openKubeadm(t)
+	y.Hosts.Members[2].Sick = true
+	y.upgrade("1.34.3")
+	y.Wait(3 * time.Hour)
+	y.host("c2").Upgrade.Edits = []string{"kube-apiserver.audit-log-path"}
+	y.Hosts.Members[2].Sick = false
+	y.Wait(time.Hour)
+	assert.Equal(t, []string{"edit.kube-apiserver.audit-log-path"}, findingsOf(y.Plan()))
+	assert.Empty(t, y.When(runKubeadm))
 }
 
 func TestAnUpgradeWaitsForEveryMemberOfEtcd(t *testing.T) {

@@ -39,14 +39,33 @@ edits_in_diff() {
     }' | sort -u
 }
 
-# kubeadm shows no difference for etcd, so its flags are held against those that kubeadm sets by itself.
+# etcd_settings prints NAME=VALUE for each under etcd in kubeadm-config, which is given as JSON.
+etcd_settings() {
+  awk '{ gsub(/\\n/, "\n"); print }' | tr -d "\\\\\"'" | awk '
+    /^[^ ]/ { inside = /(^|:)etcd:$/ }
+    !inside { next }
+    $2 == "name:" { name = $3; next }
+    $1 == "value:" { print name "=" $2; next }
+    NF == 2 { sub(/:$/, "", $1); print $1 "=" $2 }'
+}
+
+# kubeadm shows no difference for etcd, so its flags are held against kubeadm-config and those that kubeadm sets by itself.
 etcd_edits() {
   own='(initial-)?advertise-.*|initial-cluster(-state)?|listen-(client|peer)-urls|(peer-)?(cert-file|key-file|client-cert-auth|trusted-ca-file)'
-  own="$own|data-dir|name|snapshot-count|feature-gates|experimental-initial-corrupt-check|(experimental-)?watch-progress-notify-interval"
-  tr -d "\"'\r" <"$manifests/etcd.yaml" | grep -v -E -e '--listen-metrics-urls=http://(127\.0\.0\.1|\[::1\]):2381$' |
-    sed -n 's/^ *- *--\([^=]*\).*/\1/p' | grep -v -x -E -e "$own" | while read -r name; do
-    say "$1" | grep -q -E -e "name: $name\\\\n| $name:" || say etcd "$name"
-  done
+  own="$own|name|snapshot-count|feature-gates|experimental-initial-corrupt-check|(experimental-)?watch-progress-notify-interval"
+  settings=$(say "$1" | etcd_settings)
+  data=$(say "$settings" | sed -n 's/^dataDir=//p')
+  data=${data:-/var/lib/etcd}
+  pod=$(tr -d "\"'\r" <"$manifests/etcd.yaml")
+  {
+    # With another folder, the member would start on old data or on none.
+    say "$pod" | sed -n 's/^[ -]*path: *//p' | grep -q -x -F -e "$data" || patched etcd hostPath || say data-dir
+    say "$pod" | grep -v -E -e '--listen-metrics-urls=http://(127\.0\.0\.1|\[::1\]):2381$' | sed -n 's/^ *- *--//p' | while read -r flag; do
+      name=${flag%%=*}
+      if [ "$flag" = "data-dir=$data" ] || say "$settings" | grep -q -x -F -e "$flag"; then continue; fi
+      if say "$settings" | grep -q -e "^$name=" || ! say "$name" | grep -q -x -E -e "$own"; then say "$name"; fi
+    done
+  } | sort -u | sed 's/^/etcd /'
 }
 
 read_static_pod_edits() {

@@ -1,10 +1,12 @@
 package disruption
 
 import (
+	"slices"
 	"time"
 
 	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/plan/internal/intent"
+	"github.com/nodetide/nodetide/plan/internal/snapshot"
 )
 
 var strandsMember = report.Block("its etcd member would stay behind and cost the quorum; " +
@@ -21,6 +23,12 @@ func (c *checks) losesMember(j *job) (*report.Outcome, status) {
 	case etcd.Unknown != nil && (j.inPlace() || !c.continues(j)):
 		return etcd.Unknown, parked
 	case own == nil:
+		// It may be this machine's, by an address that its Node does not show.
+		at := slices.IndexFunc(etcd.Members, func(member snapshot.EtcdMember) bool { return member.Machine == nil && member.Votes() })
+		if at >= 0 && j.Machine.BindsEtcd() && !j.inPlace() && !c.continues(j) {
+			return new(report.Block("no etcd member is at one of its addresses, and member %s at %s is on no machine, so that one could stay behind",
+				etcd.Members[at], etcd.Members[at].Host)), barred
+		}
 		return nil, barred
 	}
 	if needed := etcd.Needs(own); needed != nil {

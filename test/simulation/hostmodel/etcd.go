@@ -21,6 +21,8 @@ type Member struct {
 	// Name is empty for one that has not started.
 	Name    string
 	Version string
+	// PeerName, if set, is in its peer URL in place of its address.
+	PeerName string
 	// Sick ones do not answer, though their machine runs.
 	Sick    bool
 	votesAt time.Time
@@ -94,7 +96,7 @@ func (n *Network) etcdFacts(m *Machine) world.Etcd {
 	}
 	etcd := world.Etcd{Read: world.Observed()}
 	for _, member := range n.Members {
-		facts := world.EtcdMember{ID: member.ID, Name: member.Name, Host: member.IP, Learner: member.Learner(), Healthy: n.answers(member)}
+		facts := world.EtcdMember{ID: member.ID, Name: member.Name, Host: cmp.Or(member.PeerName, member.IP), Learner: member.Learner(), Healthy: n.answers(member)}
 		if facts.Healthy {
 			facts.ClientURL, facts.Version, facts.Leader = "https://"+member.IP+":2379", member.Version, member.ID == n.Leader
 		}

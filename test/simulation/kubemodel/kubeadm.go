@@ -20,6 +20,8 @@ const (
 
 // Kubeadm is kubeadm-config, cluster-info and the objects that name the API. Change it through EditKubeadm.
 type Kubeadm struct {
+	// Unread means that the watch of it fails.
+	Unread              bool
 	Endpoint, Discovery world.Address
 	CertSANs            []string
 	Clients             []*Client
@@ -89,7 +91,7 @@ func (c *Cluster) kubeadmFacts() world.Kubeadm {
 	switch {
 	case k == nil:
 		return world.Kubeadm{Read: world.NotThere()}
-	case !c.query.Kubeadm:
+	case !c.query.Kubeadm || k.Unread:
 		return world.Kubeadm{}
 	}
 	facts := world.Kubeadm{Read: world.Observed(), Endpoint: k.Endpoint, Discovery: k.Discovery, CertSANs: slices.Clone(k.CertSANs), Signed: !k.Unsigned}

@@ -10,6 +10,7 @@ import (
 	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/plan/internal/procedure"
+	"github.com/nodetide/nodetide/plan/internal/snapshot"
 )
 
 // certificateWarning is how long before its end a certificate is named in the plan.
@@ -74,9 +75,11 @@ func (k *kubeadm) support() world.Support {
 	return world.Support{Ends: ends}
 }
 
-func (k *kubeadm) ailment() string {
+func (k *kubeadm) ailment() string { return k.ailmentBesides(nil) }
+
+func (k *kubeadm) ailmentBesides(excused *snapshot.Machine) string {
 	for _, node := range k.control {
-		if !procedure.Seen(node.Host) || !node.Host.ControlPlane.Ready || !node.Ready() {
+		if node.Machine != excused && (!procedure.Seen(node.Host) || !node.Host.ControlPlane.Ready || !node.Ready()) {
 			k.AwaitHost(node.HostRef())
 			return "control node " + node.Name() + " and its API server to be ready"
 		}
@@ -86,7 +89,7 @@ func (k *kubeadm) ailment() string {
 		return "etcd's members to be listed"
 	}
 	for _, member := range etcd.Members {
-		if !member.Votes() {
+		if !member.Votes() && (excused == nil || member.Machine != excused) {
 			k.AwaitEtcd()
 			return "etcd member " + member.String() + " to be a healthy voter"
 		}

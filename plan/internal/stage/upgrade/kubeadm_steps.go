@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/nodetide/nodetide/internal/model/op"
 	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/internal/model/state"
+	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/plan/internal/procedure"
 	"github.com/nodetide/nodetide/plan/internal/traffic"
 )
@@ -18,7 +20,9 @@ const (
 	scriptTime = 30 * time.Minute
 	// controlNodeTime is about how long one takes.
 	controlNodeTime = 4 * time.Minute
-	snapshotFolder  = "/var/lib/nodetide/etcd/"
+	// checksLast is how long after its checks, and its window, an upgrade may first change a node.
+	checksLast     = time.Hour
+	snapshotFolder = "/var/lib/nodetide/etcd/"
 	// The names of the runs on a machine. No Maintenance can have a capital.
 	fetchRun, snapshotRun, controlRun = "Kubernetes.fetch", "Kubernetes.snapshot", "Kubernetes.control-plane"
 )
@@ -73,8 +77,7 @@ func (k *kubeadm) nextStep(api traffic.API) *procedure.Gap {
 	r := k.record
 	// Until an API server has changed, an upgrade that must wait is begun again, with new checks and a new snapshot.
 	if up := r.Upgrade; up != nil && (up.To != k.target || (!up.Changed && !k.busy() && (k.ResumedAfter(nil, up.Began) || k.hindrance() != nil))) {
-		r.Upgrade = nil
-		return procedure.Hold(report.Do("drop the upgrade to " + up.To))
+		return k.drop(up)
 	}
 	if refusal := k.refusal(); refusal != nil {
 		return procedure.Hold(*refusal)
@@ -89,6 +92,23 @@ func (k *kubeadm) nextStep(api traffic.API) *procedure.Gap {
 		return procedure.Hold(*hold)
 	}
 	return procedure.Hold(report.Do("fetch the packages, and take a snapshot of etcd")).Then(func() { r.Upgrade = &state.Upgrade{To: k.target, Began: k.Now} })
+}
+
+func (k *kubeadm) drop(up *state.Upgrade) *procedure.Gap {
+	k.record.Upgrade = nil
+	return procedure.Hold(report.Do("drop the upgrade to " + up.To))
+}
+
+func (k *kubeadm) lapsed(up *state.Upgrade) bool {
+	return !up.Changed && k.Now.Sub(up.Began) > checksLast
+}
+
+// configUnread holds every run of kubeadm, since kubeadm-config tells which command is due.
+func (k *kubeadm) configUnread() *procedure.Gap {
+	if k.stored.Read.Known() {
+		return nil
+	}
+	return procedure.Await("kubeadm-config to be read", cmp.Or(k.stored.Read.Problem, "see whether it exists"))
 }
 
 // storesAnother reports whether kubeadm-config has yet to be given the target, which only `kubeadm upgrade apply` does.
@@ -121,6 +141,9 @@ func (k *kubeadm) carryOn(up *state.Upgrade, api traffic.API) *procedure.Gap {
 			return gap.Unless(k.hindrance())
 		}
 	}
+	if unread := k.configUnread(); unread != nil {
+		return unread
+	}
 	next, stop := k.nextNode(up)
 	if stop != nil {
 		return stop
@@ -133,6 +156,9 @@ func (k *kubeadm) carryOn(up *state.Upgrade, api traffic.API) *procedure.Gap {
 	}
 	if ailment := cmp.Or(k.ailment(), api.Unsteady); ailment != "" {
 		return procedure.Await(ailment, "no control node is upgraded until all are well").Within(ailmentTime)
+	}
+	if k.lapsed(up) {
+		return k.drop(up)
 	}
 	if gap := k.saveEtcd(up); gap != nil {
 		return gap
@@ -147,8 +173,10 @@ func (k *kubeadm) nextNode(up *state.Upgrade) (next *procedure.Member, stop *pro
 		switch runs := node.Host.ControlPlane.Version; {
 		case failed:
 			return nil, gap
+		case gap == nil && runs != up.To && k.ResumedAfter(nil, up.Began):
+			return nil, k.drop(up)
 		case gap == nil && runs != up.To:
-			return nil, procedure.Block("kubeadm has upgraded %s, and its API server still runs %s; see whether a patch pins its image", node.Name(), runs)
+			return nil, procedure.Block("kubeadm has upgraded %s, and its API server still runs %s; see whether a patch pins its image, and run `nodetide resume`", node.Name(), runs)
 		case gap != nil && node.Host.Maintenance.Runs[controlRun].ID == k.runID(up):
 			return &k.control[i], nil
 		case next == nil && runs != up.To:
@@ -163,7 +191,9 @@ func (k *kubeadm) nextNode(up *state.Upgrade) (next *procedure.Member, stop *pro
 
 func (k *kubeadm) saveEtcd(up *state.Upgrade) *procedure.Gap {
 	at := slices.IndexFunc(k.control, func(node procedure.Member) bool { return node.Host.ControlPlane.Etcd.Read.Known() })
-	if up.Saved || at < 0 {
+	// Once a newer minor version has written to etcd, only the snapshot from before leads back.
+	kept := world.MinorOf(k.servers.oldest) != world.MinorOf(k.servers.newest) && strings.HasSuffix(k.record.Snapshot, "-"+k.servers.oldest+".db")
+	if up.Saved || kept || at < 0 {
 		return nil
 	}
 	step := k.step(op.SaveEtcd, up.To)
@@ -193,12 +223,16 @@ func (k *kubeadm) takeTurn(up *state.Upgrade, api traffic.API) *procedure.Gap {
 		return procedure.Await("kubeadm on "+node.Name(), "check the machine").Within(scriptTime + procedure.KillTime)
 	case failed && !ready:
 		return gap
-	case gap != nil && !failed && up.To == k.target && k.hindrance() == nil:
-		// Where its own API server is down already, another attempt takes nothing away, and may be the cure.
-		if ailment := cmp.Or(k.ailment(), api.Unsteady); ailment != "" && ready {
+	case gap != nil && !failed && up.To == k.target && k.hindrance() == nil && !k.lapsed(up):
+		// Where its own API server is down already, another attempt may be the cure.
+		ailment := k.ailmentBesides(node.Machine)
+		if ready {
+			ailment = cmp.Or(k.ailment(), api.Unsteady)
+		}
+		if ailment != "" {
 			return procedure.Await(ailment, "no control node is upgraded until all are well").Within(ailmentTime)
 		}
-		return gap.Then(func() { up.Changed = true })
+		return cmp.Or(k.configUnread(), gap.Then(func() { up.Changed = true }))
 	case !ready:
 		return procedure.Await("the API server of "+node.Name()+" to be ready", "check its etcd and API server pods")
 	}
