@@ -35,6 +35,7 @@ func (f *fleetFlags) command(name, short string, run func(*cobra.Command, []stri
 	command.Use = name + " [REPOSITORY]"
 	command.Flags().StringToStringVar(&f.places, "cluster", nil,
 		"a cluster's kubeconfig context or the URL of its status page, as `NAME=WHERE`; may be repeated (default: the context of its name)")
+	command.Flags().Lookup("cluster").DefValue = ""
 	return command
 }
 
