@@ -88,10 +88,10 @@ bin/isolated:
 	@go build -o $@ ./test/cmd/isolated
 
 test-hosts hosts: export TEST_HOSTS_FROM = $(FROM)
-test-hosts: bin/hosts ## Test on real kubeadm hosts (Linux, root); KEPT=1 uses those of `make hosts`, RUN=regexp picks tests, FROM=1.33.4 is the release to upgrade from
+test-hosts: bin/hosts ## Test on real kubeadm hosts (Linux, root); KEPT=1 uses those of `make hosts`, RUN and SKIP pick tests by regexp, FROM=1.33.4 is the release to upgrade from
 	@bin/hosts check
 	@$(MAKE) --no-print-directory build
-	go test -tags hosts -count 1 -v -timeout 60m -run '$(RUN)' -exec '"$(CURDIR)/bin/hosts" $(if $(filter 1,$(KEPT)),exec,run)' ./test/hosts -args -nodetide '$(CURDIR)/bin/nodetide'
+	go test -tags hosts -count 1 -v -timeout 60m -run '$(RUN)' -skip '$(SKIP)' -exec '"$(CURDIR)/bin/hosts" $(if $(filter 1,$(KEPT)),exec,run)' ./test/hosts -args -nodetide '$(CURDIR)/bin/nodetide'
 
 hosts: bin/hosts ## Keep real kubeadm hosts running until Ctrl-C
 	@exec bin/hosts keep
@@ -106,7 +106,7 @@ vet: ## Run go vet on PKGS
 	go vet -tags hosts,alltools,neighbours $(PKGS)
 
 SHARES = 20
-PARTS ?= fuzz large-files every-write $(addprefix lives-,$(shell seq $(SHARES))) breaks neighbours upgrade next
+PARTS ?= fuzz large-files every-write $(addprefix lives-,$(shell seq $(SHARES))) breaks neighbours hosts upgrade next
 # A part that has passed is not run again until the code changes.
 SOAKED = bin/soaked/$(shell { git rev-parse 'HEAD^{tree}'; git status --porcelain; git diff HEAD; echo $(PKGS) $(FUZZTIME) $(SEEDS); } | git hash-object --stdin)
 
@@ -133,6 +133,7 @@ soak-lives-%:
 
 soak-breaks: breaks
 soak-neighbours: test-neighbours
+soak-hosts: test-hosts
 
 soak-upgrade:
 	$(MAKE) --no-print-directory test-hosts FROM=1.33.4 RUN=TestUpgrade

@@ -39,8 +39,8 @@ func (r *rig) start(args ...string) *process {
 	ctx, cancel := context.WithTimeout(r.t.Context(), patience)
 	p := &process{cmd: exec.CommandContext(ctx, r.binary, args...), ended: make(chan struct{})}
 	p.cmd.Dir, p.cmd.Stdout, p.cmd.Stderr = r.source, &p.stdout, &p.stderr
-	p.cmd.Env = slices.Concat(os.Environ(), r.env,
-		[]string{"HOME=" + r.t.TempDir(), "KUBECONFIG=" + r.kubeconfig, "NODETIDE_CLOUD_POLL=500ms", "NODETIDE_LEASE_DURATION=10s", "NODETIDE_PAGE_ADDRESS=off"})
+	p.cmd.Env = slices.Concat(os.Environ(),
+		[]string{"HOME=" + r.t.TempDir(), "KUBECONFIG=" + r.kubeconfig, "NODETIDE_CLOUD_POLL=500ms", "NODETIDE_LEASE_DURATION=10s", "NODETIDE_PAGE_ADDRESS=off"}, r.env)
 	require.NoError(r.t, p.cmd.Start())
 	go func() {
 		defer close(p.ended)

@@ -40,6 +40,8 @@ type upgrade struct {
 // TestUpgrade comes last, since it changes the release and which hosts are control nodes.
 func TestUpgrade(t *testing.T) {
 	u := &upgrade{rig: newRig(t), manifests: []string{balancer(firstName, apiRole, webRole)}}
+	// Each reading of a control node starts etcdctl, and at the usual pace of these tests those would take both cores.
+	u.env = append(u.env, "NODETIDE_CLOUD_POLL=1500ms")
 	require.NoError(t, lb1.AddName(firstName))
 	u.openShop()
 	u.openWeb()
