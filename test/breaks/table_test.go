@@ -247,7 +247,7 @@ var defects = []defect{
 		file: "plan/internal/stage/upgrade/findings.go",
 		old:  "return u.noRollback()",
 		new:  "return nil",
-		rule: invariant.Skew, detail: "ahead of an API server", life: "TestRandomUpgrades",
+		rule: invariant.Skew, detail: "ahead of an API server", life: "TestALaterRevertIsRefused",
 	},
 	{
 		invariant: 1, name: "a machine ends and its etcd member stays",
