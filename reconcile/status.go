@@ -104,12 +104,14 @@ func (r *Reconciler) storeStatus(ctx context.Context, result *Result) (retry tim
 func essence(status state.Status) []byte {
 	status.At, status.Plan.At = time.Time{}, time.Time{}
 	status.Nodes, status.Policies = nil, nil
-	// A value is stored with each reading only while something waits for its gate.
+	// A new value is worth a write only while something waits for its gate.
 	status.Plan.Gates = slices.Clone(status.Plan.Gates)
 	for i, gate := range status.Plan.Gates {
-		if !gate.Holds {
-			status.Plan.Gates[i].GateReading = report.GateReading{Answer: gate.Answer}
+		told := report.GateReading{Answer: gate.Answer}
+		if gate.Holds {
+			told.Value, told.Detail = gate.Value, gate.Detail
 		}
+		status.Plan.Gates[i].GateReading = told
 	}
 	return state.Encode(status)
 }

@@ -124,6 +124,9 @@ func TestAFailureBeforeAnyDrainOnlyHolds(t *testing.T) {
 	assert.True(t, g.Says(report.Blocked, "gate shop fails at 1 (at most 0.01)"))
 	assert.Empty(t, g.failure())
 	assert.Empty(t, g.Launched(imageB))
+	g.Writes = nil
+	g.Wait(time.Hour)
+	assert.Empty(t, g.Writes, "the same answer is not stored again")
 	g.Incident = false
 	g.Converge()
 	assertRuns(g.Sim, g.group)
