@@ -43,6 +43,8 @@ type Plan struct {
 	Hosts []world.HostAsk
 	// Wake is when the clock next changes the plan, or zero.
 	Wake time.Time
+	// Timely is set when a later reading could change the plan, even one that shows the same.
+	Timely bool
 	// WaitingSince is for the next pass's World.
 	WaitingSince map[string]time.Time
 	// Misplaced is set when the source is not meant for this cluster or account. Nothing may then be written.
@@ -160,7 +162,7 @@ func build(desired *spec.Source, w *world.World, now time.Time, preview bool) Pl
 	for _, pause := range s.World.Overrides.Pauses {
 		s.Reached(pause.Until)
 	}
-	plan.Report.Summary, plan.Wake = report.Summarize(plan.Report.Changes), s.Wake()
+	plan.Report.Summary, plan.Wake, plan.Timely = report.Summarize(plan.Report.Changes), s.Wake(), s.Timely()
 	if misplaced != "" {
 		plan.Explain = func() []report.Node { return nil }
 		return plan

@@ -95,6 +95,8 @@ type Config struct {
 	Channels map[string]Channel
 	// CloudPoll is the time between reads of the cloud or a machine while work is under way. Idle, it is twenty times that.
 	CloudPoll time.Duration
+	// PlanLasts is how long a plan with nothing to write is used again while the world stays the same.
+	PlanLasts time.Duration
 	Self      world.Self
 	// Kinds, MassDelete, SingleEndpoint and Scripts are as in world.Operator.
 	Kinds          []string

@@ -23,13 +23,16 @@ type nodeKeeper struct {
 	urgent       bool
 }
 
-// renew asks in every pass or, in a large cluster, now and then. It returns when to ask again, if that is needed.
+// renew asks each plan once or, in a large cluster, now and then. It returns when to ask again, if that is needed.
 func (k *nodeKeeper) renew(p *plan.Plan, now time.Time) (again time.Time) {
 	const few, each = 200, 2 * time.Millisecond
+	if p.Explain == nil {
+		return time.Time{}
+	}
 	if now.Before(k.due) {
 		return k.due
 	}
-	k.latest = p.Explain()
+	k.latest, p.Explain = p.Explain(), nil
 	k.due = now.Add(time.Duration(len(k.latest)-few) * each)
 	k.compare(now)
 	return time.Time{}

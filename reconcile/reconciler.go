@@ -1,12 +1,10 @@
 package reconcile
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -36,7 +34,9 @@ type Reconciler struct {
 	recordText    []byte
 	recordVersion string
 	resizes       world.Resizes
-	waitingSince  map[string]time.Time
+	// standing is the last plan, if it had nothing to write.
+	standing     *planned
+	waitingSince map[string]time.Time
 	// behindSince is when a pass first found the cluster's watches behind, while they are.
 	behindSince time.Time
 
@@ -96,25 +96,21 @@ func (r *Reconciler) Pass(ctx context.Context) (Result, error) {
 	if err != nil {
 		return result, err
 	}
-	p := plan.Build(source, w, now)
-	r.waitingSince = p.WaitingSince
-	p.Report.Revision, p.Report.SourceProblem = r.sources.inForce.Revision, r.sources.problem
+	p := r.planFor(source, w, now)
 
 	// Facts from an idle spell are good enough to notice work, but are renewed before starting it.
-	edited := !bytes.Equal(state.Encode(p.Record), r.recordText)
-	wanted := p.Report.Summary.Ready > 0 || edited
-	renewing := wanted && (w.Cluster.Behind || view.renewing(now))
+	renewing := p.wanted() && (w.Cluster.Behind || view.renewing(now))
 	result.Next = earliest(earliest(p.Wake, doubtEnds), patienceEnds)
 	if !r.readOnly() && p.Misplaced == "" && !renewing {
-		retry, err := r.act(ctx, &p, edited, view)
+		retry, err := r.act(ctx, p, view)
 		if err != nil {
 			return result, err
 		}
 		result.Next = earliest(earliest(result.Next, retry), view.cloud.listen(ctx, source, now))
 	}
-	r.showSetbacks(&p)
+	r.showSetbacks(&p.Plan)
 	working := underWay(p.Report) || renewing || len(w.Unsettled) > 0
-	query := plan.Query(source, &w.Cluster, r.record)
+	query := p.query
 	result.Next = earliest(result.Next, view.poll(ctx, query, now, !r.readOnly() && (working || len(query.Leaving) > 0)))
 	nextRead, answered := r.hosts.poll(ctx, p.Hosts, w.Hosts, now)
 	nextAsk, asked := r.gates.poll(ctx, source, w.Gates, now)
@@ -122,7 +118,7 @@ func (r *Reconciler) Pass(ctx context.Context) (Result, error) {
 	result.Report, result.Settled = p.Report, !working && !w.Cluster.Behind && answered && view.conclusive(&w.Cloud, query)
 	result.Overrides = w.Overrides
 	if !renewing && !r.hosts.warmingUp(answered, now) {
-		result.Next = earliest(result.Next, r.status.nodes.renew(&p, now))
+		result.Next = earliest(result.Next, r.status.nodes.renew(&p.Plan, now))
 		r.publish(ctx, &result)
 	}
 	result.Nodes = r.status.nodes.latest
@@ -149,6 +145,7 @@ func (r *Reconciler) idle(ctx context.Context, result Result) (Result, error) {
 	result.Report = report.Report{Version: report.FormatVersion, At: r.config.Now().UTC(), Changes: []report.Change{}, SourceProblem: r.sources.problem}
 	result.Settled = r.sources.problem != nil
 	if result.Settled {
+		r.status.untold()
 		r.publish(ctx, &result)
 	}
 	return result, nil
@@ -183,13 +180,13 @@ func (r *Reconciler) observe(ctx context.Context, source *spec.Source, view prov
 
 // act stores the plan's record and only then starts its tasks, so that no claim is used and no
 // original changed before it is safe in the cluster.
-func (r *Reconciler) act(ctx context.Context, p *plan.Plan, edited bool, view providers) (retry time.Time, err error) {
+func (r *Reconciler) act(ctx context.Context, p *planned, view providers) (retry time.Time, err error) {
 	if r.config.Approve != nil {
-		if err := r.config.Approve(p); err != nil {
+		if err := r.config.Approve(&p.Plan); err != nil {
 			return retry, unapproved{err}
 		}
 	}
-	if edited {
+	if p.record != nil {
 		if !r.config.MayWrite() {
 			return retry, errNotWriter
 		}
@@ -198,7 +195,8 @@ func (r *Reconciler) act(ctx context.Context, p *plan.Plan, edited bool, view pr
 			r.recordKnown = false
 			return retry, err
 		}
-		r.record, r.recordText, r.recordVersion = p.Record.AsStored(), state.Encode(p.Record), version
+		r.record, r.recordText, r.recordVersion = p.Record.AsStored(), p.record, version
+		p.query = plan.Query(p.source, &p.world.Cluster, r.record)
 		r.executor.Acquit(r.record)
 		r.config.Wake()
 	}
@@ -215,10 +213,6 @@ func (r *Reconciler) act(ctx context.Context, p *plan.Plan, edited bool, view pr
 		}
 	}
 	return retry, nil
-}
-
-func underWay(r report.Report) bool {
-	return slices.ContainsFunc(r.Changes, func(c report.Change) bool { return c.Outcome.UnderWay() })
 }
 
 // earliest returns the first of two times, of which zero means never.

@@ -29,12 +29,15 @@ type statusKeeper struct {
 	releases releases
 	stored   []byte
 	due      time.Time
-	nodes    nodeKeeper
+	// told is set once the latest plan has given its news, and essence is then that of its status, if known.
+	told    bool
+	essence []byte
+	nodes   nodeKeeper
 }
 
 // publish fills in a result's news, and stores the status and the history if they have changed.
 func (r *Reconciler) publish(ctx context.Context, result *Result) {
-	k, current := &r.status, &result.Report
+	k := &r.status
 	writing := !r.readOnly() && !r.config.Dismantle && r.config.MayWrite()
 	if !k.loaded && writing {
 		// Whatever the writer before us has announced is not announced again.
@@ -52,17 +55,10 @@ func (r *Reconciler) publish(ctx context.Context, result *Result) {
 			k.releases = releasesOf(&earlier.Plan, earlier.At)
 		}
 	}
-	k.releases = k.releases.carryOn(current)
-	events := k.readiness(current)
-	for _, change := range current.Changes {
-		if before := k.outcomes[change.ID]; before.State != change.Outcome.State || before.Detail != change.Outcome.Detail {
-			result.News = append(result.News, change)
-		}
+	var events []op.Event
+	if !k.told {
+		events = r.tell(result)
 	}
-	if current.SourceProblem != nil && !sameProblem(k.problem, current.SourceProblem) {
-		r.config.Log.Error(problemEntry(current.SourceProblem).What, "inForce", current.Revision.Short())
-	}
-	k.loaded, k.outcomes, k.problem = true, outcomes(current), current.SourceProblem
 	if !writing {
 		return
 	}
@@ -73,12 +69,33 @@ func (r *Reconciler) publish(ctx context.Context, result *Result) {
 	result.Next = earliest(result.Next, r.keepHistory(ctx, result))
 }
 
+func (k *statusKeeper) untold() { k.told, k.essence = false, nil }
+
+// tell fills in what a new plan has to say, and returns its Events.
+func (r *Reconciler) tell(result *Result) []op.Event {
+	k, current := &r.status, &result.Report
+	k.releases = k.releases.carryOn(current)
+	events := k.readiness(current)
+	for _, change := range current.Changes {
+		if before := k.outcomes[change.ID]; before.State != change.Outcome.State || before.Detail != change.Outcome.Detail {
+			result.News = append(result.News, change)
+		}
+	}
+	if current.SourceProblem != nil && !sameProblem(k.problem, current.SourceProblem) {
+		r.config.Log.Error(problemEntry(current.SourceProblem).What, "inForce", current.Revision.Short())
+	}
+	k.loaded, k.told, k.outcomes, k.problem = true, true, outcomes(current), current.SourceProblem
+	return events
+}
+
 func (r *Reconciler) storeStatus(ctx context.Context, result *Result) (retry time.Time) {
 	k, now := &r.status, r.config.Now()
 	status := state.Status{At: now.UTC(), Writer: r.config.Writer, Plan: result.Report, Inventory: r.record.Inventory(), Heard: result.Overrides.Latest(), Nodes: k.nodes.latest}
 	status.Plan.Changes = status.Plan.Changes[:min(statusChanges, len(status.Plan.Changes))]
-	next := essence(status)
-	if at := k.nodes.storeAt(); bytes.Equal(next, k.stored) && (at.IsZero() || now.Before(at)) {
+	if k.essence == nil {
+		k.essence = essence(status)
+	}
+	if at := k.nodes.storeAt(); bytes.Equal(k.essence, k.stored) && (at.IsZero() || now.Before(at)) {
 		return at
 	}
 	if !r.config.MayWrite() {
@@ -95,7 +112,7 @@ func (r *Reconciler) storeStatus(ctx context.Context, result *Result) (retry tim
 		r.config.Log.Warn("the status was not stored", "error", err)
 		return now.Add(10 * statusInterval)
 	}
-	k.stored = next
+	k.stored = k.essence
 	k.nodes.noteStored()
 	return time.Time{}
 }

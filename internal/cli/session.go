@@ -74,6 +74,7 @@ func (a *app) open(ctx context.Context, role state.Role) (*session, error) {
 		Hosts:          a.hosts,
 		Prices:         readPrices,
 		CloudPoll:      defaultCloudPoll,
+		PlanLasts:      time.Minute,
 		Writer:         role.Identity(cmp.Or(host, "unknown"), strings.ToLower(rand.Text()[:8])),
 		Kinds:          a.allowedKinds,
 		MassDelete:     a.massDelete,

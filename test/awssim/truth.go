@@ -162,12 +162,26 @@ func (s *Sim) Instances() []Instance {
 	defer s.mu.Unlock()
 	all := make([]Instance, len(s.launched))
 	for n, i := range s.launched {
-		all[n] = i.Instance
-		all[n].Labels = maps.Clone(i.Labels)
-		all[n].Taints = slices.Clone(i.Taints)
-		all[n].EndedInTargets = slices.Clone(i.EndedInTargets)
+		all[n] = i.unshared()
 	}
 	return all
+}
+
+// FindInstance returns the first of those that matches, which must only be looked at.
+func (s *Sim) FindInstance(match func(*Instance) bool) (Instance, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, i := range s.launched {
+		if match(&i.Instance) {
+			return i.unshared(), true
+		}
+	}
+	return Instance{}, false
+}
+
+func (i Instance) unshared() Instance {
+	i.Labels, i.Taints, i.EndedInTargets = maps.Clone(i.Labels), slices.Clone(i.Taints), slices.Clone(i.EndedInTargets)
+	return i
 }
 
 // Groups returns every group, in order of creation.

@@ -90,7 +90,7 @@ func (s *Sim) start() {
 	d := &daemon{}
 	s.daemon, s.supervisor.startAt = d, time.Time{}
 	config := reconcile.Config{
-		Cluster: s.Kube, Cloud: s.connect, Controller: s.reachController, Hosts: s.reachHosts, CloudPoll: cloudPoll, Self: s.Self, Writer: "simulation",
+		Cluster: s.Kube, Cloud: s.connect, Controller: s.reachController, Hosts: s.reachHosts, CloudPoll: cloudPoll, PlanLasts: s.planLasts, Self: s.Self, Writer: "simulation",
 		Dismantle: s.supervisor.dismantle, MassDelete: s.MassDelete, SingleEndpoint: s.SingleEndpoint, Scripts: s.Scripts,
 		MayWrite: s.holdsLease, Approve: s.approve(d), Channels: s.Channels, Now: s.Now, Spawn: s.spawn, Wake: s.wake, Log: slog.New(slog.DiscardHandler),
 	}

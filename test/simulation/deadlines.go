@@ -19,6 +19,10 @@ type wait struct {
 // checkDeadlines is for the plans that are acted on, since no wait begins before that.
 func (s *Sim) checkDeadlines(plan report.Report) {
 	const mostSlides = 3
+	if plan.At.Equal(s.judge.plannedAt) {
+		return
+	}
+	s.judge.plannedAt = plan.At
 	waits := map[string]wait{}
 	for _, change := range plan.Changes {
 		if change.Outcome.Until.IsZero() {

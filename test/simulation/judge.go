@@ -39,9 +39,10 @@ type judge struct {
 	revision   int
 	cloudStale bool
 
-	minute time.Time
-	passes int
-	waits  map[string]wait
+	minute    time.Time
+	passes    int
+	plannedAt time.Time
+	waits     map[string]wait
 	// sourced is set once a source has been in force, and versioned once one has had spec.kubernetes.
 	sourced, versioned bool
 	writer

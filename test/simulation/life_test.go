@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/test/awssim"
@@ -58,6 +59,23 @@ func TestASeedGivesOneLife(t *testing.T) {
 	}
 	once, again := play(), play()
 	assert.Equal(t, once, again)
+}
+
+// A plan that is used again must be the one that would have been made.
+func TestRandomLifeIsTheSameWithEveryPlanMadeAnew(t *testing.T) {
+	eachSeed(t, *seeds/50+1, func(t *testing.T, options Options) {
+		play := func(planLasts time.Duration) []Write {
+			l := newLife(t, options)
+			l.planLasts = planLasts
+			l.play()
+			return l.Writes
+		}
+		anew, again := play(0), play(time.Minute)
+		for i := range min(len(anew), len(again)) {
+			require.Equal(t, fmt.Sprint(anew[i]), fmt.Sprint(again[i]))
+		}
+		assert.Len(t, again, len(anew))
+	})
 }
 
 func eachSeed(t *testing.T, count uint64, play func(*testing.T, Options)) {

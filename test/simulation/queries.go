@@ -97,18 +97,17 @@ func (s *Sim) Ended(node string) bool {
 
 // InstanceOf returns the instance that registers under a name.
 func (s *Sim) InstanceOf(node string) awssim.Instance {
-	return s.findInstance(func(i awssim.Instance) bool { return i.PrivateDNSName == node })
+	return s.findInstance(func(i *awssim.Instance) bool { return i.PrivateDNSName == node })
 }
 
 func (s *Sim) instance(id string) awssim.Instance {
-	return s.findInstance(func(i awssim.Instance) bool { return i.ID == id })
+	return s.findInstance(func(i *awssim.Instance) bool { return i.ID == id })
 }
 
-func (s *Sim) findInstance(match func(awssim.Instance) bool) awssim.Instance {
-	instances := s.AWS.Instances()
-	at := slices.IndexFunc(instances, match)
-	require.GreaterOrEqual(s.t, at, 0, "there is no such instance")
-	return instances[at]
+func (s *Sim) findInstance(match func(*awssim.Instance) bool) awssim.Instance {
+	instance, found := s.AWS.FindInstance(match)
+	require.True(s.t, found, "there is no such instance")
+	return instance
 }
 
 // Group returns the true state of a group.

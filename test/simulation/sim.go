@@ -91,6 +91,7 @@ type Sim struct {
 	prometheus *Prometheus
 	daemon     *daemon
 	supervisor supervisor
+	planLasts  time.Duration
 	judge      judge
 }
 
@@ -103,7 +104,7 @@ type Write struct {
 // New returns an empty world.
 func New(t testing.TB, options Options) *Sim {
 	options.Tolerance, options.Trace = cmp.Or(options.Tolerance, 2*time.Second), cmp.Or(options.Trace, *traced)
-	s := &Sim{t: t, options: options, rand: rand.New(rand.NewPCG(options.Seed, 1))}
+	s := &Sim{t: t, options: options, rand: rand.New(rand.NewPCG(options.Seed, 1)), planLasts: time.Minute}
 	s.now = cmp.Or(options.Start, time.Date(2026, 3, 2, 9, 0, 0, 0, time.UTC))
 	s.AWS, s.Kube = awssim.New(awssim.Config{Now: s.Now, Seed: options.Seed}), kubemodel.New(s.Now)
 	s.judge.checker = invariant.New(invariant.Limits{})
@@ -197,7 +198,6 @@ func (s *Sim) run(end time.Time, stop func() bool) bool {
 
 // stepWorld lets the cloud and the controllers catch up, and shows the checker whatever has changed.
 func (s *Sim) stepWorld(touched bool) {
-	s.t.Helper()
 	controlled := s.Controllers != nil && s.Controllers.Step()
 	if s.AWS.Step() || touched || controlled || s.judge.cloudStale {
 		s.Kube.FollowCloud(s.AWS.Instances())

@@ -2,6 +2,8 @@
 package world
 
 import (
+	"maps"
+	"reflect"
 	"time"
 
 	"github.com/nodetide/nodetide/internal/model/report"
@@ -34,6 +36,28 @@ type World struct {
 	Resizes  Resizes
 	// WaitingSince holds when each wait began that the last pass was in, of those that the record does not date.
 	WaitingSince map[string]time.Time
+}
+
+// Same reports whether two worlds show the same. Unless timely, it does not matter when the cloud and the machines were read.
+// Facts that hold a function are the same only if they are shared, so it may wrongly say no.
+func (w *World) Same(other *World, timely bool) bool {
+	a, b := *w, *other
+	if !timely {
+		a.Cloud.ReadAt, a.Hosts, b.Hosts = b.Cloud.ReadAt, nil, nil
+		if !maps.EqualFunc(w.Hosts, other.Hosts, sameHost) {
+			return false
+		}
+	}
+	return reflect.DeepEqual(&a, &b)
+}
+
+func sameHost(a, b *Host) bool {
+	if a == b {
+		return true
+	}
+	again := *a
+	again.ReadAt, again.Maintenance.Uptime = b.ReadAt, b.Maintenance.Uptime
+	return reflect.DeepEqual(&again, b)
 }
 
 // Resizes is what the writer knows of its own changes to the desired sizes of groups.

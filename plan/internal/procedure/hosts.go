@@ -46,7 +46,7 @@ func putBack(s *snapshot.Snapshot, host *world.Host, edit op.HostOp) *Gap {
 	if failure == nil || failure.Edit != op.EditID(edit) {
 		return nil
 	}
-	at := host.ReadAt.Add(-failure.Age)
+	at := s.ReadAt(host).Add(-failure.Age)
 	retry := at.Add(retryAfter).Truncate(time.Minute)
 	if s.ResumedAfter(nil, at) || s.Reached(retry) {
 		return nil

@@ -56,7 +56,7 @@ func (s *Snapshot) Etcd(after time.Time) Etcd {
 	reading, outside := false, false
 	for _, m := range s.ControlNodes() {
 		switch host := s.Host(world.HostAsk{Host: m.HostRef(), HostWant: world.HostWant{ControlPlane: true}}); {
-		case host == nil || host.ReadAt.Before(after):
+		case host == nil || s.ReadAt(host).Before(after):
 			s.AwaitHost(m.HostRef())
 			reading = true
 		case !host.Read.Known() || host.ControlPlane.Etcd.Read.Unknown():

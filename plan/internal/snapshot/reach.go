@@ -24,6 +24,7 @@ func (s *Snapshot) Host(ask world.HostAsk) *world.Host {
 	s.hostAsks[key] = all
 	host := s.World.Hosts[key]
 	if !host.Answers(ask) {
+		s.timely = true
 		return nil
 	}
 	// An edit that is on its way to the machine does not show there yet.

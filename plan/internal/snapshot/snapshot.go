@@ -39,6 +39,7 @@ type Snapshot struct {
 	byGroup    map[string]*Pool
 	hostAsks   map[string]world.HostAsk
 	wake       time.Time
+	timely     bool
 	// These are worked out when first asked for, since most passes never do.
 	workloads *workloads
 	disks     *disks
@@ -64,6 +65,25 @@ func (s *Snapshot) Reached(t time.Time) bool {
 
 // Wake is the earliest time that Reached has found still to come, or zero.
 func (s *Snapshot) Wake() time.Time { return s.wake }
+
+// ReadSince reports whether the cloud's facts are from a reading that began at that time or later.
+func (s *Snapshot) ReadSince(t time.Time) bool {
+	early := s.World.Cloud.ReadAt.Before(t)
+	s.timely = s.timely || early
+	return !early
+}
+
+// ReadAfter is ReadSince for a reading that must have begun later.
+func (s *Snapshot) ReadAfter(t time.Time) bool { return s.ReadSince(t.Add(time.Nanosecond)) }
+
+// ReadAt returns when a machine's reading began.
+func (s *Snapshot) ReadAt(host *world.Host) time.Time {
+	s.timely = true
+	return host.ReadAt
+}
+
+// Timely reports whether anything has gone by when a reading began, rather than by what it shows.
+func (s *Snapshot) Timely() bool { return s.timely }
 
 // Paused returns the wait that a `pause` puts on a pool, or nil.
 func (s *Snapshot) Paused(pool *Pool) *report.Outcome {

@@ -1,6 +1,7 @@
 package kubemodel
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"strconv"
@@ -13,6 +14,12 @@ type store struct {
 	record, overrides, source, status, history, archive, pools []byte
 	recordVersion                                              string
 	saves                                                      int
+	// overridesRead spares each pass their decoding, as the adapter's watch does.
+	overridesRead struct {
+		from  []byte
+		value *state.Overrides
+		err   error
+	}
 }
 
 func load[T state.Stored](encoded []byte) (value T, err error) {
@@ -61,7 +68,11 @@ func (c *Cluster) SavePools(_ context.Context, pools state.Pools, version string
 
 // Overrides returns the interventions.
 func (c *Cluster) Overrides() (state.Overrides, error) {
-	return load[state.Overrides](c.stored.overrides)
+	if read := &c.stored.overridesRead; read.value == nil || !bytes.Equal(read.from, c.stored.overrides) {
+		value, err := load[state.Overrides](c.stored.overrides)
+		read.from, read.value, read.err = c.stored.overrides, &value, err
+	}
+	return *c.stored.overridesRead.value, c.stored.overridesRead.err
 }
 
 // PutRecordAside keeps a copy of the record.
@@ -80,7 +91,7 @@ func (c *Cluster) KeepOverrides(context.Context) error {
 
 // EditOverrides changes the interventions, as a command does.
 func (c *Cluster) EditOverrides(change func(*state.Overrides)) error {
-	overrides, err := c.Overrides()
+	overrides, err := load[state.Overrides](c.stored.overrides)
 	if errors.Is(err, state.ErrDamaged) {
 		c.Aside = append(c.Aside, string(c.stored.overrides))
 		overrides, err = state.InPlaceOfDamaged(c.now()), nil

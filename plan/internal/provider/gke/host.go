@@ -92,7 +92,7 @@ func (hostPools) Delete(s *snapshot.Snapshot, wants *intent.Wants, pool *snapsho
 	// A request to make it may have been sent just now. Forgetting the pool would leave its machine running.
 	shown := entry.Busy.Add(2 * readLag)
 	switch doing := gke.Of(&s.World.Cloud).States[entry.Name]; {
-	case g == nil && (s.World.Unsettled[op.GroupTarget(entry.Name)] || !s.Reached(shown) || !s.World.Cloud.ReadAt.After(shown)):
+	case g == nil && (s.World.Unsettled[op.GroupTarget(entry.Name)] || !s.Reached(shown) || !s.ReadAfter(shown)):
 		change = change.With(s.ExpectWithin("whether node pool "+entry.Name+" was created", operationTime, "see the cluster's operations"))
 	case g == nil || !ours(s, pool):
 		change = change.With(report.Do("drop it from the inventory"))

@@ -142,7 +142,7 @@ func (m *move) reachable(need world.Reach) procedure.Step {
 		return procedure.Await(what, cure).From(names).Within(probeTime).Then(func() {
 			// A few nodes keep trying for all, lest a closed port have every machine read every few seconds.
 			for i, node := range failing {
-				if i < probers || node.Host.ReadAt.Before(passed) {
+				if i < probers || m.ReadAt(node.Host).Before(passed) {
 					m.AwaitHost(node.HostRef())
 				}
 			}

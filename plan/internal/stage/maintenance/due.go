@@ -146,7 +146,7 @@ func (t *stage) trigger(n *node, when *spec.MaintenanceTrigger) string {
 	switch {
 	case when.FileExists != "" && slices.Contains(facts.Files, when.FileExists):
 		return when.FileExists + " exists"
-	case when.UptimeOver != nil && t.Reached(n.host.ReadAt.Add(when.UptimeOver.Std()-facts.Uptime)):
+	case when.UptimeOver != nil && t.Reached(t.ReadAt(n.host).Add(when.UptimeOver.Std()-facts.Uptime)):
 		return "it has been up for more than " + when.UptimeOver.String()
 	}
 	return ""

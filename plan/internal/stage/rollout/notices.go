@@ -52,7 +52,7 @@ func (r *stage) heed(notice world.Notice) {
 		}
 	}
 	// An instance may be too new for the facts at hand.
-	if strangers && r.World.Cloud.ReadAt.Before(notice.ReceivedAt) {
+	if strangers && !r.ReadSince(notice.ReceivedAt) {
 		r.wants.Add(change.With(r.Expect("the cloud to be read", notice.ReceivedAt.Add(5*time.Minute), "see why it cannot be")))
 		return
 	}
@@ -86,7 +86,7 @@ func (r *stage) evacuate(m *snapshot.Machine, interruption *state.Interruption) 
 		request.Lost, request.Involuntary = true, true
 	case kind == world.TerminationHook:
 		// The notice may be ahead of the reads, or a leftover; only an instance that is seen to be held is drained.
-		if m.Live() && r.World.Cloud.ReadAt.Before(interruption.At.Add(time.Minute)) {
+		if m.Live() && !r.ReadSince(interruption.At.Add(time.Minute)) {
 			wait := report.Await(report.Progress, "the instance to be seen terminating", interruption.At.Add(time.Minute), "the notice is dropped")
 			r.wants.Add(intent.NewChange(report.Rollout, report.TopicHook, report.Replace, m.Object(), request.Cause, request.Why).With(wait))
 		} else if m.Live() {

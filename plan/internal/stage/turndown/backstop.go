@@ -73,7 +73,7 @@ func (b *backstop) setScheduled(pool *snapshot.Pool, saved *state.SleepingGroup,
 		b.wants.Add(change.With(report.Block("%s", problem)))
 		return false
 	}
-	if !cloud.ScheduledRead.Known() || !slices.Contains(cloud.Query.Scheduling, group) || !cloud.ReadAt.After(cloud.ScheduledWritten[group]) {
+	if !cloud.ScheduledRead.Known() || !slices.Contains(cloud.Query.Scheduling, group) || !b.ReadAfter(cloud.ScheduledWritten[group]) {
 		b.wants.Add(change.With(b.Reading("the scheduled actions of group " + pool.Name)))
 		return false
 	}

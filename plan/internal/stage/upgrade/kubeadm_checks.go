@@ -44,7 +44,7 @@ func (k *kubeadm) check() *report.Outcome {
 		return hold
 	}
 	for _, node := range k.control {
-		if k.Now.Sub(node.Host.ReadAt) > freshFor && k.Host(world.HostAsk{Host: node.HostRef(), After: k.Since("the last checks")}) == nil {
+		if k.Now.Sub(k.ReadAt(node.Host)) > freshFor && k.Host(world.HostAsk{Host: node.HostRef(), After: k.Since("the last checks")}) == nil {
 			return new(k.ReadingHost(node.Name()))
 		}
 	}

@@ -106,7 +106,7 @@ func (n *nlb) gone() *procedure.Gap {
 
 // shows reports whether the cloud's facts are late enough to show what was written until then.
 func (b *Planner) shows(written time.Time) bool {
-	return b.World.Cloud.ReadAt.After(written.Add(b.readLag))
+	return b.ReadAfter(written.Add(b.readLag))
 }
 
 func (b *Planner) awaitAbsence() *procedure.Gap {
