@@ -3,7 +3,7 @@ version: "2"
 run:
   timeout: 20m
   allow-serial-runners: true
-  build-tags: [hosts, alltools, neighbours]
+  build-tags: [hosts, alltools, neighbours, soak]
 
 linters:
   default: standard

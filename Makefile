@@ -43,7 +43,7 @@ dist: ## Write an archive for each of PLATFORMS, and their checksums, to dist/
 	@rm -rf dist
 	@set -e; for platform in $(PLATFORMS); do \
 		os=$${platform%/*} arch=$${platform#*/}; name=nodetide_$(VERSION)_$${os}_$$arch; echo "dist/$$name.tar.gz"; \
-		GOOS=$$os GOARCH=$$arch CGO_ENABLED=0 go build -trimpath -buildvcs=auto -o "dist/$$name/nodetide" ./cmd/nodetide; \
+		GOOS=$$os GOARCH=$$arch CGO_ENABLED=0 go build -trimpath -buildvcs=auto -ldflags='-s -w' -o "dist/$$name/nodetide" ./cmd/nodetide; \
 		cp -R README.md CHANGELOG.md docs deploy "dist/$$name"; \
 		COPYFILE_DISABLE=1 tar -C dist -czf "dist/$$name.tar.gz" "$$name"; rm -r "dist/$$name"; \
 	done
@@ -99,14 +99,15 @@ hosts: bin/hosts ## Keep real kubeadm hosts running until Ctrl-C
 bin/hosts:
 	@go build -o $@ ./test/cmd/hosts
 
+# Its cache holds the paths of files, and so cannot be shared with another checkout.
 lint: ## Run golangci-lint on PKGS, tests included
-	@linter=$$($(TOOLS) golangci-lint) && set -x && "$$linter" run $(PKGS)
+	@linter=$$($(TOOLS) golangci-lint) && set -x && GOLANGCI_LINT_CACHE='$(CURDIR)/bin/lint-cache' "$$linter" run $(PKGS)
 
 vet: ## Run go vet on PKGS
-	go vet -tags hosts,alltools,neighbours $(PKGS)
+	go vet -tags hosts,alltools,neighbours,soak $(PKGS)
 
 SHARES = 20
-PARTS ?= fuzz large-files every-write $(addprefix lives-,$(shell seq $(SHARES))) breaks neighbours hosts upgrade next
+PARTS ?= fuzz large-files every-write $(addprefix lives-,$(shell seq $(SHARES))) breaks daemon neighbours hosts upgrade next
 # A part that has passed is not run again until the code changes.
 SOAKED = bin/soaked/$(shell { git rev-parse 'HEAD^{tree}'; git status --porcelain; git diff HEAD; echo $(PKGS) $(FUZZTIME) $(SEEDS); } | git hash-object --stdin)
 
@@ -131,6 +132,9 @@ soak-every-write:
 soak-lives-%:
 	go test ./test/simulation -timeout 0 -run TestRandom -seeds=$(or $(SEEDS),10000) -share=$* -shares=$(SHARES)
 
+soak-daemon:
+	go test -tags soak ./test/e2e -count 1 -timeout 0 -v -run TestEndurance
+
 soak-breaks: breaks
 soak-neighbours: test-neighbours
 soak-hosts: test-hosts
@@ -144,9 +148,14 @@ soak-next:
 breaks: ## Break each safety rule of the product in turn, and require the simulation to notice
 	go test ./test/breaks -count 1 -timeout 0 -v -run TestBreaks -seeds=300
 
-bench: build ## Measure against other tools, for about 15 minutes; BENCH=drain, rollout, cold, pass, react, validate or idle runs one
+bench_peers_TOOLS = $(ClusterAPI_TOOLS) $(Karpenter_TOOLS)
+bench_react_TOOLS = $(Flux_TOOLS)
+bench_validate_TOOLS = kubeconform
+
+bench: build bin/isolated ## Measure against other tools, for about an hour (Linux); BENCH=drain, rollout, peers, react, cold, pass, memory, calls, validate, idle or binary runs one
 	@go build -o bin/ ./test/cmd/peak ./test/cmd/informers
-	@go test ./test/bench -run '^$$' -bench '(?i)^Benchmark$(BENCH)' -benchtime 1x -timeout 0 >bin/bench.txt || { cat bin/bench.txt; exit 1; }
+	@$(TOOLS) etcd kwok kube-apiserver $(if $(BENCH),$(bench_$(BENCH)_TOOLS),$(bench_peers_TOOLS) $(bench_react_TOOLS) $(bench_validate_TOOLS)) >/dev/null
+	@go test ./test/bench -exec '$(CURDIR)/bin/isolated' -run '^$$' -bench '(?i)^Benchmark$(BENCH)' -benchtime 1x -timeout 0 >bin/bench.txt || { cat bin/bench.txt; exit 1; }
 	@grep -q '^|' bin/bench.txt || { echo 'No benchmark is named $(BENCH).' >&2; exit 1; }
 	@printf '| Work | nodetide | Against | Ratio and target |\n|---|---|---|---|\n' && grep '^|' bin/bench.txt
 

@@ -9,9 +9,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nodetide/nodetide/plan/internal/procedure"
-	"github.com/nodetide/nodetide/plan/internal/stage/maintenance"
-
 	"github.com/nodetide/nodetide/internal/model/op"
 	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/internal/model/state"
@@ -19,6 +16,7 @@ import (
 	"github.com/nodetide/nodetide/plan/internal/disruption"
 	"github.com/nodetide/nodetide/plan/internal/forecast"
 	"github.com/nodetide/nodetide/plan/internal/intent"
+	"github.com/nodetide/nodetide/plan/internal/procedure"
 	"github.com/nodetide/nodetide/plan/internal/provider"
 	"github.com/nodetide/nodetide/plan/internal/snapshot"
 	"github.com/nodetide/nodetide/plan/internal/stage/balancer"
@@ -26,6 +24,7 @@ import (
 	"github.com/nodetide/nodetide/plan/internal/stage/gate"
 	"github.com/nodetide/nodetide/plan/internal/stage/latency"
 	"github.com/nodetide/nodetide/plan/internal/stage/lifecycle"
+	"github.com/nodetide/nodetide/plan/internal/stage/maintenance"
 	"github.com/nodetide/nodetide/plan/internal/stage/rollout"
 	"github.com/nodetide/nodetide/plan/internal/stage/turndown"
 	"github.com/nodetide/nodetide/plan/internal/stage/upgrade"
@@ -136,16 +135,12 @@ func build(desired *spec.Source, w *world.World, now time.Time, preview bool) Pl
 	}
 	s.Record.Compact()
 
-	stages := report.Stages()
-	slices.SortStableFunc(wants.Changes, func(x, y intent.Change) int {
-		// Within a stage, what destroys machines is read first.
-		return cmp.Or(cmp.Compare(slices.Index(stages, x.Stage), slices.Index(stages, y.Stage)), cmp.Compare(destroysNext(&y), destroysNext(&x)))
-	})
+	wants.Changes = inReadingOrder(wants.Changes)
 	nodes := nodesByPool(s, wants)
 	plan := Plan{Record: s.Record, Hosts: s.HostAsks(), Misplaced: misplaced, Report: report.Report{
 		Version: report.FormatVersion, Cluster: desired.Cluster.Metadata.Name, At: s.Now, TimeZone: desired.Cluster.Spec.TimeZone,
 		Budget: decision.Budget, Latency: profile, Kubernetes: version, Groups: groups(s, wants, nodes), Ungrouped: nodes[nil],
-		Changes: []report.Change{}, Overrides: outstanding(s).Describe(s.Now), Notes: wants.Notes,
+		Changes: make([]report.Change, 0, len(wants.Changes)), Overrides: outstanding(s).Describe(s.Now), Notes: wants.Notes,
 	}}
 	plan.Launches, plan.WaitingSince = launches(s), s.WaitingSince
 	for _, change := range wants.Changes {
@@ -174,12 +169,22 @@ func build(desired *spec.Source, w *world.World, now time.Time, preview bool) Pl
 	return plan
 }
 
-// destroysNext leaves out the steps of an upgrade, which are read in their order.
-func destroysNext(change *intent.Change) int {
-	if change.Impact.Nodes == 0 || report.TopicOf(change.ID) == report.TopicUpgrade {
-		return 0
+// inReadingOrder sorts by stage. Within one, what destroys machines comes first, but for the steps of an upgrade, which keep their order.
+func inReadingOrder(changes []intent.Change) []intent.Change {
+	type place struct{ stage, destroys, at int }
+	stages, places := report.Stages(), make([]place, len(changes))
+	for i := range changes {
+		places[i] = place{stage: slices.Index(stages, changes[i].Stage), at: i}
+		if report.TopicOf(changes[i].ID) != report.TopicUpgrade {
+			places[i].destroys = changes[i].Impact.Nodes
+		}
 	}
-	return change.Impact.Nodes
+	slices.SortFunc(places, func(x, y place) int { return cmp.Or(x.stage-y.stage, y.destroys-x.destroys, x.at-y.at) })
+	sorted := make([]intent.Change, len(changes))
+	for i, place := range places {
+		sorted[i] = changes[place.at]
+	}
+	return sorted
 }
 
 func groups(s *snapshot.Snapshot, wants *intent.Wants, nodes map[*snapshot.Pool]report.Nodes) []report.Group {

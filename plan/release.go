@@ -11,12 +11,15 @@ func releaseOf(s *snapshot.Snapshot, pool *snapshot.Pool, group *report.Group) *
 	if pool.Spec == nil || pool.ForNight {
 		return nil
 	}
-	release := &report.Release{}
+	release, kubelet := &report.Release{}, ""
 	for _, m := range pool.Machines {
 		if m.Node == nil || m.Node.Kubelet == "" || (m.Instance != nil && !m.Live()) {
 			continue
 		}
-		runs := report.Release{Kubernetes: world.ReleaseOf(m.Node.Kubelet)}
+		runs := report.Release{Kubernetes: release.Kubernetes}
+		if m.Node.Kubelet != kubelet {
+			kubelet, runs.Kubernetes = m.Node.Kubelet, world.ReleaseOf(m.Node.Kubelet)
+		}
 		if m.Instance != nil {
 			runs.Image, runs.ImageName = m.Instance.Image, m.Instance.ImageName
 		}

@@ -11,6 +11,9 @@ type Bucket struct {
 // ELBDescribes is the bucket that Elastic Load Balancing documents for its Describe calls.
 var ELBDescribes = Bucket{Size: 40, PerSecond: 10}
 
+// EC2Describes is the one that EC2 documents for its own. Auto Scaling documents none.
+var EC2Describes = Bucket{Size: 100, PerSecond: 20}
+
 // LimitReads throttles a service's reads once they have emptied the bucket.
 func (s *Sim) LimitReads(service Service, bucket Bucket) {
 	s.mu.Lock()

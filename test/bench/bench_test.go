@@ -2,6 +2,7 @@ package bench
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"context"
 	"fmt"
@@ -107,7 +108,7 @@ type lab struct {
 }
 
 func newLab(b *testing.B, options sandbox.Options) *lab {
-	options.NodeGracePeriod = 2 * time.Minute
+	options.NodeGracePeriod = cmp.Or(options.NodeGracePeriod, 2*time.Minute)
 	l := &lab{Sandbox: sandbox.New(b, options), b: b, ctx: b.Context()}
 	system, err := l.Client.CoreV1().Namespaces().Get(l.ctx, "kube-system", metav1.GetOptions{})
 	require.NoError(b, err)
@@ -164,6 +165,10 @@ func (l *lab) succeed(p *process) { require.NoError(l.b, p.Wait(), p.log()) }
 
 // settled holds once the daemon has stored a status for that revision, or any, with nothing left to do.
 func (l *lab) settled(revision string) sandbox.Condition {
+	return l.statusHas(`"changes":[]`, `"id":"`+revision)
+}
+
+func (l *lab) statusHas(texts ...string) sandbox.Condition {
 	return func(ctx context.Context) error {
 		stored, err := l.Client.CoreV1().ConfigMaps("kube-system").Get(ctx, "nodetide-status", metav1.GetOptions{})
 		if err != nil {
@@ -175,7 +180,7 @@ func (l *lab) settled(revision string) sandbox.Condition {
 			plain, _ := io.ReadAll(packed)
 			status = string(plain)
 		}
-		if !strings.Contains(status, `"changes":[]`) || !strings.Contains(status, `"id":"`+revision) {
+		if slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(status, text) }) {
 			return fmt.Errorf("the status is %.1000s", status)
 		}
 		return nil

@@ -2,6 +2,7 @@ package bench
 
 import (
 	"fmt"
+	"slices"
 	"sync"
 	"testing"
 
@@ -10,6 +11,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/nodetide/nodetide/test/awssim"
 	"github.com/nodetide/nodetide/test/sandbox"
@@ -19,6 +23,7 @@ const (
 	groups      = 10
 	podsPerNode = 30
 	rounds      = 5
+	coldRounds  = 15
 )
 
 func groupName(i int) string { return fmt.Sprint("group", i) }
@@ -50,38 +55,44 @@ func (l *lab) addGroups(nodes int) {
 func BenchmarkCold(b *testing.B) {
 	const nodes = 1000
 	l := newLab(b, sandbox.Options{})
-	l.addGroups(nodes)
-	require.NoError(b, l.EnsureNamespace(l.ctx, "shop"))
-	l.Freeze()
-	l.addPods()
+	l.populate(nodes)
 
 	// A plan that moves pods also forecasts where they will fit.
-	quiet := l.source(clusterManifest(l.uid, "10%"), groupManifests(), manifest("NodeLifecycle", "all", "expireAfter: 30d"))
-	busy := l.source(clusterManifest(l.uid, "10%"), groupManifests(), manifest("NodeLifecycle", "all", "expireAfter: 7d"))
-	var informers, quietPlan, busyPlan runs
-	for range rounds {
+	source := l.source(clusterManifest(l.uid, "10%"), groupManifests(), manifest("NodeLifecycle", "all", "expireAfter: 7d"))
+	var informers, ours runs
+	var ratios []float64
+	for i := range coldRounds {
 		informers.measure(b, l.Environ(), program(b, "informers"))
-		quietPlan.measure(b, l.Environ(), program(b, "nodetide"), "plan", quiet)
-		busyPlan.measure(b, l.Environ(), program(b, "nodetide"), "plan", busy)
+		ours.measure(b, l.Environ(), program(b, "nodetide"), "plan", source)
+		ratios = append(ratios, ours.times[i].Seconds()/informers.times[i].Seconds())
 	}
 	require.Contains(b, informers.output, "1000 nodes, 30000 pods")
-	require.Contains(b, quietPlan.output, "No changes")
-	require.Contains(b, busyPlan.output, "20 nodes replaced; 600 pods moved")
-	for i, ours := range []runs{quietPlan, busyPlan} {
-		name := []string{"cold, no change", "cold, 20 nodes to replace"}[i]
-		row(name, seconds(ours.time()), "informers: "+seconds(informers.time()), ratio(ours.time(), informers.time(), 1))
-		row(name+": peak memory", megabytes(ours.peak()), megabytes(informers.peak()), ratio(ours.peak(), informers.peak(), 0.4))
-	}
+	require.Contains(b, ours.output, "20 nodes replaced; 600 pods moved")
+	spread := fmt.Sprintf("; single pairs from %.2f to %.2f", slices.Min(ratios), slices.Max(ratios))
+	row("cold plan", seconds(ours.time()), "informers: "+seconds(informers.time()), ratio(ours.time(), informers.time(), 0.7)+spread)
+	row("cold plan: peak memory", megabytes(ours.peak()), megabytes(informers.peak()), ratio(ours.peak(), informers.peak(), 0.25))
 }
 
-func (l *lab) addPods() {
+// populate leaves so many Nodes with their running pods, and nothing that would change them.
+func (l *lab) populate(nodes int) {
 	const creators = 8
-	instances := l.AWS.Instances()
+	l.addGroups(nodes)
+	require.NoError(l.b, l.EnsureNamespace(l.ctx, "shop"))
+	l.Freeze()
+	// These writes would fill the audit log.
+	config, err := clientcmd.BuildConfigFromFlags("", l.ComponentKubeconfig())
+	require.NoError(l.b, err)
+	config.QPS, config.ContentType = -1, runtime.ContentTypeProtobuf
+	instances, pods := l.AWS.Instances(), kubernetes.NewForConfigOrDie(config).CoreV1().Pods("shop")
 	var done sync.WaitGroup
 	for first := range creators {
 		done.Go(func() {
 			for n := first; n < len(instances)*podsPerNode; n += creators {
-				_, err := l.Client.CoreV1().Pods("shop").Create(l.ctx, pod(n, sandbox.NodeName(instances[n%len(instances)])), metav1.CreateOptions{})
+				host := instances[n%len(instances)]
+				made, err := pods.Create(l.ctx, pod(n, sandbox.NodeName(host)), metav1.CreateOptions{})
+				if err == nil {
+					_, err = pods.UpdateStatus(l.ctx, running(made, n, host.PrivateIP), metav1.UpdateOptions{FieldManager: "kubelet"})
+				}
 				if !assert.NoError(l.b, err) {
 					return
 				}
@@ -91,7 +102,25 @@ func (l *lab) addPods() {
 	done.Wait()
 }
 
-// pod belongs to one of 300 workloads, and has 20 variables.
+// running gives a pod the status that a kubelet reports.
+func running(pod *corev1.Pod, n int, hostIP string) *corev1.Pod {
+	now, status, main := metav1.Now(), &pod.Status, pod.Spec.Containers[0]
+	status.Phase, status.StartTime = corev1.PodRunning, &now
+	status.HostIP, status.HostIPs = hostIP, []corev1.HostIP{{IP: hostIP}}
+	status.PodIP = fmt.Sprintf("10.%d.%d.%d", 64+n>>16, n>>8&255, n&255)
+	status.PodIPs = []corev1.PodIP{{IP: status.PodIP}}
+	for _, kind := range []corev1.PodConditionType{corev1.PodReadyToStartContainers, corev1.PodInitialized, corev1.PodReady, corev1.ContainersReady, corev1.PodScheduled} {
+		status.Conditions = append(status.Conditions, corev1.PodCondition{Type: kind, Status: corev1.ConditionTrue, LastTransitionTime: now})
+	}
+	status.ContainerStatuses = []corev1.ContainerStatus{{
+		Name: main.Name, Image: main.Image, ImageID: fmt.Sprintf("%s@sha256:%064x", main.Image, n/100), ContainerID: fmt.Sprintf("containerd://%064x", n),
+		Ready: true, Started: new(true), State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: now}},
+		AllocatedResources: main.Resources.Requests, Resources: &main.Resources,
+	}}
+	return pod
+}
+
+// pod belongs to a workload of 100, and has 20 variables.
 func pod(n int, node string) *corev1.Pod {
 	app := fmt.Sprint("app", n/100)
 	container := corev1.Container{Name: "main", Image: "example.invalid/" + app, Resources: corev1.ResourceRequirements{

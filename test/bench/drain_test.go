@@ -25,7 +25,7 @@ func BenchmarkDrain(b *testing.B) {
 			b.Run(fmt.Sprint(agent, pods), func(b *testing.B) { times[i], refusals[i] = drain(b, agent, pods) })
 		}
 		name := fmt.Sprintf("drain, %d pods", pods)
-		row(name, seconds(times[0]), "`kubectl drain`: "+seconds(times[1]), ratio(times[0], times[1], 0.35))
+		row(name, seconds(times[0]), "`kubectl drain`: "+seconds(times[1]), ratio(times[0], times[1], 0.25))
 		row(name+": refused evictions", fmt.Sprint(refusals[0]), fmt.Sprint(refusals[1]), ratio(refusals[0], refusals[1], 0.1))
 	}
 }

@@ -20,6 +20,7 @@ import (
 )
 
 func BenchmarkPass(b *testing.B) {
+	var large []time.Duration
 	for _, scene := range []struct {
 		name, more string
 		busy       bool
@@ -32,8 +33,10 @@ func BenchmarkPass(b *testing.B) {
 		for i, nodes := range []int{5000, 500} {
 			b.Run(fmt.Sprint(scene.name, nodes), func(b *testing.B) { times[i] = pass(b, nodes, scene.more, scene.busy) })
 		}
-		row("pass, "+scene.name, millis(times[0]), "a tenth of the size: "+millis(times[1]), ratio(times[0], times[1], 15))
+		row("pass, "+scene.name, millis(times[0]), "a tenth of the size: "+millis(times[1]), ratio(times[0], times[1], 12))
+		large = append(large, times[0])
 	}
+	row("pass, after one pod of a settled cluster changes", millis(large[0]), "every node due: "+millis(large[1]), ratio(large[0], large[1], 0.1))
 }
 
 func pass(b *testing.B, nodes int, more string, busy bool) time.Duration {
@@ -80,6 +83,7 @@ func clusterOf(instances []awssim.Instance) world.Cluster {
 		cluster.Nodes = append(cluster.Nodes, &world.Node{
 			Name: name, UID: name, Version: "1", ProviderID: instance.ProviderID(), InternalIP: instance.PrivateIP, Addresses: []string{instance.PrivateIP},
 			CreatedAt: instance.LaunchedAt, Ready: true, ReadySince: instance.LaunchedAt.Add(time.Minute), Labels: instance.Labels,
+			Kubelet:     "v1.34.3-eks-1a2b3c4",
 			Allocatable: world.Resources{MilliCPU: 2000, Pods: 110},
 		})
 	}

@@ -5,7 +5,6 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -14,9 +13,13 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/nodetide/nodetide/test/awssim"
 	"github.com/nodetide/nodetide/test/gitserver"
+	"github.com/nodetide/nodetide/test/neighbour"
 	"github.com/nodetide/nodetide/test/sandbox"
 )
 
@@ -36,6 +39,7 @@ func BenchmarkReact(b *testing.B) {
 	}
 	push := func(n int) string {
 		files["clusters/dev/cluster.yaml"] = clusterManifest(l.uid, "1") + manifest("NodeLifecycle", "all", []string{"expireAfter: 30d", "onNodeDelete: terminate"}[n%2])
+		files["flux/round.yaml"] = fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {name: round, namespace: default}, data: {round: '%d'}}", n)
 		commit, err := repo.Commit(files, fmt.Sprint("Change ", n))
 		require.NoError(b, err)
 		return commit
@@ -48,7 +52,9 @@ func BenchmarkReact(b *testing.B) {
 	l.await("the daemon", l.settled(first))
 	address := regexp.MustCompile(`server=webhook address=(\S+)`).FindStringSubmatch(daemon.log())[1]
 
-	var reactions, clones []time.Duration
+	nudgeFlux := l.startFlux(repo)
+
+	var reactions, applies []time.Duration
 	for n := 1; n <= commits; n++ {
 		commit := push(n)
 		// Commits come to an idle daemon, whose facts about the cloud are at times too old to act on.
@@ -68,13 +74,37 @@ func BenchmarkReact(b *testing.B) {
 		require.GreaterOrEqual(b, at, 0)
 		reactions = append(reactions, writes[at].Time.Sub(sent))
 
-		clone := exec.Command("git", "clone", "--quiet", "--depth", "1", server.URL, b.TempDir())
-		clone.Env = append(os.Environ(), "GIT_SSL_CAINFO="+server.CAFile, "GIT_CONFIG_GLOBAL=/dev/null")
-		began := time.Now()
-		output, err := clone.CombinedOutput()
-		require.NoError(b, err, "%s", output)
-		clones = append(clones, time.Since(began))
+		applies = append(applies, nudgeFlux(n))
 	}
-	ours, theirs := percentile(reactions, 95), percentile(clones, 95)
-	row("react", millis(ours), "`git clone`: "+millis(theirs), fmt.Sprintf("%+d ms; %s +300", (ours-theirs).Milliseconds(), judge(ours-theirs <= 300*time.Millisecond)))
+	for _, percent := range []int{50, 95} {
+		ours, theirs := percentile(reactions, percent), percentile(applies, percent)
+		row(fmt.Sprintf("push to first write, %dth percentile", percent), millis(ours), "Flux: "+millis(theirs), ratio(ours, theirs, 0.5))
+	}
+}
+
+// startFlux returns a function that does what Flux's webhook receiver would, and waits until the ConfigMap of that round is applied.
+func (l *lab) startFlux(repo *gitserver.Repo) (nudge func(round int) time.Duration) {
+	server, err := repo.StartHTTP(gitserver.HTTPOptions{})
+	require.NoError(l.b, err)
+	l.b.Cleanup(server.Close)
+	applied, err := l.Client.CoreV1().ConfigMaps("default").Watch(l.ctx, metav1.ListOptions{FieldSelector: "metadata.name=round", TimeoutSeconds: new(int64(patience.Seconds()))})
+	require.NoError(l.b, err)
+	l.b.Cleanup(applied.Stop)
+	await := func(round int) {
+		for event := range applied.ResultChan() {
+			if stored, ok := event.Object.(*corev1.ConfigMap); ok && stored.Data["round"] == fmt.Sprint(round) {
+				return
+			}
+		}
+		l.b.Fatalf("Flux did not apply round %d", round)
+	}
+	require.NoError(l.b, neighbour.StartFlux(l.ctx, l.Sandbox, server.URL, "flux", time.Hour))
+	await(0)
+	return func(round int) time.Duration {
+		began := time.Now()
+		patch := l.Client.CoreV1().RESTClient().Patch(types.MergePatchType).AbsPath("/apis/source.toolkit.fluxcd.io/v1/namespaces/default/gitrepositories/apps")
+		require.NoError(l.b, patch.Body(fmt.Appendf(nil, `{"metadata":{"annotations":{"reconcile.fluxcd.io/requestedAt":"%d"}}}`, round)).Do(l.ctx).Error())
+		await(round)
+		return time.Since(began)
+	}
 }

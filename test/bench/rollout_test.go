@@ -23,7 +23,7 @@ func BenchmarkRollout(b *testing.B) {
 		var took time.Duration
 		b.Run(fmt.Sprint("canary", canary), func(b *testing.B) { took = roll(b, canary) })
 		floor := time.Duration(canary+(rolled-canary+surge-1)/surge) * (bootTime + podTime)
-		row(name, seconds(took), "the floor: "+seconds(floor), ratio(took, floor, 1.15))
+		row(name, seconds(took), "the floor: "+seconds(floor), ratio(took, floor, 1.10))
 	}
 }
 

@@ -53,5 +53,5 @@ func BenchmarkValidate(b *testing.B) {
 	}
 	require.Contains(b, theirs.output, "Valid: 10000")
 	require.Regexp(b, "9,?999|10,?000", ours.output)
-	row("validate", seconds(ours.time()), "kubeconform: "+seconds(theirs.time()), ratio(ours.time(), theirs.time(), 1))
+	row("validate", seconds(ours.time()), "kubeconform: "+seconds(theirs.time()), ratio(ours.time(), theirs.time(), 0.6))
 }

@@ -52,7 +52,7 @@ func TestNeighbourFlux(t *testing.T) {
 	require.NoError(t, err)
 	t.Cleanup(server.Close)
 	require.NoError(t, r.EnsureNamespace(r.ctx, "shop"))
-	require.NoError(t, neighbour.StartFlux(r.ctx, r.Sandbox, server.URL))
+	require.NoError(t, neighbour.StartFlux(r.ctx, r.Sandbox, server.URL, ".", 2*time.Second))
 	r.await("lone", r.DeploymentReady("shop", "lone"))
 	r.await("web", r.DeploymentReady("shop", "web"))
 	// Flux puts any difference right, which would raise a generation.

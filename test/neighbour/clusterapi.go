@@ -151,6 +151,8 @@ type Deployment struct {
 	Min, Max int
 	// Strategy is OnDelete or RollingUpdate.
 	Strategy string
+	// Surge is the maxSurge of a RollingUpdate outside a topology, if it is not 0.
+	Surge int
 }
 
 // AddDeployments makes the Cluster, with those.

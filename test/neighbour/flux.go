@@ -5,13 +5,14 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/nodetide/nodetide/test/sandbox"
 	"github.com/nodetide/nodetide/test/tools"
 )
 
-// StartFlux runs its source and kustomize controllers, and has them apply a Git repository every two seconds.
-func StartFlux(ctx context.Context, box *sandbox.Sandbox, repository string) error {
+// StartFlux runs its source and kustomize controllers, and has them apply a folder of a Git repository at every interval.
+func StartFlux(ctx context.Context, box *sandbox.Sandbox, repository, folder string, interval time.Duration) error {
 	free, err := addresses(3)
 	if err != nil {
 		return err
@@ -38,11 +39,11 @@ func StartFlux(ctx context.Context, box *sandbox.Sandbox, repository string) err
 	return box.Apply(ctx, `apiVersion: source.toolkit.fluxcd.io/v1
 kind: GitRepository
 metadata: {name: apps, namespace: default}
-spec: {interval: 1m, url: "`+repository+`", ref: {branch: main}}
+spec: {interval: 1h, url: "`+repository+`", ref: {branch: main}}
 ---
 apiVersion: kustomize.toolkit.fluxcd.io/v1
 kind: Kustomization
 metadata: {name: apps, namespace: default}
-spec: {interval: 2s, timeout: 1m, prune: true, sourceRef: {kind: GitRepository, name: apps}}
+spec: {interval: `+interval.String()+`, path: "`+folder+`", timeout: 1m, prune: true, sourceRef: {kind: GitRepository, name: apps}}
 `)
 }

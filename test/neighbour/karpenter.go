@@ -55,11 +55,13 @@ type Pool struct {
 	Replicas int
 	// HandsOver leaves drift and expiry to nodetide.
 	HandsOver bool
+	// Budget is how many nodes it may disrupt at once; 1 by default.
+	Budget int
 }
 
 // Apply makes the pool, or changes it.
 func (k *Karpenter) Apply(ctx context.Context, pool Pool) error {
-	size, budgets, expiry := "limits: {cpu: 100}", `{nodes: "1"}`, "720h"
+	size, budgets, expiry := "limits: {cpu: 100}", fmt.Sprintf(`{nodes: "%d"}`, max(1, pool.Budget)), "720h"
 	if pool.Replicas > 0 {
 		size = fmt.Sprint("replicas: ", pool.Replicas)
 	}

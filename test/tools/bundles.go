@@ -16,6 +16,7 @@ const (
 	ansibleVersion        = "2.20.3"
 	giteaVersion          = "1.25.5"
 	prometheusVersion     = "2.34.0"
+	promtoolVersion       = "2.42.0"
 	helmVersion           = "4.2.0"
 	kubeconformVersion    = "0.8.0"
 	golangciLintVersion   = "2.12.2"
@@ -84,10 +85,10 @@ var bundles = append([]bundle{
 		},
 	},
 	{
-		// conda-forge's Prometheus comes without promtool, so the version is the system's.
-		name: "promtool", version: "system", tools: []Tool{Promtool},
-		sources: []source{onPath(Promtool), debian{Promtool, []string{"promtool", "prometheus"}}},
-		cure:    "promtool comes with Prometheus: put it on PATH, or on Debian run apt-get update, and run this again",
+		// conda-forge's Prometheus comes without promtool, so this is Debian 12's.
+		name: "promtool", version: promtoolVersion, tools: []Tool{Promtool},
+		sources: []source{onPath{Promtool, promtoolVersion}, debian{Promtool, "prometheus=" + promtoolVersion + "+*"}},
+		cure:    "put the promtool of Prometheus " + promtoolVersion + " on PATH, or on Debian 12 run apt-get update, and run this again",
 	},
 	{
 		name: "golangci-lint", version: golangciLintVersion, tools: []Tool{GolangciLint}, cure: needGo,

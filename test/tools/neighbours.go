@@ -41,6 +41,7 @@ var neighbours = []bundle{
 
 // built is a bundle from the module of the same name under tools/.
 func built(name, version string, packages map[Tool]string, files map[string][2]string) bundle {
-	module := goModule{folder: name, packages: packages, files: files, unoptimized: true}
+	// Flux is timed at work that waits for nothing.
+	module := goModule{folder: name, packages: packages, files: files, unoptimized: packages[SourceController]+packages[KustomizeController] == ""}
 	return bundle{name: name, version: version, tools: slices.Sorted(maps.Keys(packages)), sources: []source{module}, cure: needGo}
 }

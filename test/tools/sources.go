@@ -45,31 +45,33 @@ func (p pip) commands(ctx context.Context, dir string) ([]*exec.Cmd, error) {
 	}, nil
 }
 
-// onPath is a tool that the machine has already.
-type onPath Tool
-
-func (onPath) String() string  { return "from PATH" }
-func (o onPath) needs() string { return string(o) }
-
-func (o onPath) commands(ctx context.Context, dir string) ([]*exec.Cmd, error) {
-	const script = `mkdir -p "$1/bin" && ln -s "$(command -v "$2")" "$1/bin/"`
-	return []*exec.Cmd{exec.CommandContext(ctx, "sh", "-c", script, "sh", dir, string(o))}, nil
+// onPath is a tool that the machine has already, at that version.
+type onPath struct {
+	tool    Tool
+	version string
 }
 
-// debian unpacks a tool from the first of the packages that exists. It needs no root, and starts no service.
+func (onPath) String() string  { return "from PATH" }
+func (o onPath) needs() string { return string(o.tool) }
+
+func (o onPath) commands(ctx context.Context, dir string) ([]*exec.Cmd, error) {
+	const script = `"$2" --version 2>&1 | grep -F "version $3" && mkdir -p "$1/bin" && cp "$(command -v "$2")" "$1/bin/"`
+	return []*exec.Cmd{exec.CommandContext(ctx, "sh", "-c", script, "sh", dir, string(o.tool), o.version)}, nil
+}
+
+// debian unpacks a tool from a package, given as NAME=VERSION. It needs no root, and starts no service.
 type debian struct {
-	tool     Tool
-	packages []string
+	tool   Tool
+	pinned string
 }
 
 func (debian) String() string { return "from a Debian package" }
 func (debian) needs() string  { return "apt-get" }
 
 func (d debian) commands(ctx context.Context, dir string) ([]*exec.Cmd, error) {
-	const script = `set -e; mkdir -p "$1/bin"; cd "$1"; tool=$2; shift 2
-		for package; do apt-get download "$package" && break; done
-		dpkg-deb --extract ./*.deb unpacked; mv "unpacked/usr/bin/$tool" bin/; rm -r unpacked ./*.deb`
-	return []*exec.Cmd{exec.CommandContext(ctx, "sh", append([]string{"-c", script, "sh", dir, string(d.tool)}, d.packages...)...)}, nil
+	const script = `set -e; mkdir -p "$1/bin"; cd "$1"; apt-get download "$3"
+		dpkg-deb --extract ./*.deb unpacked; mv "unpacked/usr/bin/$2" bin/; rm -r unpacked ./*.deb`
+	return []*exec.Cmd{exec.CommandContext(ctx, "sh", "-c", script, "sh", dir, string(d.tool), d.pinned)}, nil
 }
 
 // goModule builds static binaries from a module under tools/.

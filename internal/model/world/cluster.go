@@ -1,6 +1,7 @@
 package world
 
 import (
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -166,6 +167,9 @@ type Pod struct {
 	CreatedAt         time.Time
 	Tolerations       PodTolerations
 }
+
+// LabelsID is the same for pods that share one map of labels, as those of one owner mostly do. It is cheaper to look up than any name.
+func (p *Pod) LabelsID() uintptr { return reflect.ValueOf(p.Labels).Pointer() }
 
 // Terminating reports whether the pod has been told to go.
 func (p *Pod) Terminating() bool { return !p.DeleteBy.IsZero() }

@@ -27,6 +27,9 @@ var endedRefresh = []asgtypes.InstanceRefreshStatus{
 // EKS supports none on a managed group, which is asked more seldom.
 const quietTime, managedQuietTime = 15 * time.Second, time.Minute
 
+// quietGroups is how many get that time. More get longer, so that the calls do not grow with their number.
+const quietGroups = 10
+
 // quietGroup is a group as it was when it was found to have none.
 type quietGroup struct {
 	at      time.Time
@@ -35,10 +38,10 @@ type quietGroup struct {
 }
 
 // readRefresh notes a running instance refresh. One that has begun to act shows in the group's members.
-func (c *Cloud) readRefresh(ctx context.Context, g *group, leaving []string) error {
-	last, trusted := c.quiet[g.Name], quietTime
+func (c *Cloud) readRefresh(ctx context.Context, g *group, leaving []string, groups int) error {
+	last, trusted := c.quiet[g.Name], quietTime*time.Duration(max(groups, quietGroups))/quietGroups
 	if g.Managed != nil {
-		trusted = managedQuietTime
+		trusted = max(trusted, managedQuietTime)
 	}
 	unmoved := last.size == g.Size && maps.EqualFunc(last.members, g.members, func(a, b world.Instance) bool { return a.Phase == b.Phase })
 	if unmoved && c.now().Sub(last.at) < trusted && !slices.ContainsFunc(leaving, g.counts) {

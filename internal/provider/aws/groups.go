@@ -70,7 +70,7 @@ func (c *Cloud) readGroups(ctx context.Context, query world.CloudQuery, asked []
 			delete(groups, name)
 			continue
 		}
-		if err := c.readRefresh(ctx, g, query.Leaving); err != nil {
+		if err := c.readRefresh(ctx, g, query.Leaving, len(groups)); err != nil {
 			return nil, err
 		}
 		if err := c.readLaunchError(ctx, g); err != nil {

@@ -124,7 +124,10 @@ func (c *checks) obstructed(j *job) *report.Outcome {
 	if c.ForcesDrain(j.Machine.Pool) {
 		return nil
 	}
-	for _, pod := range j.Machine.Workloads() {
+	for _, pod := range j.Machine.Pods {
+		if !pod.Workload() {
+			continue
+		}
 		if never := c.evicts.obstructs(pod); never != "" {
 			return new(report.Block("%s", never))
 		}

@@ -45,7 +45,7 @@ func (c *chooser) chooseJobs() {
 	slotOf := func(request *intent.Retire) slot {
 		return slot{request.Machine, request.Machine.Class == snapshot.Static && request.Manner != intent.InPlace}
 	}
-	chosen, ungated := map[slot]int{}, map[*snapshot.Machine]bool{}
+	chosen, ungated := make(map[slot]int, len(c.wants.Retire)), map[*snapshot.Machine]bool{}
 	for i := range c.wants.Retire {
 		request := &c.wants.Retire[i]
 		if pace := c.wants.Paces[request.Machine.Pool]; request.Veto == nil && pace != nil && request.Manner == intent.Replace {

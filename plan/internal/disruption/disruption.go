@@ -3,6 +3,7 @@
 package disruption
 
 import (
+	"slices"
 	"time"
 
 	"github.com/nodetide/nodetide/plan/internal/intent"
@@ -22,7 +23,7 @@ type pass struct {
 
 // Decide settles which drains go on, and adds their changes to wants.
 func Decide(s *snapshot.Snapshot, wants *intent.Wants) Decision {
-	p := &pass{Snapshot: s, wants: wants, jobOf: map[*snapshot.Machine]*job{}, groups: map[*snapshot.Pool]*group{}, evicts: newEvictions(s)}
+	p := &pass{Snapshot: s, wants: wants, jobOf: make(map[*snapshot.Machine]*job, len(wants.Retire)), groups: map[*snapshot.Pool]*group{}, evicts: newEvictions(s)}
 	x := newParts(p)
 	x.accountant.account()
 	x.finisher.finishClaims()
@@ -48,6 +49,7 @@ func Decide(s *snapshot.Snapshot, wants *intent.Wants) Decision {
 			x.drainer.drain(j)
 		}
 	}
+	wants.Changes = slices.Grow(wants.Changes, len(p.jobs)+len(p.Pools))
 	for _, j := range p.jobs {
 		j.change.Trouble = j.trouble()
 		// Once a node is emptied, the change is its stage's to show.

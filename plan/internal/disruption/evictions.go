@@ -2,7 +2,6 @@ package disruption
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/nodetide/nodetide/internal/model/report"
@@ -16,26 +15,24 @@ type evictions struct {
 	snapshot *snapshot.Snapshot
 	spent    map[*world.PDB]int
 	// matched spares the pods of one owner, which nearly always have the same labels, a look at every budget each.
-	matched map[family]match
+	matched map[uintptr]match
 }
 
-type family struct{ namespace, owner string }
-
 type match struct {
-	labels  map[string]string
-	budgets []*world.PDB
+	namespace string
+	budgets   []*world.PDB
 }
 
 func newEvictions(s *snapshot.Snapshot) *evictions {
-	return &evictions{snapshot: s, spent: map[*world.PDB]int{}, matched: map[family]match{}}
+	return &evictions{snapshot: s, spent: map[*world.PDB]int{}, matched: map[uintptr]match{}}
 }
 
 func (e *evictions) pdbsOf(pod *world.Pod) []*world.PDB {
 	if pod.Pending || pod.Terminating() {
 		return nil
 	}
-	key := family{pod.Namespace, pod.Owner.Name}
-	if known, ok := e.matched[key]; ok && maps.Equal(known.labels, pod.Labels) {
+	key := pod.LabelsID()
+	if known, ok := e.matched[key]; ok && known.namespace == pod.Namespace {
 		return known.budgets
 	}
 	var budgets []*world.PDB
@@ -44,7 +41,7 @@ func (e *evictions) pdbsOf(pod *world.Pod) []*world.PDB {
 			budgets = append(budgets, budget)
 		}
 	}
-	e.matched[key] = match{pod.Labels, budgets}
+	e.matched[key] = match{pod.Namespace, budgets}
 	return budgets
 }
 
@@ -69,7 +66,7 @@ func (e *evictions) hopeless(pod *world.Pod) string {
 // obstructs is hopeless for a drain of ours, which an operator may answer, and which can start a new pod first.
 func (e *evictions) obstructs(pod *world.Pod) string {
 	never := e.hopeless(pod)
-	if budgets := e.pdbsOf(pod); never == "" || len(budgets) > 1 {
+	if never == "" || len(e.pdbsOf(pod)) > 1 {
 		return never
 	}
 	b := e.pdbsOf(pod)[0]

@@ -49,6 +49,7 @@ func (r *reporter) course(g *group) *Course {
 	if bounds, ok := r.wants.Bounds[g.Pool]; ok {
 		size += max(0, -g.excess(bounds))
 	}
+	course.Going = slices.Grow(course.Going, len(g.jobs))
 	for _, j := range g.jobs {
 		course.Going = append(course.Going, Going{Retire: j.Retire, Outcome: j.change.Outcome})
 		if j.Manner == intent.Shrink && !j.repays && (j.Veto == nil || j.Sleep) {

@@ -2,7 +2,6 @@ package intent
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/nodetide/nodetide/internal/model/op"
@@ -19,7 +18,7 @@ type Change struct {
 // NewChange returns a change whose ID is made of its stage, a word for its topic, and its object.
 func NewChange(stage report.Stage, topic report.Topic, action report.Action, object report.Object, cause report.Cause, why string) Change {
 	return Change{Change: report.Change{
-		ID:    fmt.Sprintf("%s/%s/%s/%s", stage, topic, object.Kind, object.Name),
+		ID:    string(stage) + "/" + string(topic) + "/" + object.Kind + "/" + object.Name,
 		Stage: stage, Action: action, Object: object, Cause: cause, Why: why,
 	}}
 }

@@ -15,7 +15,7 @@ import (
 func New(cloud Cloud, source *spec.Source, w *world.World, now time.Time) *Snapshot {
 	s := &Snapshot{
 		Cloud: cloud, ControlPlane: cloud.ControlPlane(source), Source: source, World: w, Now: now, Record: w.Record.Clone(), WaitingSince: map[string]time.Time{},
-		byInstance: map[string]*Machine{}, byGroup: map[string]*Pool{}, hostAsks: map[string]world.HostAsk{},
+		byInstance: make(map[string]*Machine, len(w.Cluster.Nodes)), byGroup: map[string]*Pool{}, hostAsks: map[string]world.HostAsk{},
 	}
 	s.CloudCurrent = w.Cloud.Covers(providerIDs(&w.Cluster))
 	s.joinPools()
@@ -104,12 +104,13 @@ func (s *Snapshot) Located(pool *Pool) bool {
 func (s *Snapshot) joinNodes() {
 	cloud := &s.World.Cloud
 	byAddress, byProviderID := map[string]*world.Instance{}, map[string]*world.Instance{}
+	unnamed := slices.ContainsFunc(s.World.Cluster.Nodes, func(node *world.Node) bool { return node.ProviderID == "" })
 	if cloud.Read.Known() {
 		for _, instance := range cloud.Instances {
 			if instance.ProviderID != "" {
 				byProviderID[instance.ProviderID] = instance
 			}
-			if !instance.Phase.Gone() && instance.Phase != world.Terminating {
+			if unnamed && !instance.Phase.Gone() && instance.Phase != world.Terminating {
 				byAddress[instance.PrivateName], byAddress[instance.PrivateIP] = instance, instance
 			}
 		}

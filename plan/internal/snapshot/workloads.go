@@ -28,6 +28,13 @@ type workloads struct {
 	byName map[string]*Workload
 	// byOwner spares all but the first pod of a controller the making of its name.
 	byOwner map[controller]*Workload
+	// byLabels spares most of them even that look-up.
+	byLabels map[uintptr]sibling
+}
+
+type sibling struct {
+	controller
+	workload *Workload
 }
 
 type controller struct {
@@ -48,9 +55,10 @@ func (s *Snapshot) indexWorkloads() *workloads {
 	if s.workloads != nil {
 		return s.workloads
 	}
-	x := &workloads{byName: map[string]*Workload{}, byOwner: map[controller]*Workload{}}
+	x := &workloads{byName: map[string]*Workload{}, byOwner: map[controller]*Workload{}, byLabels: map[uintptr]sibling{}}
 	for _, facts := range s.World.Cluster.Extras.Workloads {
-		x.named(facts.Ref.String()).Facts = facts
+		w := x.named(facts.Ref.String())
+		w.Facts, w.Pods = facts, make([]Placed, 0, min(max(facts.Ready, 0), len(s.Machines)))
 	}
 	for _, m := range s.Machines {
 		for _, pod := range m.Pods {
@@ -80,11 +88,14 @@ func (x *workloads) named(name string) *Workload {
 
 func (x *workloads) of(pod *world.Pod) *Workload {
 	key := controller{pod.Namespace, pod.Owner}
+	if known, ok := x.byLabels[pod.LabelsID()]; ok && known.controller == key {
+		return known.workload
+	}
 	w := x.byOwner[key]
 	if w == nil {
 		w = x.named(pod.WorkloadRef().String())
 		if pod.Owner.Kind != "" {
-			x.byOwner[key] = w
+			x.byOwner[key], x.byLabels[pod.LabelsID()] = w, sibling{key, w}
 		}
 	}
 	return w
