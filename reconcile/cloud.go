@@ -25,11 +25,14 @@ type cloudView struct {
 	cloud  Provider
 	// broken is why there is no cloud to read.
 	broken error
+	// unmetered is set for a controller, whose reads count against no limit of an account.
+	unmetered bool
 
 	mu       sync.Mutex
 	reading  bool
 	asked    world.CloudQuery
 	readAt   time.Time
+	took     time.Duration
 	failures int
 	// wantedAt is when a pass first found the facts too old to start work on.
 	wantedAt time.Time
@@ -106,10 +109,12 @@ func (v *cloudView) read(ctx context.Context, query world.CloudQuery) (err error
 }
 
 func (v *cloudView) refresh(ctx context.Context, query world.CloudQuery) error {
+	began := v.config.Now()
 	err := v.cloud.Refresh(ctx, query)
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.asked, v.readAt, v.wantedAt = query, v.config.Now(), time.Time{}
+	v.took = v.readAt.Sub(began)
 	v.failures++
 	if err == nil {
 		v.failures = 0
@@ -153,7 +158,7 @@ func (v *cloudView) poll(ctx context.Context, query world.CloudQuery, now time.T
 	case v.failures > 0:
 		interval *= time.Duration(min(v.failures, idleFactor))
 	case !working && v.wantedAt.IsZero():
-		interval *= idleFactor
+		interval = v.idleInterval()
 	}
 	next := v.readAt.Add(interval)
 	start := !v.reading && (!now.Before(next) || (v.failures == 0 && !query.Equal(v.asked)))
@@ -170,6 +175,16 @@ func (v *cloudView) poll(ctx context.Context, query world.CloudQuery, now time.T
 		v.config.Spawn(func() { v.refreshInBackground(ctx, query) })
 	}
 	return next
+}
+
+// idleInterval is shorter for a controller, so that a new template is soon seen, as long as reading it takes a hundredth of the time.
+func (v *cloudView) idleInterval() time.Duration {
+	const shortest, share = 4, 100
+	usual := idleFactor * v.config.CloudPoll
+	if !v.unmetered {
+		return usual
+	}
+	return min(usual, max(shortest*v.config.CloudPoll, share*v.took))
 }
 
 func (v *cloudView) refreshInBackground(ctx context.Context, query world.CloudQuery) {

@@ -90,6 +90,10 @@ func (r *Reconciler) loop(ctx context.Context, signal Signal, oneShot bool, watc
 			if result.Settled {
 				rest *= 5
 			}
+			if !result.Report.At.IsZero() {
+				// A plan that was used again is made anew as soon as one that was not.
+				next -= min(next, max(0, time.Since(result.Report.At)))
+			}
 			if !result.Next.IsZero() {
 				next = min(next, time.Until(result.Next))
 			}

@@ -27,7 +27,7 @@ func (r *Reconciler) providersOf(ctx context.Context, source *spec.Source) provi
 	for _, name := range plan.Controllers(source, r.record) {
 		view := r.controllers[name]
 		if view == nil || view.broken != nil {
-			view = &cloudView{config: &r.config}
+			view = &cloudView{config: &r.config, unmetered: true}
 			view.cloud, view.broken = r.config.Controller(name)
 			r.controllers[name] = view
 		}

@@ -120,6 +120,7 @@ func (r *Reconciler) Pass(ctx context.Context) (Result, error) {
 	if !renewing && !r.hosts.warmingUp(answered, now) {
 		result.Next = earliest(result.Next, r.status.nodes.renew(&p.Plan, now))
 		r.publish(ctx, &result)
+		p.Report.Groups = result.Report.Groups
 	}
 	result.Nodes = r.status.nodes.latest
 	return result, nil

@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"slices"
 	"time"
 
 	"github.com/nodetide/nodetide/internal/model/report"
@@ -25,6 +26,13 @@ func releasesOf(r *report.Report, stored time.Time) releases {
 
 // carryOn gives each release of a report the time that it has been in service, and returns them.
 func (earlier releases) carryOn(r *report.Report) releases {
+	// An earlier pass may have shown the same groups to a watcher.
+	r.Groups = slices.Clone(r.Groups)
+	for i, g := range r.Groups {
+		if g.Release != nil {
+			r.Groups[i].Release = new(*g.Release)
+		}
+	}
 	all := releasesOf(r, time.Time{})
 	for i := range r.Groups {
 		g := &r.Groups[i]

@@ -21,6 +21,8 @@ type planned struct {
 	record []byte
 	// query is what the next reading of the cloud must answer.
 	query world.CloudQuery
+	// lapses is when it may no longer be used again.
+	lapses time.Time
 }
 
 // planFor returns the last plan again if that had nothing to write, and nothing that it rests on has changed.
@@ -28,7 +30,7 @@ type planned struct {
 func (r *Reconciler) planFor(source *spec.Source, w *world.World, now time.Time) *planned {
 	revision, problem := r.sources.inForce.Revision, r.sources.problem
 	if last := r.standing; last != nil && last.source == source && last.Report.Revision == revision && last.Report.SourceProblem == problem &&
-		!now.Before(last.Report.At) && now.Before(earliest(last.Wake, last.Report.At.Add(r.config.PlanLasts))) && last.world.Same(w, last.Timely) {
+		!now.Before(last.Report.At) && now.Before(last.lapses) && last.world.Same(w, last.Timely) {
 		last.world = w
 		return last
 	}
@@ -40,7 +42,7 @@ func (r *Reconciler) planFor(source *spec.Source, w *world.World, now time.Time)
 	p.query = plan.Query(source, &w.Cluster, r.record)
 	r.waitingSince, r.standing = p.WaitingSince, nil
 	if !p.wanted() && !slices.ContainsFunc(p.Tasks, func(tasks []op.Task) bool { return len(tasks) > 0 }) {
-		r.standing = p
+		r.standing, p.lapses = p, earliest(p.Wake, now.Add(r.config.PlanLasts))
 	}
 	r.status.untold()
 	return p

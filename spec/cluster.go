@@ -32,7 +32,7 @@ type ClusterSpec struct {
 	// Other folders of the repository to load, relative to this file, or to the
 	// repository's root with a leading slash. Loading resolves it away.
 	Include []string `json:"include,omitzero" format:"line"`
-	// How to reach machines, for nginx balancers and for changes to kubeadm hosts.
+	// How to reach machines, for nginx balancers, maintenance, reboots and changes to kubeadm hosts.
 	Hosts *Hosts `json:"hosts,omitzero"`
 	// The one budget and the windows that every stage shares.
 	Disruption Disruption `json:"disruption"`

@@ -47,7 +47,7 @@ consent:
   plainHTTP: false
   # A signed commit to accept although it does not descend from the one in force.
   rewindTo: ""
-  # Let a Maintenance run its scripts as root on the machines.
+  # Let a Maintenance or an upgrade run the source's scripts as root on the machines.
   scripts: false
   # Needs an image of your own, with Ansible in it.
   playbooks: false
@@ -178,7 +178,7 @@ rbac:
   kubeadm: false
   # Groups that nodetide creates, on an EKS cluster without access entries: edit aws-auth.
   awsAuth: false
-  # A LatencyProfile on EKS: keep a MutatingAdmissionPolicy.
+  # A LatencyProfile on EKS or GKE: keep a MutatingAdmissionPolicy.
   admissionPolicy: false
   # A LatencyProfile that edits the tolerations of pods: patch any pod.
   patchPods: false

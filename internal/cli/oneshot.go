@@ -91,7 +91,11 @@ func (a *app) converge(ctx context.Context, s *session, flags *oneShotFlags, can
 		config.MayWrite, config.CloudPoll, config.Log = holding, flags.cloudPoll.std(), warningsTo(progress)
 		reconciler := reconcile.New(config)
 		reconciler.Offer(candidate)
-		last, err = reconciler.Converge(ctx, s.signal, func(result reconcile.Result) { progress.Update(&result.Report, result.Done()) })
+		last, err = reconciler.Converge(ctx, s.signal, func(result reconcile.Result) {
+			// The plan may be an earlier pass's.
+			result.Report.At = time.Now().UTC()
+			progress.Update(&result.Report, result.Done())
+		})
 		if err == nil && finish != nil {
 			err = finish(ctx, &last.Report)
 		}

@@ -132,7 +132,7 @@ func (a *app) grantFlags(flags *pflag.FlagSet) {
 	consentFlag(flags, &a.massDelete, "allow-mass-delete", "let the source delete most of the groups that nodetide owns, or half of their machines")
 	consentFlag(flags, &a.singleEndpoint, "allow-endpoint-on-node", "let the API endpoint move to one control node when its LoadBalancer is removed")
 	flags.StringVar(&a.adviceNamespace, "spot-advice-namespace", kube.Namespace, "the namespace whose Events may recommend spot instances")
-	consentFlag(flags, &a.scripts, "allow-scripts", "let a Maintenance run its scripts, and so any command, as root on the machines")
+	consentFlag(flags, &a.scripts, "allow-scripts", "let a Maintenance or an upgrade run the source's scripts, and so any command, as root on the machines")
 	consentFlag(flags, &a.playbooks, "allow-playbooks", "let the source run Ansible playbooks, and so any command")
 	a.gates.register(flags)
 }

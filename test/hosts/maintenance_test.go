@@ -120,7 +120,7 @@ func (r *rig) openWeb() (closeWeb func()) {
 	main := &web.Spec.Template.Spec.Containers[0]
 	main.Image, main.Command = hosts.Busybox, []string{"busybox", "sh", "-c", "echo open >/index.html && exec busybox httpd -f -p 80 -h /"}
 	main.ReadinessProbe = &corev1.Probe{PeriodSeconds: 1, ProbeHandler: corev1.ProbeHandler{TCPSocket: &corev1.TCPSocketAction{Port: intstr.FromInt32(80)}}}
-	web.Spec.Template.Spec.TerminationGracePeriodSeconds = new(int64(5))
+	web.Spec.Template.Spec.TerminationGracePeriodSeconds = new(int64(10))
 	service := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Name: "web"}, Spec: corev1.ServiceSpec{
 		Type: corev1.ServiceTypeNodePort, Selector: web.Spec.Template.Labels, Ports: []corev1.ServicePort{{Port: 80, NodePort: 30080}},
 	}}

@@ -223,21 +223,38 @@ func (u *upgrade) replaceControlNode() {
 			"pod/etcd-cp4", "pod/kube-apiserver-cp4", "pod/kube-controller-manager-cp4", "pod/kube-scheduler-cp4")
 		return err
 	})
-	ids, _ := u.members()
-	require.Len(u.t, ids, 4)
-	var endpoints []string
-	for _, node := range append(slices.Clone(hosts.Control), successor) {
-		endpoints = append(endpoints, "https://"+node.Address()+":2379")
-	}
-	_, err := u.etcdctl(strings.Join(endpoints, ","), "move-leader", ids[old.Name])
-	require.NoError(u.t, err)
+	ids := u.awaitMembers("cp1", "cp2", "cp3", "cp4")
 
 	require.Zero(u.t, u.start("retire", old.Name).wait())
 	assert.Contains(u.t, u.change(u.finish(u.startApply(), awaitsAClock), "node").Outcome.Detail, "deleting its Node takes it out of etcd")
 	u.kubectl("delete", "node", old.Name)
-	assert.Equal(u.t, "move etcd's leadership to", u.change(u.plan(), "etcd").Outcome.Detail[:25])
+	var endpoints []string
+	for _, node := range append(slices.Clone(hosts.Control), successor) {
+		endpoints = append(endpoints, "https://"+node.Address()+":2379")
+	}
+	// On a busy machine etcd may elect another leader at any time.
+	u.await("a plan to move etcd's leadership", func(context.Context) error {
+		if _, err := u.etcdctl(strings.Join(endpoints, ","), "move-leader", ids[old.Name]); err != nil {
+			return err
+		}
+		if detail := u.change(u.plan(), "etcd").Outcome.Detail; !strings.HasPrefix(detail, "move etcd's leadership to") {
+			return errors.New(detail)
+		}
+		return nil
+	})
 	u.settle()
-	ids, listed := u.members()
-	assert.Equal(u.t, 3, listed)
-	assert.ElementsMatch(u.t, []string{"cp1", "cp2", "cp4"}, slices.Collect(maps.Keys(ids)))
+	u.awaitMembers("cp1", "cp2", "cp4")
+}
+
+// awaitMembers waits until etcd has exactly those, all healthy voters.
+func (u *upgrade) awaitMembers(names ...string) (ids map[string]string) {
+	u.await("etcd's members", func(context.Context) error {
+		var listed int
+		ids, listed = u.members()
+		if healthy := slices.Sorted(maps.Keys(ids)); listed != len(names) || !slices.Equal(healthy, names) {
+			return fmt.Errorf("of %d, %v are healthy voters", listed, healthy)
+		}
+		return nil
+	})
+	return ids
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/internal/model/world"
+	"github.com/nodetide/nodetide/reconcile"
 	"github.com/nodetide/nodetide/test/simulation/controllermodel"
 	"github.com/nodetide/nodetide/test/simulation/kubemodel"
 )
@@ -347,4 +348,26 @@ func TestADeletedNodeOfKarpentersIsNotHeldByOurFinalizer(t *testing.T) {
 	l.Commit(l.source)
 	l.Converge()
 	assert.Empty(t, l.When("finalizer"))
+}
+
+// The writes that finish one removal must not be taken for repeats of those of the last, and be spaced out.
+func TestALongRollKeepsItsPace(t *testing.T) {
+	t.Parallel()
+	l := newLab(t, Options{}, func(m *controllermodel.Model) Controlled {
+		m.AddDeployment(controllermodel.Deployment{Name: deployment, Image: goodImage, Replicas: 30})
+		return Controlled{Group{Name: deployment, Surge: "10", Rollout: "canary: 0, soak: 0s"}, "clusterAPI"}
+	})
+	l.source.Budget = "10"
+	l.Commit(l.source)
+	asked := map[string]int{}
+	l.OnPass = func(result reconcile.Result) {
+		for _, write := range result.Done() {
+			asked[write]++
+			require.Less(t, asked[write], 4, write)
+		}
+	}
+	l.Controllers.SetImage(deployment, nextImage)
+	l.Wait(time.Minute)
+	l.Converge()
+	assert.Greater(t, len(asked), 60)
 }

@@ -88,3 +88,18 @@ func TestAnApplicationThatBreaksAfterTheCanaryRollsBack(t *testing.T) {
 	assertRuns(s, pool(4))
 	assert.Equal(t, 1, s.Kube.ReadyPods(late))
 }
+
+// One that stayed would fail the rollout at the first pod to fall, which is only a relapse.
+func TestAMovesDeadlineIsForgottenAsItPassesDuringALongSoak(t *testing.T) {
+	g := pool(3)
+	g.Rollout = "soak: 30m, joinTimeout: 5m30s"
+	s, _ := owning(t, g)
+	s.Run(kubemodel.Workload{Name: "app", Replicas: 3})
+	g.Image = imageB
+	s.Commit(only(g))
+	s.Until("the canary's load", time.Hour, func() bool { return len(s.When("evict")) > 0 })
+	deadline := func() time.Time { return s.Record().Moves["Deployment default/app"].Deadline }
+	require.NotZero(t, deadline())
+	s.Wait(deadline().Sub(s.Now()) + 6*time.Second)
+	assert.Zero(t, deadline())
+}

@@ -22,7 +22,7 @@ groups:
         for: 3m
         labels: {severity: warning}
         annotations:
-          summary: The rollout of group {{ $labels.group }} has failed. `nodetide status` says why.
+          summary: The {{ with $labels.group }}rollout of group {{ . }}{{ else }}upgrade of Kubernetes{{ end }} has failed. `nodetide status` says why.
 
       - alert: NodetideSourceStale
         expr: |

@@ -80,12 +80,16 @@ func (o LaunchFor) String() string {
 }
 
 // FinishRemoval makes the next writes of the removals that a group has begun. It is done if none is due.
-type FinishRemoval struct{ Group string }
+type FinishRemoval struct {
+	Group string
+	// Step tells one from the next, which would otherwise be spaced out as repeats.
+	Step string
+}
 
 func (FinishRemoval) OnCloud()            {}
 func (o FinishRemoval) GroupName() string { return o.Group }
 func (o FinishRemoval) Target() string    { return GroupTarget(o.Group) }
-func (o FinishRemoval) String() string    { return "go on shrinking group " + o.Group }
+func (o FinishRemoval) String() string    { return o.Step + " of group " + o.Group }
 
 // Terminate ends a member of a group. It is stale unless the instance is still a member that is
 // starting or in service and, with Shrink, the group's size is still Size.

@@ -191,8 +191,8 @@ type Group struct {
 	LeftTo string
 	// Advice says, a sentence each, which of its settings keep us from setting its pace.
 	Advice []string
-	// Finishing means that a removal which takes several writes is ready for its next.
-	Finishing bool
+	// Finishing describes the next write of a removal that takes several, once that is due.
+	Finishing string
 	// BalancerChecks means that the group replaces a member which its load balancers do not find healthy.
 	BalancerChecks bool
 	// Unscheduled is why the cloud cannot resize it at a set time, where that depends on more than its provider.

@@ -23,7 +23,7 @@ var (
 	groupAsleep    = describe("nodetide_group_asleep", "1 from when a group starts to sleep until it is put back.", "group")
 	wakeFailed     = describe("nodetide_wake_failed", "1 if a Turndown is not back by its deadline.", "turndown")
 	drainsStuck    = describe("nodetide_drains_stuck", "Nodes of a group that should go, and cannot be drained.", "group", "reason")
-	rolloutHalted  = describe("nodetide_rollout_halted", "1 if a group's rollout has failed, rolled back or not, or its maintenance.", "group")
+	rolloutHalted  = describe("nodetide_rollout_halted", "1 if a group's rollout has failed, rolled back or not, or its maintenance. A failed upgrade of the control plane has no group.", "group")
 
 	states       = []report.State{report.Ready, report.Waiting, report.Blocked, report.Refused, report.Unsupported}
 	drainReasons = map[report.Trouble]string{report.DrainObstructed: "obstructed", report.DrainHalted: "halted", report.DrainOverdue: "overdue"}

@@ -55,6 +55,19 @@ func (c *Cloud) readRefresh(ctx context.Context, g *group, leaving []string, gro
 	return err
 }
 
+// readRefreshesOfStale gives no longer trust to a group with machines to replace, since a refresh often comes with a new template.
+func (c *Cloud) readRefreshesOfStale(ctx context.Context, r reading, leaving []string) error {
+	for _, name := range sortedKeys(r.groups) {
+		g := r.groups[name]
+		if slices.ContainsFunc(g.Members, func(id string) bool { return r.Instances[id].Behind != "" }) && !slices.ContainsFunc(leaving, g.counts) {
+			if err := c.readRefresh(ctx, g, nil, 1); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 // describeRefresh looks only at the newest, which comes first, since no other can be running.
 func (c *Cloud) describeRefresh(ctx context.Context, g *group) error {
 	if g.RolledBy != "" {

@@ -87,12 +87,16 @@ func (c *Cloud) Refresh(ctx context.Context, query world.CloudQuery) error {
 	started := c.now()
 	c.nodeGroups = map[managedKey]*nodeGroup{}
 	r, machinesErr := c.readGroupsAndMachines(ctx, query)
-	r.ReadAt, r.Query, r.Region, r.Read = started, cloneQuery(query), c.region, outcome(machinesErr)
 	var templates catalogue
 	if machinesErr == nil {
 		templates = c.readCatalogue(ctx, r.groups, awsworld.Asked(query).Owned.Templates)
 		r.compare(templates)
+		machinesErr = c.readRefreshesOfStale(ctx, r, query.Leaving)
 	}
+	if machinesErr != nil {
+		r = reading{}
+	}
+	r.ReadAt, r.Query, r.Region, r.Read = started, cloneQuery(query), c.region, outcome(machinesErr)
 	plane, planeErr := c.readControlPlane(ctx, query.ControlPlane)
 	r.ControlPlane = plane
 	owned, ownedErr := c.readOwned(ctx, r, templates)

@@ -157,6 +157,27 @@ func TestMoreGroupsThanOneCallTakes(t *testing.T) {
 	assert.Len(t, f.read(query).Groups, 101)
 }
 
+func TestManyQuietGroupsShareTheirCallsForRefreshes(t *testing.T) {
+	f := newFixture(t)
+	var query world.CloudQuery
+	for n := range 100 {
+		query.Groups = append(query.Groups, world.GroupRef{Name: f.add(awssim.GroupSpec{Name: fmt.Sprintf("g%03d", n), Max: 2, Desired: 1}).Name})
+	}
+	f.read(query)
+	f.wait(time.Minute)
+	require.NoError(t, f.sim.SetGroupImage("g000", "ami-0000000000000000b"))
+	_, err := f.sim.AutoScaling().StartInstanceRefresh(t.Context(), &autoscaling.StartInstanceRefreshInput{AutoScalingGroupName: new("g000")})
+	require.NoError(t, err)
+	f.sim.ResetCalls()
+	assert.Contains(t, f.read(query).Groups[0].RolledBy, "instance refresh", "one with a new template is asked before its members move")
+	assert.Equal(t, 1, f.sim.Counts()["DescribeInstanceRefreshes"])
+
+	f.wait(2 * time.Minute)
+	f.sim.ResetCalls()
+	f.read(query)
+	assert.Equal(t, 100, f.sim.Counts()["DescribeInstanceRefreshes"])
+}
+
 // busyAccount returns a query that needs every read of the adapter's, with two pages where there can be.
 func busyAccount(t *testing.T) (*fixture, world.CloudQuery) {
 	f := newFixture(t)

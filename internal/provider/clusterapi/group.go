@@ -82,8 +82,9 @@ func (g *group) Facts() (*world.Group, []*world.Instance) {
 	d := g.deployment
 	facts := &world.Group{
 		Name: clusterapi.Ref{Namespace: d.Namespace, Cluster: g.cluster.Name, Name: d.Name}.GroupName(),
-		Tags: d.Marks(), Revision: d.Spec.Template.String(), Finishing: g.nextStep() != nil,
+		Tags: d.Marks(), Revision: d.Spec.Template.String(),
 	}
+	facts.Finishing, _ = g.nextStep()
 	facts.Size, facts.Sizing = g.size()
 	facts.Autoscaled = facts.Sizing == world.Limited
 	if after := g.rolloutAfter(); !after.IsZero() {

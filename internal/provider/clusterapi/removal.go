@@ -58,23 +58,23 @@ func (g *group) goal() int {
 }
 
 // nextStep returns the write that is due, or nil if there is none or Cluster API is awaited.
-func (g *group) nextStep() step {
+func (g *group) nextStep() (what string, write step) {
 	held := g.where((*machine).held)
 	for _, m := range held {
 		if removal, _ := m.removal(); !m.Deleting() {
-			return g.delete(m)
+			return "delete Machine " + m.Name, g.delete(m)
 		} else if removal.Replicas == nil {
-			return g.release(m)
+			return "release Machine " + m.Name, g.release(m)
 		}
 	}
 	if len(held) == 0 || slices.ContainsFunc(held, func(m *machine) bool { return m.Status.Phase != "Deleting" }) {
-		return nil
+		return "", nil
 	}
 	goal, total, observed := g.goal(), 0, true
 	for _, set := range g.sets {
 		kept := len(slices.DeleteFunc(slices.Clone(g.machines[set]), (*machine).leaving))
 		if g.waitsForUs() && goal < g.replicas() && slices.ContainsFunc(g.machines[set], (*machine).held) && kept < set.Spec.Replicas {
-			return func(ctx context.Context) error {
+			return fmt.Sprintf("leave %d replicas in MachineSet %s", kept, set.Name), func(ctx context.Context) error {
 				return controller.Patch(ctx, g.api, path(set.Namespace, "machinesets", set.Name), &set.Object, nil, replicasPatch{&kept})
 			}
 		}
@@ -83,13 +83,13 @@ func (g *group) nextStep() step {
 	d := g.deployment
 	switch {
 	case !observed, g.waitsForUs() && total > goal:
-		return nil
+		return "", nil
 	case goal < g.replicas():
-		return func(ctx context.Context) error { return g.setSize(ctx, nil, &goal) }
+		return fmt.Sprintf("leave %d replicas", goal), func(ctx context.Context) error { return g.setSize(ctx, nil, &goal) }
 	case d.Spec.Replicas > goal || d.Status.ObservedGeneration < d.Generation || (total > goal && g.staying() <= goal):
-		return nil
+		return "", nil
 	}
-	return g.release(held[0])
+	return "release Machine " + held[0].Name, g.release(held[0])
 }
 
 func (g *group) release(m *machine) step { return g.annotate(m, op.MapEdit{state.RemovalHook: nil}) }

@@ -22,7 +22,7 @@ func (g *group) Do(ctx context.Context, o op.GroupOp) error {
 	case op.Terminate:
 		return g.terminate(ctx, o)
 	case op.FinishRemoval:
-		if step := g.nextStep(); step != nil {
+		if _, step := g.nextStep(); step != nil {
 			return step(ctx)
 		}
 		return nil

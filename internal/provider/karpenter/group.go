@@ -61,7 +61,8 @@ func (g *group) size() (world.Size, world.Sizing) {
 }
 
 func (g *group) Facts() (*world.Group, []*world.Instance) {
-	facts := &world.Group{Name: world.Qualify(spec.ProviderKarpenter, g.pool.Name), Tags: g.pool.Marks(), Finishing: g.nextStep() != nil}
+	facts := &world.Group{Name: world.Qualify(spec.ProviderKarpenter, g.pool.Name), Tags: g.pool.Marks()}
+	facts.Finishing, _ = g.nextStep()
 	facts.Size, facts.Sizing = g.size()
 	if g.classErr != nil {
 		facts.RevisionProblem = g.classErr.Error()

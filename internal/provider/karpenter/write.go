@@ -25,7 +25,7 @@ func (g *group) Do(ctx context.Context, o op.GroupOp) error {
 	case op.Terminate:
 		return g.terminate(ctx, o)
 	case op.FinishRemoval:
-		if step := g.nextStep(); step != nil {
+		if _, step := g.nextStep(); step != nil {
 			return step(ctx)
 		}
 		return nil
@@ -118,14 +118,14 @@ func (g *group) terminate(ctx context.Context, o op.Terminate) error {
 type step func(context.Context) error
 
 // nextStep returns the write that is due, or nil if there is none or Karpenter is awaited.
-func (g *group) nextStep() step {
+func (g *group) nextStep() (what string, write step) {
 	for _, c := range g.claims {
 		if c.marked() && !c.Deleting() {
-			return g.delete(c)
+			return "delete NodeClaim " + c.Name, g.delete(c)
 		}
 	}
 	if g.hold == nil || !g.static() {
-		return nil
+		return "", nil
 	}
 	seen := func(c metav1.Condition) bool { return c.ObservedGeneration >= g.pool.Generation }
 	awaited := false
@@ -133,17 +133,17 @@ func (g *group) nextStep() step {
 		switch {
 		case !slices.Contains(g.hold.Leaving, string(c.UID)):
 		case !c.Deleting() && slices.ContainsFunc(g.pool.Status.Conditions, seen):
-			return g.delete(c)
+			return "delete NodeClaim " + c.Name, g.delete(c)
 		case !slices.ContainsFunc(c.Status.Conditions, func(c metav1.Condition) bool { return c.Type == "Drained" || c.Type == "InstanceTerminating" }):
 			awaited = true
 		}
 	}
 	if awaited {
-		return nil
+		return "", nil
 	}
 	// If someone has lifted the limit, and the pool has grown, a lower size would cost one of its nodes.
 	replicas := min(*g.pool.Spec.Replicas, max(g.hold.Size, len(g.staying())))
-	return func(ctx context.Context) error { return g.setHold(ctx, nil, g.hold.Limits, &replicas) }
+	return fmt.Sprintf("leave %d replicas", replicas), func(ctx context.Context) error { return g.setHold(ctx, nil, g.hold.Limits, &replicas) }
 }
 
 // delete first marks the NodeClaim, so that any later writer sees its removal through. The same write ends the time of Karpenter's

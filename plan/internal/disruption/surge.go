@@ -28,9 +28,9 @@ func (r *resizer) size(g *group) {
 	if len(g.jobs) == 0 {
 		g.record.Withdrawn = time.Time{}
 	}
-	if g.Group.Finishing {
+	if step := g.Group.Finishing; step != "" {
 		finish := intent.NewChange(g.stage(), report.TopicSweep, report.Update, g.Object(), report.ByPolicy, "exactly the chosen machine is to go, with no successor")
-		r.wants.Add(finish.Do("go on shrinking the group", op.Event{}, op.FinishRemoval{Group: g.Group.Name}))
+		r.wants.Add(finish.Do("go on shrinking the group", op.Event{}, op.FinishRemoval{Group: g.Group.Name, Step: step}))
 	}
 	if g.unsure != nil {
 		r.wants.Add(g.sizeChange("someone else may be resizing the group").With(*g.unsure))

@@ -83,7 +83,7 @@ func (l *Launches) blueprintOf(pool *snapshot.Pool) *blueprint {
 	b := &blueprint{Launches: l, pool: pool, labelled: map[string]int{}, tainted: map[string]int{}}
 	l.blueprints[pool] = b
 	b.nodes = slices.DeleteFunc(slices.Clone(pool.Machines), func(m *snapshot.Machine) bool { return m.Node == nil || m.Joining() })
-	settled := slices.DeleteFunc(slices.Clone(b.nodes), func(m *snapshot.Machine) bool { return l.Now.Sub(m.Node.CreatedAt) < labelTime })
+	settled := slices.DeleteFunc(slices.Clone(b.nodes), func(m *snapshot.Machine) bool { return !l.Reached(m.Node.CreatedAt.Add(labelTime)) })
 	if len(settled) > 0 {
 		b.nodes = settled
 	}

@@ -121,8 +121,8 @@ func onController(t *testing.T, planner group.Planner, connect func(controller.A
 	add(model)
 	cloud := connect(model, clock)
 	read := func() world.Cloud {
-		for ; !model.NextEvent().IsZero() || len(cloud.Facts().Groups) == 0 || cloud.Facts().Groups[0].Finishing; model.Step() {
-			if groups := cloud.Facts().Groups; len(groups) > 0 && groups[0].Finishing {
+		for ; !model.NextEvent().IsZero() || len(cloud.Facts().Groups) == 0 || cloud.Facts().Groups[0].Finishing != ""; model.Step() {
+			if groups := cloud.Facts().Groups; len(groups) > 0 && groups[0].Finishing != "" {
 				_ = cloud.Do(t.Context(), op.FinishRemoval{Group: name}) // It may be stale.
 			}
 			now = now.Add(time.Second)

@@ -47,7 +47,7 @@ func (s *Snapshot) FollowMoves() {
 		case len(record.From) == 0, s.World.Operator.Dismantle, move.Short() && s.givenUp(move):
 			delete(s.Record.Moves, name)
 			continue
-		case !move.Short() && !record.Deadline.After(s.Now):
+		case !move.Short() && s.Reached(record.Deadline):
 			record.Deadline = time.Time{}
 		case move.Short() && record.Deadline.IsZero():
 			record.Deadline = s.Now.Add(s.startTime(record))

@@ -2,6 +2,7 @@
 package snapshot
 
 import (
+	"slices"
 	"strconv"
 	"time"
 
@@ -204,8 +205,17 @@ func (s *Snapshot) NextWindow(pool *Pool) *report.Outcome {
 	if pool != nil {
 		group = pool.Name
 	}
-	return state.NextWindow(s.Source.Cluster.Spec.Disruption, pool.Disruption(), group, s.Now)
+	wait := state.NextWindow(s.Source.Cluster.Spec.Disruption, pool.Disruption(), group, s.Now)
+	if soon := s.Now.Add(shutsSoon); wait == nil {
+		for _, edge := range slices.Concat(s.Source.Cluster.Spec.Disruption.Schedule().Transitions(s.Now, soon), pool.Disruption().Schedule().Transitions(s.Now, soon)) {
+			s.Reached(edge.Time)
+		}
+	}
+	return wait
 }
+
+// shutsSoon is how far ahead the end of a window is looked for. No plan is kept that long.
+const shutsSoon = 10 * time.Minute
 
 // readTime is how long a read may take before someone should look.
 const readTime = 5 * time.Minute

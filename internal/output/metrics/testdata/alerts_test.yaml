@@ -48,6 +48,17 @@ tests:
             exp_annotations: {summary: The rollout of group web has failed. `nodetide status` says why.}
       - {eval_time: 20m, alertname: NodetideRolloutHalted}
 
+  - name: a failed upgrade has no group
+    interval: 1m
+    input_series:
+      - {series: 'nodetide_rollout_halted{job="j", cluster="prod"}', values: 1x10}
+    alert_rule_test:
+      - eval_time: 10m
+        alertname: NodetideRolloutHalted
+        exp_alerts:
+          - exp_labels: {severity: warning, job: j, cluster: prod}
+            exp_annotations: {summary: The upgrade of Kubernetes has failed. `nodetide status` says why.}
+
   - name: a stale source goes by the leader and by its interval
     interval: 1m
     input_series:
