@@ -90,13 +90,7 @@ func (r *Reconciler) loop(ctx context.Context, signal Signal, oneShot bool, watc
 			if result.Settled {
 				rest *= 5
 			}
-			if !result.Report.At.IsZero() {
-				// A plan that was used again is made anew as soon as one that was not.
-				next -= min(next, max(0, time.Since(result.Report.At)))
-			}
-			if !result.Next.IsZero() {
-				next = min(next, time.Until(result.Next))
-			}
+			next = result.sleep()
 		}
 		due := time.After(next)
 		select {
@@ -110,4 +104,9 @@ func (r *Reconciler) loop(ctx context.Context, signal Signal, oneShot bool, watc
 		case <-due:
 		}
 	}
+}
+
+// sleep is how long the loop may wait for a signal. It counts from when the plan was made, which may be before this pass.
+func (r Result) sleep() time.Duration {
+	return min(longestSleep, time.Until(earliest(r.Next, r.Report.At.Add(longestSleep))))
 }

@@ -66,7 +66,7 @@ func (c comments) of(owner reflect.Type, f *field) string {
 	if f.never {
 		text = strings.Replace(text, "if omitted", "if omitted or never", 1)
 	}
-	if f.variants != nil && !slices.Equal(f.variants, []string{f.name}) {
+	if f.variants != nil && f.name != "existing" {
 		text += " Only for " + oneOf(f.variants) + "."
 	}
 	return text
