@@ -20,10 +20,7 @@ func limitGarbage() (lift func()) {
 	used := int64(samples[0].Value.Uint64() - samples[1].Value.Uint64() - samples[2].Value.Uint64())
 	before := debug.SetMemoryLimit(-1)
 	debug.SetMemoryLimit(min(before, used+loadRoom))
-	// The limit does the bounding, so the collector need not keep its usual pace.
-	pace := debug.SetGCPercent(400)
 	return func() {
-		debug.SetGCPercent(pace)
 		debug.SetMemoryLimit(before)
 		loading.Unlock()
 	}

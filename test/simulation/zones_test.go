@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -61,4 +62,20 @@ func TestAResizeIsSafeInWhateverOrderItsDrainsEnd(t *testing.T) {
 	s.Commit(Source{Budget: "2", Owned: []Owned{g}})
 	s.Converge()
 	assert.Len(t, s.AWS.Instances(), 4)
+}
+
+func TestARolloutCostsNoFurtherMachineWhicheverDrainIsSlow(t *testing.T) {
+	t.Parallel()
+	for slow := range 9 {
+		t.Run(fmt.Sprint(slow), func(t *testing.T) {
+			g := pool(9)
+			g.Surge = "3"
+			s, nodes := owning(t, g)
+			s.Run(kubemodel.Workload{Name: "slow", Kind: kubemodel.Bare, Discard: true, StopTime: 30 * time.Second}, nodes[slow])
+			g.Image = imageB
+			s.Commit(Source{Budget: "3", Owned: []Owned{g}})
+			s.Converge()
+			assert.Len(t, s.AWS.Instances(), 18)
+		})
+	}
 }

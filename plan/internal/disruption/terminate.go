@@ -1,6 +1,7 @@
 package disruption
 
 import (
+	"slices"
 	"time"
 
 	"github.com/nodetide/nodetide/internal/model/op"
@@ -81,9 +82,29 @@ func (t *terminator) recordEnding(g *group, j *job) bool {
 		// The group launches in its emptiest zone, which this termination would change.
 		return j.wait(report.Await(report.Progress, "group "+g.Name+" to launch its replacements", placed, "it terminates"))
 	}
+	if until := j.since().Add(zoneTurnTime); !ending.Shrink && t.fillsWrongZone(g, j) && !t.Reached(until) {
+		return j.wait(report.Await(report.Progress, "a node of a zone that lacks a replacement to go first", until, "it terminates"))
+	}
 	j.claim.Ending = ending
 	t.vacate(g, j)
 	return true
+}
+
+// zoneTurnTime is how long after its drain began a node may be kept so that the zones end even.
+const zoneTurnTime = 2 * time.Minute
+
+// fillsWrongZone reports whether the machine's successor would come up in a zone that has its share of new ones, while another
+// that is being drained would leave its place in one that has not.
+func (t *terminator) fillsWrongZone(g *group, j *job) bool {
+	zones := len(g.Group.Zones)
+	if !j.surges() || j.claim.NeedsRelaunch || zones < 2 || g.Can.SizedByZone || g.record.Surge.Extra <= 0 {
+		return false
+	}
+	staying := g.Zones(func(m *snapshot.Machine) bool { return t.jobOf[m] == nil })
+	own := staying[j.Machine.Instance.Zone]
+	return own*zones >= g.BaseNodes(t.Record) && slices.ContainsFunc(g.jobs, func(other *job) bool {
+		return other.status == active && other.surges() && other.claim.Ending == nil && staying[other.Machine.Instance.Zone] < own
+	})
 }
 
 // launchesBy says when the group should have launched what it lacks, and the successors of machines whose end is decided but does not show yet.
