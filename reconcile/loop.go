@@ -64,7 +64,7 @@ func (r *Reconciler) loop(ctx context.Context, signal Signal, oneShot bool, watc
 		unshown = append(unshown, result.Finished...)
 		result.Finished = unshown
 		// Resting in proportion to a pass's cost lets bursts coalesce, and bounds the CPU that a busy cluster can take.
-		rest, next := time.Since(began), longestSleep
+		rest, next := time.Since(began), time.Duration(0)
 		if r.config.OnPass != nil && ctx.Err() == nil {
 			r.config.OnPass(rest, err)
 		}
@@ -79,7 +79,7 @@ func (r *Reconciler) loop(ctx context.Context, signal Signal, oneShot bool, watc
 				return last, err
 			}
 			r.config.Log.Warn("the pass failed, and will be repeated", "error", err)
-			rest, next = min(100*time.Millisecond<<min(failures, 10), longestRetry), 0
+			rest = min(100*time.Millisecond<<min(failures, 10), longestRetry)
 		default:
 			failures, last, unshown = 0, result, nil
 			watch(result)

@@ -67,7 +67,8 @@ func (g *group) Facts() (*world.Group, []*world.Instance) {
 	if g.classErr != nil {
 		facts.RevisionProblem = g.classErr.Error()
 	} else {
-		launches, _ := json.Marshal([]any{g.pool.Spec.Template, g.class}) // They were JSON.
+		// The hash lags the template. Going by the template would make a revert look like a new target that every node is behind.
+		launches, _ := json.Marshal([]any{g.pool.Annotations[hashAnnotation], g.template.Requirements, g.class}) // They were JSON.
 		facts.Revision = "NodePool " + g.pool.Name + " at " + state.Digest(string(launches))
 	}
 	if g.pool.Deleting() {
