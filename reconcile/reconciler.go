@@ -110,7 +110,10 @@ func (r *Reconciler) Pass(ctx context.Context) (Result, error) {
 	}
 	r.showSetbacks(&p.Plan)
 	working := underWay(p.Report) || renewing || len(w.Unsettled) > 0
-	query := p.query
+	if p.query == nil {
+		p.query = new(plan.Query(source, &w.Cluster, r.record))
+	}
+	query := *p.query
 	result.Next = earliest(result.Next, view.poll(ctx, query, now, !r.readOnly() && (working || len(query.Leaving) > 0)))
 	nextRead, answered := r.hosts.poll(ctx, p.Hosts, w.Hosts, now)
 	nextAsk, asked := r.gates.poll(ctx, source, w.Gates, now)
@@ -197,7 +200,6 @@ func (r *Reconciler) act(ctx context.Context, p *planned, view providers) (retry
 			return retry, err
 		}
 		r.record, r.recordText, r.recordVersion = p.Record.AsStored(), p.record, version
-		p.query = plan.Query(p.source, &p.world.Cluster, r.record)
 		r.executor.Acquit(r.record)
 		r.config.Wake()
 	}

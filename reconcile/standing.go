@@ -19,8 +19,8 @@ type planned struct {
 	world  *world.World
 	// record is the plan's in its stored form, if that differs from what is stored.
 	record []byte
-	// query is what the next reading of the cloud must answer.
-	query world.CloudQuery
+	// query is what the next reading of the cloud must answer. It is nil until the plan has been acted on.
+	query *world.CloudQuery
 	// lapses is when it may no longer be used again.
 	lapses time.Time
 }
@@ -39,7 +39,6 @@ func (r *Reconciler) planFor(source *spec.Source, w *world.World, now time.Time)
 	if record := state.Encode(p.Record); !slices.Equal(record, r.recordText) {
 		p.record = record
 	}
-	p.query = plan.Query(source, &w.Cluster, r.record)
 	r.waitingSince, r.standing = p.WaitingSince, nil
 	if !p.wanted() && !slices.ContainsFunc(p.Tasks, func(tasks []op.Task) bool { return len(tasks) > 0 }) {
 		r.standing, p.lapses = p, earliest(p.Wake, now.Add(r.config.PlanLasts))
