@@ -42,7 +42,7 @@ func BenchmarkMemory(b *testing.B) {
 
 func (l *lab) touchPod(n int) {
 	patch := fmt.Appendf(nil, `{"metadata":{"labels":{"touched":"%d"}}}`, n)
-	_, err := l.Client.CoreV1().Pods("shop").Patch(l.ctx, pod(n, "").Name, types.MergePatchType, patch, metav1.PatchOptions{})
+	_, err := l.Client.CoreV1().Pods("shop").Patch(l.ctx, podName(n), types.MergePatchType, patch, metav1.PatchOptions{})
 	require.NoError(l.b, err)
 }
 

@@ -36,6 +36,7 @@ spec:
 `
 
 func BenchmarkValidate(b *testing.B) {
+	const rounds = 5
 	const files, documents = 100, 10_000
 	folder := b.TempDir()
 	var texts [files]strings.Builder

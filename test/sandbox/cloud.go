@@ -46,6 +46,7 @@ func (s *Sandbox) startCloud() error {
 	server := &http.Server{Handler: http.HandlerFunc(route), ReadHeaderTimeout: time.Minute}
 
 	ctx, cancel := context.WithCancel(context.Background())
+	s.freezeCloud = cancel
 	s.playEKS(ctx)
 	var running sync.WaitGroup
 	running.Go(func() { _ = server.Serve(listener) })

@@ -39,8 +39,11 @@ func (s *Sandbox) RestartAPIServer(ctx context.Context) error {
 	return s.launchAndAwait(ctx, tools.APIServer, s.apiServerFlags(), s.apiServerReady)
 }
 
-// Freeze ends the controllers, the scheduler and the kubelets, so that the cluster stays as it is and takes no CPU.
-func (s *Sandbox) Freeze() { s.end(tools.ControllerManager, tools.Scheduler, tools.Kwok) }
+// Freeze ends the controllers, the scheduler and the kubelets, and stops the clouds' time, so that all stays as it is and takes no CPU.
+func (s *Sandbox) Freeze() {
+	s.end(tools.ControllerManager, tools.Scheduler, tools.Kwok)
+	s.freezeCloud()
+}
 
 func (s *Sandbox) end(programs ...tools.Tool) {
 	s.mu.Lock()

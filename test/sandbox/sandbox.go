@@ -78,6 +78,7 @@ type Sandbox struct {
 	component   kubernetes.Interface // for the sandbox's own writes, which are not audited
 	bridge      *bridge
 	stopCloud   func()
+	freezeCloud func()
 
 	mu        sync.Mutex
 	processes map[tools.Tool]*process // nil once stopped

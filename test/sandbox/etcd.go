@@ -7,6 +7,11 @@ import (
 	"net/http"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
+	"k8s.io/client-go/kubernetes/scheme"
+
 	"github.com/nodetide/nodetide/test/tools"
 )
 
@@ -26,6 +31,28 @@ func (s *Sandbox) ExpireWatches(ctx context.Context) error {
 		return err
 	}
 	return s.RestartAPIServer(ctx)
+}
+
+// StorePods writes up to 128 pods to etcd in the API server's form, many times quicker than it would create them. Nothing checks or completes them.
+func (s *Sandbox) StorePods(ctx context.Context, pods []*corev1.Pod) error {
+	type put struct {
+		Key   []byte `json:"key"`
+		Value []byte `json:"value"`
+	}
+	encoder := scheme.Codecs.EncoderForVersion(protobuf.NewSerializer(scheme.Scheme, scheme.Scheme), corev1.SchemeGroupVersion)
+	var puts []map[string]put
+	for _, pod := range pods {
+		value, err := runtime.Encode(encoder, pod)
+		if err != nil {
+			return err
+		}
+		puts = append(puts, map[string]put{"request_put": {[]byte("/registry/pods/" + pod.Namespace + "/" + pod.Name), value}})
+	}
+	body, err := json.Marshal(map[string][]map[string]put{"success": puts})
+	if err == nil {
+		_, err = s.askEtcd(ctx, "txn", string(body))
+	}
+	return err
 }
 
 func (s *Sandbox) askEtcd(ctx context.Context, method, body string) (revision string, err error) {
