@@ -76,30 +76,40 @@ func (c *Cluster) mapRole(ctx context.Context, o awsop.MapRole) error {
 	} else if err != nil {
 		return unwritten(err)
 	}
-	list, roles, err := parseRoles(stored.Data[roleMapKey])
+	text, err := editRoles(stored.Data[roleMapKey], o)
 	if err != nil {
 		return op.Reject(err)
-	}
-	at := slices.Index(roles, o.Role)
-	switch {
-	case o.Present == (at >= 0):
+	} else if text == stored.Data[roleMapKey] {
 		return nil
-	case o.Present:
-		line := &yaml.Node{}
-		err = line.Encode(roleLine{o.Role, "system:node:{{EC2PrivateDNSName}}", []string{"system:bootstrappers", "system:nodes"}})
-		list.Content, list.Style = append(list.Content, line), 0
-	default:
-		list.Content = slices.Delete(list.Content, at, at+1)
 	}
-	text, marshalErr := yaml.Marshal(list)
-	if err := errors.Join(err, marshalErr); err != nil {
-		return op.Reject(err)
-	}
-	stored.Data = op.MapEdit{roleMapKey: new(string(text))}.Apply(stored.Data)
+	stored.Data = op.MapEdit{roleMapKey: &text}.Apply(stored.Data)
 	if stored.ResourceVersion == "" {
 		_, err = maps.Create(ctx, stored, metav1.CreateOptions{FieldManager: fieldManager})
 	} else {
 		_, err = maps.Update(ctx, stored, metav1.UpdateOptions{FieldManager: fieldManager})
 	}
 	return classify(err)
+}
+
+func editRoles(text string, o awsop.MapRole) (string, error) {
+	list, roles, err := parseRoles(text)
+	at := slices.Index(roles, o.Role)
+	switch {
+	case err != nil, o.Present == (at >= 0):
+		return text, err
+	case o.Present:
+		line := &yaml.Node{}
+		err = line.Encode(roleLine{o.Role, "system:node:{{EC2PrivateDNSName}}", []string{"system:bootstrappers", "system:nodes"}})
+		list.Content, list.Style = append(list.Content, line), 0
+	case hasAnchor(list.Content[at]) && hasAlias(list):
+		return "", fmt.Errorf("its entry in %s has a YAML anchor, which others may refer to; remove the entry by hand", roleMapName)
+	default:
+		list.Content = slices.Delete(list.Content, at, at+1)
+	}
+	edited, marshalErr := yaml.Marshal(list)
+	return string(edited), errors.Join(err, marshalErr)
+}
+
+func hasAnchor(node *yaml.Node) bool {
+	return node.Anchor != "" || slices.ContainsFunc(node.Content, hasAnchor)
 }
