@@ -14,7 +14,12 @@ var (
 	withScheme = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]*://`)
 	// As for git, a slash before the first colon makes a local path; so does a drive letter.
 	scpLike = regexp.MustCompile(`^(?:([^@/:]+)@)?(\[[0-9A-Fa-f:.]+\]|[A-Za-z0-9_][A-Za-z0-9_.-]+):(.+)$`)
+	// Some forges begin a folder's name with @. Any other ends a password, if a colon came before it.
+	passwordEnd = regexp.MustCompile(`[^/]@`)
 )
+
+var errPasswordInPath = errors.New("the Git URL seems to have a password in its path; give the password with --git-token-file, " +
+	"or write a URL with a scheme, each / of the password as %2F, and each @ of the path as %40")
 
 // address is a parsed Options.URL.
 type address struct {
@@ -40,6 +45,9 @@ func parseAddress(raw string) (address, error) {
 		return parseURL(raw)
 	}
 	if match := scpLike.FindStringSubmatch(raw); match != nil {
+		if match[1] == "" && passwordEnd.MatchString(match[3]) {
+			return address{}, errPasswordInPath
+		}
 		hostPort := net.JoinHostPort(strings.Trim(match[2], "[]"), "22")
 		return address{scheme: "ssh", user: match[1], hostPort: hostPort, path: match[3], display: raw}, nil
 	}
@@ -55,6 +63,11 @@ func parseURL(raw string) (address, error) {
 	}
 	if u.RawQuery != "" || u.Fragment != "" {
 		return address{}, errors.New("the Git URL has a part after ? or #; use --ref, --path and --git-token-file instead")
+	}
+	_, rest, _ := strings.Cut(raw, "://")
+	_, path, _ := strings.Cut(rest, "/")
+	if u.Scheme != "file" && passwordEnd.MatchString(path) && strings.Contains(rest[:strings.LastIndex(rest, "@")], ":") {
+		return address{}, errPasswordInPath
 	}
 	a := address{scheme: u.Scheme, user: u.User.Username(), path: u.Path, url: u}
 	a.password, _ = u.User.Password()
