@@ -53,30 +53,47 @@ func TestFilesAreReadAsPeopleSaveThem(t *testing.T) {
 	}
 }
 
-// Each value of each example is spoilt in turn. The result is an error with a place, or a valid source that fits no cluster.
-func TestSpoiltInputNeverGivesAnInvalidSource(t *testing.T) {
-	value := regexp.MustCompile(`: ("[^"\n]*"|[^\s\[{|,}][^\n,}\]]*)`)
-	spoilers := []string{"null", "[a]", "{a: b}", `"$ x\n"`, "-1"}
-	tried := 0
+func examples(t testing.TB) (texts []string) {
 	for _, script := range []string{"import.txtar", "import-groups.txtar", "import-reboots.txtar"} {
 		archive, err := txtar.ParseFile("../cli/testdata/" + script)
 		require.NoError(t, err)
 		for _, file := range archive.Files {
-			if strings.HasSuffix(file.Name, ".out") || strings.HasSuffix(file.Name, ".err") {
-				continue
-			}
-			for _, at := range value.FindAllSubmatchIndex(file.Data, -1) {
-				tried++
-				imported, err := convert(string(file.Data[:at[2]]) + spoilers[tried%len(spoilers)] + string(file.Data[at[3]:]))
-				if err != nil {
-					assert.Regexp(t, `^(in\.yaml:\d+:\d+: |there is nothing to import)`, err.Error())
-					continue
-				}
-				assert.Error(t, load(t, imported.Source).Unfilled())
+			if !strings.HasSuffix(file.Name, ".out") && !strings.HasSuffix(file.Name, ".err") {
+				texts = append(texts, string(file.Data))
 			}
 		}
 	}
+	return texts
+}
+
+// assertSound requires an error with a place, or a valid source that fits no cluster.
+func assertSound(t *testing.T, text string) {
+	if imported, err := convert(text); err != nil {
+		assert.Regexp(t, `^(in\.yaml:\d+:\d+: |there is nothing to import)`, err.Error())
+	} else {
+		assert.Error(t, load(t, imported.Source).Unfilled())
+	}
+}
+
+// Each value of each example is spoilt in turn.
+func TestSpoiltInputNeverGivesAnInvalidSource(t *testing.T) {
+	value := regexp.MustCompile(`: ("[^"\n]*"|[^\s\[{|,}][^\n,}\]]*)`)
+	spoilers := []string{"null", "[a]", "{a: b}", `"$ x\n"`, "-1"}
+	tried := 0
+	for _, text := range examples(t) {
+		for _, at := range value.FindAllStringSubmatchIndex(text, -1) {
+			tried++
+			assertSound(t, text[:at[2]]+spoilers[tried%len(spoilers)]+text[at[3]:])
+		}
+	}
 	assert.Greater(t, tried, 200)
+}
+
+func FuzzImport(f *testing.F) {
+	for _, text := range examples(f) {
+		f.Add(text)
+	}
+	f.Fuzz(assertSound)
 }
 
 func TestEveryPlaceholderAloneHoldsTheSourceBack(t *testing.T) {

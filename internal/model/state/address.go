@@ -36,6 +36,9 @@ func ParseAddress(text string, defaultPort int) (Address, error) {
 	if ip, err := netip.ParseAddr(text); err == nil {
 		return Address{Host: ip.Unmap().String(), Port: defaultPort}, nil
 	}
+	if at, err := netip.ParseAddrPort(text); err == nil {
+		return Address{Host: at.Addr().Unmap().String(), Port: int(at.Port())}, nil
+	}
 	whole := text
 	if !strings.Contains(text, "://") {
 		whole = "https://" + text
