@@ -18,7 +18,7 @@ import (
 
 const (
 	simulation = "../simulation"
-	invariants = 14
+	invariants = 15
 )
 
 var seeds = flag.Int("seeds", 0, "build the simulation with each break, and play up to this many seeds; with 0, only check that each break still applies")

@@ -55,9 +55,8 @@ func (s *Sim) limitBalancers(l *invariant.Limits) {
 // releaseFiles tells the machines which files keep the targets that they had: those of a balancer that has
 // left the inventory, and those that are to be removed from a machine that takes no commands.
 func (s *Sim) releaseFiles() {
-	inventory := s.Record().Balancers
 	s.Hosts.Release(func(balancer string, m *hostmodel.Machine) bool {
-		entry := inventory["nginx/"+balancer]
+		entry := s.storedRecord().Balancers["nginx/"+balancer]
 		return entry == nil || (m.Unreachable && (entry.Deleting || entry.Hosts[m.IP] == nil || !entry.Hosts[m.IP].Spare.IsZero()))
 	})
 }

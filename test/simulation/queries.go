@@ -24,13 +24,15 @@ func (s *Sim) Plan() report.Report {
 }
 
 // Record returns a copy of the stored record.
-func (s *Sim) Record() state.Record {
+func (s *Sim) Record() state.Record { return s.storedRecord().Clone() }
+
+func (s *Sim) storedRecord() *state.Record {
 	if text := s.Kube.RecordText(); text != s.recordText {
 		record, _, err := s.Kube.LoadRecord(context.Background())
 		require.NotErrorIs(s.t, err, state.ErrNewer)
 		s.record, s.recordText = record, text
 	}
-	return s.record.Clone()
+	return &s.record
 }
 
 // Says reports whether some change of the plan is in that state, with that text in its detail.

@@ -131,7 +131,7 @@ type Owner struct {
 
 // Pod is as much of a pod as planning needs.
 type Pod struct {
-	// What a pass asks of every pod comes first, so that it lies in one line of the processor's cache.
+	// What a pass asks of every pod comes first, so that it lies in two lines of the processor's cache.
 
 	Owner Owner
 	// DeleteBy is when a terminating pod's grace runs out. It is zero for any other.
@@ -153,16 +153,16 @@ type Pod struct {
 	// Discard means that it consents to its own loss.
 	Discard bool
 	Needs   *Needs
-
-	PodRef
-	UID    string
-	Node   string
-	Labels map[string]string
-	// TemplateHash is the label by which a Deployment's ReplicaSet selects it, or did before it was released.
-	TemplateHash string
+	Labels  map[string]string
 	// DoNotDisrupt is the annotation by which the pod asks not to be evicted, if it has one.
 	DoNotDisrupt string
-	// DoNotDisruptUntil is zero when that holds for good.
+	PodRef
+
+	UID  string
+	Node string
+	// TemplateHash is the label by which a Deployment's ReplicaSet selects it, or did before it was released.
+	TemplateHash string
+	// DoNotDisruptUntil is zero when the annotation holds for good.
 	DoNotDisruptUntil time.Time
 	CreatedAt         time.Time
 	Tolerations       PodTolerations

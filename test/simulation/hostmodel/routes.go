@@ -52,11 +52,12 @@ func (n *Network) onward(entry string, targets []world.Address) (paths []invaria
 
 // probe is one connection, so it shows only the best of the paths.
 func (n *Network) probe(address world.Address) world.Reach {
-	if _, outside := n.Outside(address); !outside && len(n.resolve(address.Host)) == 0 {
+	paths := n.paths(address)
+	if paths == nil && len(n.resolve(address.Host)) == 0 {
 		return world.Unresolved
 	}
 	reach := world.Closed
-	for _, path := range n.paths(address) {
+	for _, path := range paths {
 		if path.Server != "" && n.Machine(path.Server).restartingAPI() {
 			continue
 		}

@@ -97,7 +97,7 @@ func (c *closer) request(m *snapshot.Machine, going []*snapshot.Machine, l *over
 		request.Veto, request.Hold = nil, c.steps.Held()
 	}
 	// A Job needs its own node, and also the DNS that would end with this one.
-	carries := slices.ContainsFunc(m.Pods, func(pod *world.Pod) bool { return l.stranded[pod.UID] })
+	carries := len(l.stranded) > 0 && slices.ContainsFunc(m.Pods, func(pod *world.Pod) bool { return l.stranded[pod.UID] })
 	for _, pod := range c.index.bare {
 		if pod.Owner.Kind != "Job" || (pod.On != m && (!carries || !slices.Contains(going, pod.On))) {
 			continue
