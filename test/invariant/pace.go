@@ -15,7 +15,8 @@ func (c *Checker) checkSurge(h *groupHistory, old, g Group) {
 		// The source has raised the size, and the surge that there was goes on top of that.
 		size += h.surge
 	}
-	h.surge += g.Desired - size
+	// What the source has added to the size since is no surge, whoever launched it.
+	h.surge = min(h.surge+g.Desired-size, g.Desired-h.least)
 	for _, instance := range c.now.Instances {
 		if instance.Group == g.Name {
 			weight = max(weight, instance.Weight)

@@ -28,8 +28,11 @@ func (s *State) ready(workload string) (count int) {
 	return count
 }
 
-// followMoves keeps each workload that our drains have lessened, until it is whole or a night has come.
+// followMoves keeps each workload that our drains have lessened, until it is whole or deleted, or a night has come.
 func (c *Checker) followMoves(by Actor) {
+	maps.DeleteFunc(c.moves, func(name string, _ *move) bool {
+		return !slices.ContainsFunc(c.now.Workloads, func(w Workload) bool { return w.Name == name })
+	})
 	for _, w := range c.now.Workloads {
 		before, now := c.before.ready(w.Name), c.now.ready(w.Name)
 		if _, surging := find(c.before.Pods, func(p Pod) bool { return p.Workload == w.Name && p.Released }); !surging {

@@ -68,4 +68,5 @@ func TestAMovedWorkloadIsDownUntilItIsWhole(t *testing.T) {
 	assert.Equal(t, []string{"web"}, play(Limits{}, steps).Down())
 	back := they(func(s *State) { s.Pods = append(s.Pods, Pod{Name: "r", Node: "c", Workload: "web", Ready: true}) })
 	assert.Empty(t, play(Limits{}, append(steps, back)).Down())
+	assert.Empty(t, play(Limits{}, append(steps, they(func(s *State) { s.Workloads = nil }))).Down(), "its owner has deleted it")
 }

@@ -20,7 +20,7 @@ const fewSeeds = 15
 
 var (
 	seeds  = flag.Uint64("seeds", fewSeeds, "how many random lives to play")
-	shares = flag.Uint64("shares", 1, "into how many shares the seeds are dealt")
+	shares = flag.Uint64("shares", 1, "into how many shares the seeds are split")
 	share  = flag.Uint64("share", 1, "which of those to play, from 1")
 	seed   = flag.Uint64("seed", 0, "replay one random life, with its whole trace")
 )
@@ -81,11 +81,12 @@ func TestRandomLifeIsTheSameWithEveryPlanMadeAnew(t *testing.T) {
 func eachSeed(t *testing.T, count uint64, play func(*testing.T, Options)) {
 	t.Parallel()
 	name := t.Name()
-	from, to, trace := *share, count, 0
+	// A share is a run of seeds, since a seed's remainder picks its kind of cluster.
+	from, to, trace := count*(*share-1) / *shares + 1, count**share / *shares, 0
 	if *seed != 0 {
 		from, to, trace = *seed, *seed, 1<<20
 	}
-	for n := from; n <= to; n += *shares {
+	for n := from; n <= to; n++ {
 		t.Run(fmt.Sprint(n), func(t *testing.T) {
 			t.Parallel()
 			t.Cleanup(func() {
