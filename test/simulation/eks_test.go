@@ -124,6 +124,22 @@ func TestOtherWorkWaitsForAnEKSUpdate(t *testing.T) {
 	}
 }
 
+func TestEKSIsGivenNoRollAsOtherNodesGoToSleep(t *testing.T) {
+	s, nodes := workers(t, 2, oneZone)
+	source := Source{Budget: "1", Groups: []Group{{Name: "workers"}}, More: managedGroup("system", "", "")}
+	s.Commit(source)
+	s.Converge()
+	source.Budget, source.More = "0", managedGroup("system", "kubelet: {maxPods: 50}", "")
+	s.Commit(source)
+	s.Settle()
+	source.Budget = "1"
+	source.Turndowns = []Turndown{{Name: "nights", Strategy: "external", Groups: []string{"workers"}, Nights: []Night{{s.Now().Truncate(time.Hour), s.Now().Add(Day).Truncate(time.Hour)}}}}
+	web(s, 2)
+	s.Commit(source)
+	s.Until("the roll", time.Hour, func() bool { return len(s.When("UpdateNodegroupVersion")) > 0 })
+	assert.Empty(t, s.Surviving(nodes))
+}
+
 func TestAManagedGroupStaysWhileOtherNodesNeedItsRole(t *testing.T) {
 	t.Parallel()
 	s := New(t, Options{})
