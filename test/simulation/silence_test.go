@@ -71,6 +71,28 @@ func TestADeletedNodeIsNotAMachineThatNeverJoined(t *testing.T) {
 	assert.Equal(t, nodes, s.Surviving(nodes))
 }
 
+func TestALostRecordForgetsNoMachineThatHadJoined(t *testing.T) {
+	s, nodes := workers(t, 3)
+	s.Commit(Source{Lifecycle: "joinTimeout: 5m"})
+	s.Wait(time.Minute)
+	s.Kube.DeleteNode(nodes[0])
+	s.Wait(time.Minute)
+	s.LoseState("record", "")
+	s.Crash()
+	s.Wait(time.Hour)
+	assert.Empty(t, s.When(terminate))
+}
+
+func TestADeadNodeThatGoesUsesUpItsGroupsShortfall(t *testing.T) {
+	s, nodes := workers(t, 6, oneZone)
+	s.Kube.StopKubelet(nodes[5])
+	s.Wait(time.Hour)
+	s.Commit(Source{Budget: "3", Lifecycle: expiry.Lifecycle, Groups: []Group{{Name: "workers", Surge: "0", Shortfall: 1}}})
+	untilTerminated(s, 1)
+	assert.Subset(t, nodes[5:], s.Cordoned())
+	s.Converge()
+}
+
 func TestAMachineThatIsFirstSeenWithoutANodeGetsItsWholeTime(t *testing.T) {
 	s, nodes := workers(t, 3)
 	s.Kube.DeleteNode(nodes[0])

@@ -25,11 +25,17 @@ type admission struct {
 // admit starts the eligible jobs for which there is room, in order.
 func (a *admission) admit() {
 	a.fillLanes()
+	// Until it is taken out, a dead node counts as capacity that the others could go by.
+	for _, j := range a.jobs {
+		if j.status == eligible && j.Lost {
+			a.tryToStart(j)
+		}
+	}
 	var own *job
 	for _, j := range a.jobs {
 		switch {
-		case j.status != eligible:
-		case j.Machine.Name() == a.World.Self.Node && !j.Lost && !j.Sleep:
+		case j.status != eligible, j.Lost:
+		case j.Machine.Name() == a.World.Self.Node && !j.Sleep:
 			own = j
 		default:
 			a.tryToStart(j)
