@@ -17,6 +17,8 @@ type Access struct {
 	Forwarded map[string]string
 	// Editing names the nodes whose certificate, kubeconfigs or timings are being edited.
 	Editing []string
+	// Retuning names those of them whose kubelet gets new timings, which go a quarter at a time whatever the source says.
+	Retuning []string
 	// Working names those that run a script which needs them drained, or are yet to come back from a reboot.
 	Working []string
 }
@@ -91,7 +93,11 @@ func (c *Checker) checkEdits() {
 			}
 		}
 		c.judge(Batches, func(l *Limits) string {
-			if busy > 1 && (node.controlPlane() || l.Batch == nil || busy > l.Batch(alike)) {
+			batch := l.Batch
+			if slices.Contains(c.now.Access.Retuning, name) {
+				batch = Percent(25)
+			}
+			if busy > 1 && (node.controlPlane() || batch == nil || busy > batch(alike)) {
 				return fmt.Sprintf("editing %s makes %d of %d such nodes at once", name, busy, alike)
 			}
 			return ""

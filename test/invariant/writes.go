@@ -84,7 +84,7 @@ func (c *Checker) checkUncontested(n Node) {
 	instance, _ := c.before.instance(n.Instance)
 	g, _ := c.before.group(instance.Group)
 	switch {
-	case instance.Involuntary || slices.Contains(c.limits.AtRisk, n.Name):
+	case instance.Involuntary || instance.End != Alive || slices.Contains(c.limits.AtRisk, n.Name):
 	case n.Labels[karpenterLabel] != "" && instance.Group == "":
 		c.report(NoFights, "cordoned node %s, which is Karpenter's", n.Name)
 	case slices.Contains(n.Taints, "karpenter.sh/disrupted"):

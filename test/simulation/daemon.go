@@ -89,6 +89,8 @@ func (s *Sim) Uninstall() {
 func (s *Sim) start() {
 	d := &daemon{}
 	s.daemon, s.supervisor.startAt = d, time.Time{}
+	// A wait whose start is not stored begins again with each process, which is not the clock moving it.
+	s.judge.waits = nil
 	config := reconcile.Config{
 		Cluster: s.Kube, Cloud: s.connect, Controller: s.reachController, Hosts: s.reachHosts, CloudPoll: cloudPoll, PlanLasts: s.planLasts, Self: s.Self, Writer: "simulation",
 		Dismantle: s.supervisor.dismantle, MassDelete: s.MassDelete, SingleEndpoint: s.SingleEndpoint, Scripts: s.Scripts,

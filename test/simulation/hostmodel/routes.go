@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/nodetide/nodetide/internal/model/op"
 	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/test/invariant"
 )
@@ -93,6 +94,9 @@ func (n *Network) Truth() invariant.Access {
 		}
 		if m.edit != nil && m.edit.disrupts {
 			truth.Editing = append(truth.Editing, m.Node)
+			if _, tunes := m.edit.op.(op.SetKubelet); tunes {
+				truth.Retuning = append(truth.Retuning, m.Node)
+			}
 		}
 		for _, file := range slices.Sorted(maps.Keys(m.Kubeconfigs)) {
 			client(file+" of "+m.Node, m.Kubeconfigs[file])
