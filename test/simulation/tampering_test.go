@@ -116,6 +116,16 @@ func TestALostRecordForgetsNoGroupThatIsOurs(t *testing.T) {
 	assertDeleted(s, goes)
 }
 
+func TestALostRecordForgetsNoSuspension(t *testing.T) {
+	w := townOf(t, "external")
+	w.begin()
+	w.Until("the suspension", time.Hour, func() bool { return len(w.Group("workers").Suspended) > 0 })
+	w.Wait(2 * time.Second)
+	w.LoseState("record", "")
+	w.Crash()
+	w.wake()
+}
+
 func TestTheMorningComesWithoutASource(t *testing.T) {
 	inEveryLayout(t, func(t *testing.T, w *town) {
 		w.sleep()

@@ -64,11 +64,17 @@ func (r Record) Clone() Record {
 	return r
 }
 
-// Inventory returns what the record says of what we own and which machines have joined: the part that no mark in the cluster or the cloud tells, and that may be a moment old.
+// Inventory returns what the record says of what we own, what we have suspended and which machines have joined: the part that no mark in the cluster or the cloud tells, and that may be a moment old.
 func (r Record) Inventory() Record {
 	owned := maps.Clone(r.Owned)
 	maps.DeleteFunc(owned, func(_ string, group *Owned) bool { return group.ForNight })
 	inventory := Record{Binding: r.Binding, Owned: owned, Roles: r.Roles, Balancers: r.Balancers, Latency: r.Latency, Endpoint: r.Endpoint, Names: r.Names, Joined: r.Joined}
+	for name, g := range r.Groups {
+		if g.SuspendedRebalance || g.SuspendedReplacing {
+			inventory.Groups = writable(inventory.Groups)
+			inventory.Groups[name] = &Group{SuspendedRebalance: g.SuspendedRebalance, SuspendedReplacing: g.SuspendedReplacing}
+		}
+	}
 	if k := r.Kubernetes; k != nil {
 		inventory.Kubernetes = &Kubernetes{ControlPlane: k.ControlPlane, Nodes: k.Nodes, Snapshot: k.Snapshot}
 	}
