@@ -65,7 +65,9 @@ func (c *census) countBudget() *budget {
 		ours, why := c.takenOut(m), whyOut(m)
 		pool := c.poolOf(m)
 		rolled := !ours && c.wants.RolledBy(m.Pool) != "" && c.wants.RolledAtOnce(m.Pool) > 0
-		if rolled && ((m.Ready() && !m.Pool.Can.CordonsAsItRolls) || !m.Live()) {
+		// A Node that our finalizer keeps may be from an earlier step of the roll.
+		ending := !m.Live() && (!m.Held() || !m.Node.Deleting())
+		if rolled && ((m.Ready() && !m.Pool.Can.CordonsAsItRolls) || ending) {
 			// Every old node is cordoned at once, and only a few are drained.
 			why = ""
 		}
