@@ -5,7 +5,9 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
+	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/internal/model/state"
 )
 
@@ -48,4 +50,19 @@ func TestAPauseStopsADeletedNodesEvictionsAndKeepsItCordoned(t *testing.T) {
 	s.Wait(10 * time.Minute)
 	s.Converge()
 	assert.Equal(t, nodes[1:], s.Surviving(nodes))
+}
+
+func TestTheLastNodeIsNotDrainedFromUnderTheDaemon(t *testing.T) {
+	s, nodes := workers(t, 1, oneZone)
+	s.RunDNS()
+	s.Install(nodes[0])
+	s.Commit(finalizer)
+	s.Converge()
+	s.Kube.DeleteNode(nodes[0])
+	s.Wait(time.Hour)
+	require.True(t, s.Alive())
+	assert.True(t, s.Says(report.Blocked, "add a node first"))
+	s.Scale("workers", 2)
+	s.Converge()
+	assert.Empty(t, s.Surviving(nodes))
 }

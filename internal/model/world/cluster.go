@@ -180,6 +180,11 @@ func (p *Pod) Workload() bool { return !p.Static && !p.Finished && !p.Daemon() }
 // Daemon reports whether the pod's controller runs one like it on each node.
 func (p *Pod) Daemon() bool { return p.Agent || p.Owner.Kind == "DaemonSet" }
 
+// IsDNS reports whether pods of that namespace and those labels are the cluster's DNS.
+func IsDNS(namespace string, labels map[string]string) bool {
+	return namespace == "kube-system" && labels["k8s-app"] == "kube-dns"
+}
+
 // WorkloadRef names the pod's controller, the Deployment behind that, or a bare pod itself. It has no API version.
 func (p *Pod) WorkloadRef() state.ObjectRef {
 	ref := state.ObjectRef{Kind: p.Owner.Kind, Namespace: p.Namespace, Name: p.Owner.Name}

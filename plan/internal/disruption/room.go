@@ -8,6 +8,7 @@ import (
 
 	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/internal/model/state"
+	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/plan/internal/fit"
 	"github.com/nodetide/nodetide/plan/internal/intent"
 	"github.com/nodetide/nodetide/plan/internal/snapshot"
@@ -170,9 +171,23 @@ func (p *placer) judgeRoom(j *job) {
 		p.expectRoom(g, j, misfit, pods)
 	case !j.Irrevocable && p.boundToZone(m, pods) && !g.relaunchesIn(m):
 		p.doWithoutRoom(j, misfit, report.Block("%s; its group may launch the replacement in another zone, so it needs a rollout.maxSurge above 0", describeMisfit(misfit)))
+	case p.stopsDaemon(m, pods):
+		p.doWithoutRoom(j, misfit, report.Block("nodetide or its DNS would have no node, and nobody would be left to replace this one; add a node first"))
 	default:
 		j.room.needsRelaunch = true
 	}
+}
+
+// stopsDaemon reports whether the machine has the last pods of the daemon, or of its DNS, and no other could take them.
+func (p *placer) stopsDaemon(m *snapshot.Machine, pods []*fit.Pod) bool {
+	self := p.World.Self
+	last := slices.DeleteFunc(slices.Clone(pods), func(pod *fit.Pod) bool {
+		if self.Node == "" || pod.Facts == nil || (pod.Facts.PodRef != self.Pod && !world.IsDNS(pod.Facts.Namespace, pod.Facts.Labels)) {
+			return true
+		}
+		return slices.ContainsFunc(p.WorkloadOf(pod.Facts).Pods, func(other snapshot.Placed) bool { return other.On != m && p.Serves(other) })
+	})
+	return len(last) > 0 && p.misfitNow(m, last) != nil
 }
 
 // doWithoutRoom goes on if an autoscaler can add the room, and otherwise bars the job.

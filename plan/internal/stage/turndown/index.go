@@ -40,9 +40,7 @@ func newIndex(s *snapshot.Snapshot) *index {
 
 func (a *app) cron() bool { return a.Ref.Kind == "CronJob" }
 
-func (a *app) dns() bool {
-	return a.Ref.Namespace == "kube-system" && a.PodLabels["k8s-app"] == "kube-dns"
-}
+func (a *app) dns() bool { return world.IsDNS(a.Ref.Namespace, a.PodLabels) }
 
 func (a *app) critical() bool {
 	return slices.ContainsFunc(a.pods, func(p snapshot.Placed) bool { return p.Critical })

@@ -23,10 +23,10 @@ type strategist struct {
 	scaler          *scaler
 }
 
-// daemons returns nodetide's own workloads that have a pod on this Turndown's machines.
+// daemons returns nodetide's own workloads that have a pod on this Turndown's machines. One that is ending counts, since the pod then needs another.
 func (n *night) daemons() (daemons []*app) {
 	for _, a := range n.index.apps {
-		if n.daemon(a) && slices.ContainsFunc(a.pods, func(p snapshot.Placed) bool { return n.covers(p.On) && alive(p.On) }) {
+		if n.daemon(a) && slices.ContainsFunc(a.pods, func(p snapshot.Placed) bool { return n.covers(p.On) }) {
 			daemons = append(daemons, a)
 		}
 	}

@@ -49,6 +49,14 @@ func TestGoingToSleep(t *testing.T) {
 			Given: func(s *plantest.Site) { s.Cloud.ScheduledRead = world.Failed(errors.New("denied")) },
 			Then:  plantest.Texts("blocked: denied"), Never: plantest.Texts("scale Deployment", "cordon"),
 		},
+		"a daemon whose node is ending gets another before all are closed": {
+			Given: func(s *plantest.Site) {
+				daemon(s)
+				turndown(s, "strategy: zero")
+				s.Instance("n2").Phase = world.Terminating
+			},
+			Then: plantest.Texts("keep other pods off for the night", "(cordon)"),
+		},
 		"not outside the window": {
 			Given: func(s *plantest.Site) { s.Now = s.Now.Add(-2 * time.Hour) },
 			Then:  plantest.Texts("next sleeps at 2027-01-05T11:00:00Z"), Never: plantest.Texts("scale Deployment", "cordon"),
