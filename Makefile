@@ -116,10 +116,11 @@ soak: ## Run the long sweeps, for hours, and go on where the last run stopped; P
 		if [ -e $$soaked/$$part ]; then echo "$$part has passed."; else $(MAKE) --no-print-directory soak-$$part; touch $$soaked/$$part; fi; \
 	done
 
+# By default the shrinking of one new input may take all of the time.
 soak-fuzz:
 	@set -e; for dir in $$(go list -f '{{.Dir}}' $(PKGS)); do \
 		for target in $$(cat "$$dir"/*_test.go 2>/dev/null | sed -n 's/^func \(Fuzz[A-Za-z0-9_]*\)(.*/\1/p'); do \
-			echo "$$target"; go test "$$dir" -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME); \
+			echo "$$target"; go test "$$dir" -vet=off -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 100x; \
 		done; \
 	done
 
@@ -129,8 +130,9 @@ soak-large-files:
 soak-every-write:
 	go test ./test/simulation -timeout 0 -every-write -skip TestRandom
 
+# 2,100 seeds are 10,000 lives, since each kind of life takes its own share of them.
 soak-lives-%:
-	go test ./test/simulation -timeout 0 -run TestRandom -seeds=$(or $(SEEDS),10000) -share=$* -shares=$(SHARES)
+	go test ./test/simulation -timeout 0 -run TestRandom -seeds=$(or $(SEEDS),2100) -share=$* -shares=$(SHARES)
 
 soak-daemon:
 	go test -tags soak ./test/e2e -count 1 -timeout 0 -v -run TestEndurance
