@@ -53,7 +53,8 @@ func (b *backstop) scheduleWake(l *overnight) (done bool) {
 		}
 		original := state.OriginalSize{Min: saved.Min, Max: saved.Max, Desired: saved.Desired, Strategy: b.record.Strategy, Turndown: b.name, Until: b.record.Until}
 		marked := b.markGroup(pool, original.String())
-		done = b.setScheduled(pool, saved, want) && marked && done
+		// The tag comes first, since taking it off is what removes the last trace of the night.
+		done = pool.Group.Tags[b.sizeTag()] != "" && b.setScheduled(pool, saved, want) && marked && done
 	}
 	return done
 }
