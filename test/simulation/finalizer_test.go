@@ -9,6 +9,7 @@ import (
 
 	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/internal/model/state"
+	"github.com/nodetide/nodetide/test/simulation/kubemodel"
 )
 
 var finalizer = Source{Lifecycle: "onNodeDelete: terminate"}
@@ -65,4 +66,16 @@ func TestTheLastNodeIsNotDrainedFromUnderTheDaemon(t *testing.T) {
 	s.Scale("workers", 2)
 	s.Converge()
 	assert.Empty(t, s.Surviving(nodes))
+}
+
+func TestANightTakesOverTheDrainOfADeletedNode(t *testing.T) {
+	w := townOf(t, "external")
+	w.source.Lifecycle = finalizer.Lifecycle
+	w.Run(kubemodel.Workload{Name: "strict", Replicas: 1, MinAvailable: 1, Kind: kubemodel.StatefulSet}, w.nodes[0])
+	w.begin()
+	w.waitUntil(w.night.From.Add(-10 * time.Second))
+	w.Kube.DeleteNode(w.nodes[0])
+	w.waitUntil(w.night.From.Add(20 * time.Minute))
+	w.requireAsleep()
+	assert.Empty(t, w.When(w.nodes[0], "(uncordon)"))
 }

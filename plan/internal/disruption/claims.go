@@ -66,6 +66,9 @@ func (p *pass) continues(j *job) bool {
 		return false
 	case j.inPlace():
 		return j.claim.Manner == string(j.Manner) && j.claim.Reason == j.Reason && (j.Lost || !j.claim.Free)
+	case j.Sleep && j.claim.Reason == report.TopicDeleted && !j.claim.Free:
+		// Its Node was deleted, so it is not opened only to be closed again.
+		return true
 	case j.Manner == intent.Relaunch && p.EmptiedFor(j.Machine, j.Reason):
 		// The work in place did not help, and the node is not opened only to be drained again.
 		return true
