@@ -118,3 +118,15 @@ func checkInPlace(t *testing.T, node string) {
 		},
 	})
 }
+
+func TestANodeThatADrainCountsOnIsNotWorkedOnMeanwhile(t *testing.T) {
+	plantest.Check(t, func(s *plantest.Site) {
+		s.ClusterSpec = "disruption: {maxUnavailable: 3}"
+		s.Deploy("web", "n0", "n2")
+		s.Retire("n0")
+		s.Play()
+		s.Launch("m0", 0)
+	}, map[string]plantest.Rule{
+		"it waits for that machine's end": {Given: func(s *plantest.Site) { workingOn(s, "n1") }, Then: plantest.Texts("terminate instance i-n0", "n1 (cordon)")},
+	})
+}

@@ -210,9 +210,21 @@ func (p *pacer) launching(g *group) bool {
 // groupHolds returns what the job waits for in its group, or nil.
 func (p *pacer) groupHolds(g *group, j *job) *report.Outcome {
 	if j.inPlace() {
-		return nil
+		return p.countedOn(g, j.Machine)
 	}
 	return cmp.Or(p.paced(g, j), p.lacksCapacity(g, j))
+}
+
+// countedOn keeps a machine from work in place while its group's drains need it as their replacement.
+func (p *pacer) countedOn(g *group, m *snapshot.Machine) *report.Outcome {
+	draining := func(j *job) bool { return j.status == active && j.surges() && j.claim.Ending == nil }
+	if g == nil || !m.Ready() || !p.carries(g, m) || !slices.ContainsFunc(g.jobs, draining) {
+		return nil
+	}
+	if headroom := p.headroomOf(g); headroom.carried-m.Instance.Weight >= headroom.base-g.maxUnavailable*m.Instance.Weight {
+		return nil
+	}
+	return new(intent.AwaitTurn("the nodes of group " + g.Name + " that are being replaced"))
 }
 
 // awaitFullerZone holds a removal that keeps the zones even only once others have started.
