@@ -3,11 +3,15 @@ package simulation
 import (
 	"fmt"
 	"maps"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/nodetide/nodetide/internal/model/report"
+	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/internal/model/world"
 )
 
@@ -42,13 +46,28 @@ func (l *life) maintenanceEvents() []event {
 		return l.onWorker(func(name string) bool { do(name); return true })
 	}
 	return []event{
-		{"a request to reboot", onNode(l.Reboot)},
+		{"a request to reboot", onNode(func(name string) {
+			l.Reboot(name)
+			l.restarts = append(l.restarts, func() { l.cancelStrandingReboot(name) })
+		})},
 		{"a new kernel", onNode(func(name string) { l.host(name).Files[sentinel] = true })},
 		{"a condition", onNode(func(name string) {
 			l.setCondition(name, true)
 			l.later(func() { l.setCondition(name, false) })
 		})},
 		{"a person resumes", always(l.Resume)},
+	}
+}
+
+// cancelStrandingReboot is a person withdrawing a request that the plan rightly refuses, since the node's pods can run nowhere else.
+func (l *life) cancelStrandingReboot(node string) {
+	stranding := func(c report.Change) bool {
+		return c.Object.Name == node && strings.Contains(c.Outcome.Detail, "has nowhere to go")
+	}
+	if slices.ContainsFunc(l.Plan().Changes, stranding) {
+		l.override(func(o *state.Overrides) {
+			o.Reboot = slices.DeleteFunc(o.Reboot, func(r state.RebootRequest) bool { return r.Node == node })
+		})
 	}
 }
 
