@@ -239,3 +239,16 @@ func TestThePoolsOfAnotherClusterAreNotTouched(t *testing.T) {
 	assert.Contains(t, s.Plan().SourceProblem.Faults[0], "none of the nodes is in GKE cluster dev of project example-dev")
 	assert.Empty(t, ended(s))
 }
+
+func TestOurSurgeOutlastsTheSurgeOfGKEsUpgrade(t *testing.T) {
+	t.Parallel()
+	s, nodes := onGKE(t, Options{}, gkesim.Config{}, scaledBy("fixed"))
+	s.Commit(Source{Groups: namedPool})
+	s.Retire(nodes[0], false)
+	s.untilWrite("createInstances")
+	s.Wait(20 * time.Second)
+	require.True(t, s.GKE.Upgrade(defaultPool))
+	s.Wait(time.Hour)
+	s.Converge()
+	assert.Equal(t, len(nodes), s.GKE.Pool(defaultPool).Size())
+}

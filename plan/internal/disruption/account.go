@@ -67,6 +67,10 @@ func (a *accountant) accountSize(g *group) {
 		surge.Desired, surge.Checked, surge.Raise = raise.To, a.Now, state.Raise{}
 	}
 	if size.Desired != surge.Desired {
+		if g.RolledBy != "" {
+			// A roll has a surge of its own, whose end must not be taken for the end of ours.
+			return
+		}
 		if trusted := surge.Checked.Add(g.Can.ReadLag); a.resizing(g) || !a.Reached(trusted) {
 			g.unsure = new(report.Await(report.Progress, "the size of group "+g.Name+" to settle", later(trusted, surge.Checked.Add(2*g.Can.ReadLag)), "it is taken as someone else's"))
 			return

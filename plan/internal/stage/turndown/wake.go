@@ -114,6 +114,9 @@ func (w *waker) handSurgeBack(pool *snapshot.Pool, saved *state.SleepingGroup) {
 	size := pool.Group.Size
 	if extra := min(saved.Surge.Extra, size.Desired-saved.Desired); extra > 0 {
 		surge := state.Surge{Began: saved.Surge.Began, Extra: extra, Desired: size.Desired, Checked: w.Now}
+		if pool.RolledBy != "" {
+			surge.Desired = saved.Desired + extra
+		}
 		if size.Max > saved.Max {
 			surge.Ceiling = state.Ceiling{Original: saved.Max, Raised: size.Max}
 		}
