@@ -20,22 +20,27 @@ type admission struct {
 	restorer *restorer
 	// unpaused is findUnpaused, asked once.
 	unpaused func() *snapshot.Machine
+	// sleeper is a job of a night that waits to start, or nil.
+	sleeper *job
 }
 
 // admit starts the eligible jobs for which there is room, in order.
 func (a *admission) admit() {
 	a.fillLanes()
-	// Until it is taken out, a dead node counts as capacity that the others could go by.
+	// The others must reckon with these: a dead node counts as capacity until it is taken out, and a sleep heeds no budget.
 	for _, j := range a.jobs {
-		if j.status == eligible && j.Lost {
+		if j.status == eligible && (j.Lost || j.Sleep) {
 			a.tryToStart(j)
+		}
+		if j.Sleep && j.status != active && j.change.Outcome.State == report.Waiting {
+			a.sleeper = j
 		}
 	}
 	var own *job
 	for _, j := range a.jobs {
 		switch {
-		case j.status != eligible, j.Lost:
-		case j.Machine.Name() == a.World.Self.Node && !j.Sleep:
+		case j.status != eligible, j.Lost, j.Sleep:
+		case j.Machine.Name() == a.World.Self.Node:
 			own = j
 		default:
 			a.tryToStart(j)
@@ -69,6 +74,10 @@ func (a *admission) tryToStart(j *job) {
 	}
 	if wait := cmp.Or(a.oneControlNode(j), a.pacer.groupHolds(g, j), shortage); wait != nil {
 		j.hold(eligible, *wait)
+		return
+	}
+	if a.sleeper != nil && j.MayWait() && !j.Irrevocable {
+		j.hold(eligible, a.awaitSleep())
 		return
 	}
 	if wait := a.awaitArrivals(g, j); wait != nil {
@@ -131,6 +140,11 @@ func (a *admission) claim(j *job) {
 	}
 	a.Record.Retirements[m.ID()] = claim
 	j.claim, j.status = claim, active
+}
+
+// awaitSleep is the wait for nodes that are about to be closed, which would come on top of what starts now.
+func (a *admission) awaitSleep() report.Outcome {
+	return a.AwaitBehind("the nodes that are going to sleep", a.sleeper.change.Outcome)
 }
 
 // oneControlNode lets a control-plane node start only while all the others are well.

@@ -41,11 +41,8 @@ func (a *admission) holdsBack(h intent.Handover) *report.Outcome {
 	if a.departing(g) > 0 || !g.record.Surge.Began.IsZero() {
 		return new(intent.AwaitTurn("our own replacements in the group to finish"))
 	}
-	// A sleep waits for no budget, so it would come on top of the roll.
-	for _, j := range a.jobs {
-		if j.Sleep && j.status != active && j.change.Outcome.State == report.Waiting {
-			return new(a.AwaitBehind("the nodes that are going to sleep", j.change.Outcome))
-		}
+	if a.sleeper != nil {
+		return new(a.awaitSleep())
 	}
 	for _, move := range a.Moves {
 		if move.Short() {
