@@ -96,7 +96,7 @@ func (c *Checker) population(group string) int {
 }
 
 func (c *Checker) outsideWindows(l *Limits, n Node) string {
-	if l.covered(l.Closed, c.nodes[n.Name].group, c.now.At) && !slices.Contains(l.Urgent, n.Name) && !c.surplus(n) {
+	if l.covered(l.Closed, c.nodes[n.Name].group, c.now.At) && !slices.Contains(l.Urgent, n.Name) && !n.Unwell && !c.surplus(n) {
 		return "cordoned node " + n.Name + " outside the windows"
 	}
 	return ""

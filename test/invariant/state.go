@@ -48,6 +48,8 @@ type Node struct {
 	Finalizers []string
 	// Protected means that it, or any pod that runs on it, asks not to be disrupted.
 	Protected bool
+	// Unwell means that it has a condition for which the source repairs it, which waits for no window.
+	Unwell bool
 	// Detaching names a volume that is still attached, though its pod is gone.
 	Detaching string
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -96,6 +97,9 @@ func (s *Sim) truthOf(cluster world.Cluster) (nodes []invariant.Node, pods []inv
 			Labels: n.Labels, Annotations: n.Annotations, Finalizers: n.Finalizers,
 			Protected: n.Annotations["karpenter.sh/do-not-disrupt"] == "true" && !strings.Contains(n.Annotations[state.MarksAnnotation], "do-not-disrupt"),
 			Detaching: s.Kube.Detaching(n.Name),
+			Unwell: slices.ContainsFunc(n.Conditions, func(c world.Condition) bool {
+				return c.Status == "True" && strings.Contains(s.inForce.Lifecycle, c.Type)
+			}),
 		}
 		for _, taint := range n.Taints {
 			node.Taints = append(node.Taints, taint.Key)
