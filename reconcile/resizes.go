@@ -10,7 +10,7 @@ import (
 // noteResizes remembers which groups we may have resized. A size alone does not say who set it.
 func (r *Reconciler) noteResizes(finished []apply.Result) {
 	for _, result := range finished {
-		var group string
+		group, last := "", &r.resizes.Last
 		switch write := result.Task.Write().(type) {
 		case op.Resize:
 			if write.From.Desired != write.To.Desired {
@@ -20,11 +20,15 @@ func (r *Reconciler) noteResizes(finished []apply.Result) {
 			group = write.Group
 		case op.LaunchFor:
 			group = write.Group
+		case op.Terminate:
+			group, last = write.Group, &r.resizes.Ended
+		case op.FinishRemoval:
+			group, last = write.Group, &r.resizes.Ended
 		}
 		if group != "" && (result.Err == nil || op.Classify(result.Err) == op.Unknown) {
 			// A World is never changed once built.
-			r.resizes.Last = maps.Clone(r.resizes.Last)
-			r.resizes.Last[group] = r.config.Now()
+			*last = maps.Clone(*last)
+			(*last)[group] = r.config.Now()
 		}
 	}
 }

@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 
 	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/internal/model/world"
+	"github.com/nodetide/nodetide/reconcile"
 	"github.com/nodetide/nodetide/test/gkesim"
 	"github.com/nodetide/nodetide/test/simulation/kubemodel"
 )
@@ -248,6 +250,22 @@ func TestOurSurgeOutlastsTheSurgeOfGKEsUpgrade(t *testing.T) {
 	s.untilWrite("createInstances")
 	s.Wait(20 * time.Second)
 	require.True(t, s.GKE.Upgrade(defaultPool))
+	s.Wait(time.Hour)
+	s.Converge()
+	assert.Equal(t, len(nodes), s.GKE.Pool(defaultPool).Size())
+}
+
+func TestAMachineThatEndsJustBeforeWeEndItRepaysNoSurge(t *testing.T) {
+	t.Parallel()
+	s, nodes := onGKE(t, Options{}, gkesim.Config{}, scaledBy("fixed"))
+	s.Commit(Source{Groups: namedPool})
+	s.Retire(nodes[0], false)
+	s.OnPass = func(result reconcile.Result) {
+		if slices.ContainsFunc(result.News, func(c report.Change) bool { return strings.HasPrefix(c.Outcome.Detail, "terminate instance") }) {
+			s.OnPass = nil
+			require.True(t, s.GKE.Preempt(nodes[0]))
+		}
+	}
 	s.Wait(time.Hour)
 	s.Converge()
 	assert.Equal(t, len(nodes), s.GKE.Pool(defaultPool).Size())

@@ -66,6 +66,13 @@ type Resizes struct {
 	Since time.Time
 	// Last holds, by group, when one last ended that was done or may have been.
 	Last map[string]time.Time
+	// Ended is the same for its terminations, which may have lowered the size too.
+	Ended map[string]time.Time
+}
+
+// EndedNoneSince reports whether it is certain that nodetide has terminated no machine of a group since then.
+func (r Resizes) EndedNoneSince(group string, t time.Time) bool {
+	return Resizes{Since: r.Since, Last: r.Ended}.NoneSince(group, t)
 }
 
 // NoneSince reports whether it is certain that nodetide has not changed a group's desired size since then.
