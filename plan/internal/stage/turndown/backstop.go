@@ -47,7 +47,8 @@ func (b *backstop) scheduleWake(l *overnight) (done bool) {
 		}
 		have := b.World.Cloud.Scheduled[pool.Group.Name]
 		first := slices.ContainsFunc(have, func(a world.ScheduledResize) bool { return a.Name == firstAction })
-		if b.strategy() == spec.TurndownZero && ((l.nightNode != nil && l.nightNode.Pool == pool) || (l.nightNode == nil && first)) && b.times.startAt.Before(b.times.wakeAt) {
+		hosts := (l.nightNode != nil && l.nightNode.Pool == pool) || (l.nightNode == nil && first)
+		if b.strategy() == spec.TurndownZero && hosts && b.times.startAt.Before(b.times.wakeAt) && l.down(pool) {
 			size := max(1, l.weight(pool))
 			want = append(want, world.ScheduledResize{Name: firstAction, At: b.times.startAt, Size: world.Size{Min: size, Max: size, Desired: size}})
 		}

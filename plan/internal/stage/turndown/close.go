@@ -136,7 +136,7 @@ func (c *closer) afterTheOthers(request *intent.Retire, going []*snapshot.Machin
 // endsNightNode asks, under strategy zero, for the daemon's own node to go too, and reports whether it did.
 func (c *closer) endsNightNode(l *overnight) bool {
 	margin := min(lastMargin, c.times.wakeAt.Sub(c.times.startAt)/2)
-	if c.strategy() != spec.TurndownZero || l.nightNode == nil || c.Reached(c.times.startAt.Add(-margin)) || l.held[l.nightNode] {
+	if c.strategy() != spec.TurndownZero || l.nightNode == nil || c.Reached(c.times.startAt.Add(-margin)) || l.held[l.nightNode] || !l.down(l.nightNode.Pool) {
 		return false
 	}
 	// Whatever else is under way would be left half done until the morning.

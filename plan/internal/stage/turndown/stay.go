@@ -44,6 +44,11 @@ func (l *overnight) weight(pool *snapshot.Pool) (total int) {
 	return total
 }
 
+// down reports whether a pool is no larger than what stays, or one machine. Until then, an action of that size would end nodes undrained.
+func (l *overnight) down(pool *snapshot.Pool) bool {
+	return pool.Group.Size.Desired <= max(1, l.weight(pool))
+}
+
 // keptNodes returns the machines that stay for what the manifest keeps, or for what is on them.
 func (k *keeper) keptNodes() *overnight {
 	l := &overnight{

@@ -57,6 +57,13 @@ func TestGoingToSleep(t *testing.T) {
 			},
 			Then: plantest.Texts("keep other pods off for the night", "(cordon)"),
 		},
+		"the action that brings back one node is set only when no more are left": {
+			Given: func(s *plantest.Site) {
+				daemon(s)
+				turndown(s, "strategy: zero")
+			},
+			Then: plantest.Texts("terminate instance i-n1", "set scheduled action nodetide-first", "terminate instance i-n2"),
+		},
 		"not outside the window": {
 			Given: func(s *plantest.Site) { s.Now = s.Now.Add(-2 * time.Hour) },
 			Then:  plantest.Texts("next sleeps at 2027-01-05T11:00:00Z"), Never: plantest.Texts("scale Deployment", "cordon"),
