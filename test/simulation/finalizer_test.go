@@ -9,6 +9,7 @@ import (
 
 	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/internal/model/state"
+	"github.com/nodetide/nodetide/test/awssim"
 	"github.com/nodetide/nodetide/test/simulation/kubemodel"
 )
 
@@ -78,4 +79,20 @@ func TestANightTakesOverTheDrainOfADeletedNode(t *testing.T) {
 	w.waitUntil(w.night.From.Add(20 * time.Minute))
 	w.requireAsleep()
 	assert.Empty(t, w.When(w.nodes[0], "(uncordon)"))
+}
+
+func TestAFailedReadLetsNoLiveNodeBeDeleted(t *testing.T) {
+	s, nodes := workers(t, 2)
+	s.Commit(finalizer)
+	s.Converge()
+	s.AWS.SetFaults(awssim.Faults{FailureRate: 1})
+	s.Wait(time.Minute)
+	s.Kube.DeleteNode(nodes[0])
+	s.Commit(Source{Groups: []Group{{Name: "workers"}}})
+	s.Wait(time.Minute)
+	assert.NotNil(t, s.Node(nodes[0]))
+	assert.Empty(t, s.Node(nodes[1]).Finalizers)
+	s.AWS.ClearFaults()
+	s.Wait(time.Minute)
+	assert.Nil(t, s.Node(nodes[0]))
 }

@@ -26,8 +26,8 @@ func (l *stage) finalize(m *snapshot.Machine) {
 	asked = asked || (m.Inherited() && !l.World.Operator.Dismantle)
 	switch {
 	case m.Class == snapshot.Unread:
-		// With no policy at all, nothing about the machine could keep the finalizer on it.
-		if m.Held() && len(l.Source.NodeLifecycles) == 0 {
+		// With no policy at all, the finalizer stays only on a deleted Node that another machine may have inherited.
+		if m.Held() && len(l.Source.NodeLifecycles) == 0 && (!m.Node.Deleting() || !m.Ready() || l.World.Operator.Dismantle) {
 			l.release(m, "no policy asks for onNodeDelete: terminate")
 		}
 	case !m.Held():
