@@ -64,7 +64,7 @@ func (h *nightNodeFinder) borrowable(daemons []*app) (fit []*snapshot.Machine) {
 	for _, m := range h.machines {
 		// One that has yet to join will do, for it is what a group launches when its host dies. One that launches on demand is stopped
 		// at night, and would launch none.
-		if m.Live() && m.Pool.Group.Sizing != world.OnDemand && (m.Node == nil || allFit(daemons, m, nightTaint)) {
+		if m.Live() && !m.Vanished && m.Pool.Group.Sizing != world.OnDemand && (m.Node == nil || allFit(daemons, m, nightTaint)) {
 			fit = append(fit, m)
 		}
 	}
