@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -113,4 +114,16 @@ func TestTheNodeOfAForgottenInstanceHoldsNoSlotForEver(t *testing.T) {
 			s.Until("the others to go", time.Hour, gone(s, nodes))
 		})
 	}
+}
+
+func TestAYoungNodeThatHadBeenReadyGetsItsTimeToRecover(t *testing.T) {
+	s, old := workers(t, 5, oneZone)
+	s.Commit(Source{Lifecycle: "joinTimeout: 4m, repair: {notReadyFor: 10m}"})
+	s.Scale("workers", 6)
+	s.Until("the new node", time.Hour, func() bool { return len(s.Ready()) == 6 })
+	s.Wait(10 * time.Second)
+	s.Kube.StopKubelet(slices.DeleteFunc(s.Ready(), func(name string) bool { return slices.Contains(old, name) })[0])
+	stopped := s.Now()
+	untilTerminated(s, 1)
+	assert.Greater(t, first(s, terminate).Sub(stopped), 10*time.Minute)
 }

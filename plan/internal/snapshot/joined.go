@@ -24,9 +24,8 @@ func (s *Snapshot) FollowJoins() {
 			continue
 		}
 		id := m.Instance.ID
-		_, known := slices.BinarySearch(record.Joined, id)
 		switch {
-		case known:
+		case s.SeenReady(id):
 			m.Vanished = m.Node == nil || (m.Node.NeverReady() && !s.Reached(m.Node.CreatedAt.Add(m.Pool.JoinTimeout())))
 		case m.Ready() || !m.NeverJoined(m.Pool.JoinTimeout()):
 			joined = append(joined, id)
@@ -43,8 +42,13 @@ func (s *Snapshot) FollowJoins() {
 
 // SeenInGroup reports whether we have seen the instance as a member of one of this account's groups.
 func (s *Snapshot) SeenInGroup(instance string) bool {
+	return s.SeenReady(instance) || !s.Record.Unjoined[instance].IsZero()
+}
+
+// SeenReady reports whether we have seen the instance with a Ready Node.
+func (s *Snapshot) SeenReady(instance string) bool {
 	_, joined := slices.BinarySearch(s.Record.Joined, instance)
-	return joined || !s.Record.Unjoined[instance].IsZero()
+	return joined
 }
 
 // JoinDeadline is when a machine has failed to join. One that had no Node when this writer first saw it, too late to tell

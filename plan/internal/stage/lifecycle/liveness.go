@@ -36,6 +36,10 @@ func (l *stage) removeFailedJoins(policy *spec.NodeLifecycle, machines []*snapsh
 		if m.Node == nil && !l.CloudCurrent && !l.Claimed(m) {
 			continue
 		}
+		// One that has worked gets as long to recover as any other.
+		if repair := policy.Spec.Repair; repair != nil && m.Node != nil && l.SeenReady(m.ID()) && !l.Reached(m.Node.ReadySince.Add(repair.NotReadyFor.Std())) {
+			continue
+		}
 		request := intent.Retire{
 			Machine: m, Reason: report.TopicJoin, Cause: report.ByPolicy, Manner: intent.Relaunch, Lost: true,
 			Why: fmt.Sprintf("not Ready within joinTimeout %s (NodeLifecycle %s)", timeout, policy.Metadata.Name),
