@@ -95,9 +95,9 @@ func (c *census) add(l *life) {
 	}
 }
 
-// requireFull asks of a short run only that every stage wrote, since the rarest events need a hundred lives to be sure of.
+// requireFull asks of a short run only that every stage wrote, since the rarest events need two hundred lives to be sure of.
 func (c *census) requireFull(t *testing.T) {
-	const many = 100
+	const many = 200
 	t.Logf("in %d lives: %v", c.lives, c.counts)
 	if c.lives >= fewSeeds {
 		assert.GreaterOrEqual(t, c.counts[allStages], c.lives/3, "lives with %s", allStages)

@@ -188,6 +188,12 @@ func (l *life) loseRecord() bool {
 			return false
 		}
 	}
+	// A surge has no second copy, as the docs say, and one may rest while nothing is under way.
+	for _, g := range record.Groups {
+		if g.Surge.Extra > 0 {
+			return false
+		}
+	}
 	if len(record.Sleeps) == 0 || len(record.Works) > 0 || l.busy() {
 		return false
 	}
