@@ -63,6 +63,10 @@ func TestOneDrainOutlastsItsLeaders(t *testing.T) {
 	r.unbar("web")
 	r.awaitStatus("the missing permission", says(report.Blocked, terminateAction))
 	r.until("the refusal to be counted", func() bool { return second.samples()[`nodetide_writes_total{outcome="rejected"}`] > 0 })
+	// A write that has begun when the leader is frozen may still be sent.
+	r.until("the refusal to be in the history", func() bool {
+		return strings.Contains(r.nodetide("status", "--history").exits(0).stdout.String(), terminateAction)
+	})
 
 	r.depose(second, func() {
 		// It will wake to a termination that is due and allowed, and to a finalizer that it would put back.
