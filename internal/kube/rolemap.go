@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 	corev1 "k8s.io/api/core/v1"
@@ -97,6 +99,8 @@ func editRoles(text string, o awsop.MapRole) (string, error) {
 	switch {
 	case err != nil, o.Present == (at >= 0):
 		return text, err
+	case hasSecondDocument(text):
+		return "", fmt.Errorf("%s of %s holds more than one YAML document, and an edit would keep only the first; join them", roleMapKey, roleMapName)
 	case o.Present:
 		line := &yaml.Node{}
 		err = line.Encode(roleLine{o.Role, "system:node:{{EC2PrivateDNSName}}", []string{"system:bootstrappers", "system:nodes"}})
@@ -108,6 +112,11 @@ func editRoles(text string, o awsop.MapRole) (string, error) {
 	}
 	edited, marshalErr := yaml.Marshal(list)
 	return string(edited), errors.Join(err, marshalErr)
+}
+
+func hasSecondDocument(text string) bool {
+	documents := yaml.NewDecoder(strings.NewReader(text))
+	return documents.Decode(&yaml.Node{}) == nil && !errors.Is(documents.Decode(&yaml.Node{}), io.EOF)
 }
 
 func hasAnchor(node *yaml.Node) bool {
