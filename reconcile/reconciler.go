@@ -33,7 +33,8 @@ type Reconciler struct {
 	record        state.Record
 	recordText    []byte
 	recordVersion string
-	resizes       world.Resizes
+	resizes       world.GroupWrites
+	terminations  world.GroupWrites
 	// standing is the last plan, if it had nothing to write.
 	standing     *planned
 	waitingSince map[string]time.Time
@@ -157,7 +158,7 @@ func (r *Reconciler) idle(ctx context.Context, result Result) (Result, error) {
 
 func (r *Reconciler) observe(ctx context.Context, source *spec.Source, view providers) (w *world.World, doubtEnds time.Time, err error) {
 	w = &world.World{
-		Cloud: view.facts(), Record: r.record, Self: r.config.Self, Resizes: r.resizes,
+		Cloud: view.facts(), Record: r.record, Self: r.config.Self, Resizes: r.resizes, Terminations: r.terminations,
 		Operator: world.Operator{
 			Kinds: r.config.Kinds, Bind: r.config.Bind, MassDelete: r.config.MassDelete, SingleEndpoint: r.config.SingleEndpoint, Dismantle: r.config.Dismantle,
 			Scripts: r.config.Scripts,

@@ -21,9 +21,9 @@ func (r *Reconciler) noteResizes(finished []apply.Result) {
 		case op.LaunchFor:
 			group = write.Group
 		case op.Terminate:
-			group, last = write.Group, &r.resizes.Ended
+			group, last = write.Group, &r.terminations.Last
 		case op.FinishRemoval:
-			group, last = write.Group, &r.resizes.Ended
+			group, last = write.Group, &r.terminations.Last
 		}
 		if group != "" && (result.Err == nil || op.Classify(result.Err) == op.Unknown) {
 			// A World is never changed once built.

@@ -25,7 +25,7 @@ func TestEveryResizeThatMayHaveHappenedIsRemembered(t *testing.T) {
 		"of the limit alone": {op.Resize{Group: "workers", To: world.Size{Max: 1}}, nil, false},
 		"in a zone":          {op.LaunchInZone{Group: "workers"}, nil, true},
 	} {
-		r := &Reconciler{config: Config{Now: func() time.Time { return noon }}, resizes: world.Resizes{Since: noon, Last: map[string]time.Time{}}}
+		r := &Reconciler{config: Config{Now: func() time.Time { return noon }}, resizes: world.GroupWrites{Since: noon, Last: map[string]time.Time{}}}
 		r.noteResizes([]apply.Result{{Task: op.Task{Ops: []op.Op{c.write}}, Err: c.err}})
 		assert.Equal(t, c.noted, !r.resizes.NoneSince("workers", noon), name)
 	}

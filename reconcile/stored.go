@@ -22,7 +22,8 @@ func (r *Reconciler) loadRecord(ctx context.Context) error {
 	}
 	// What the writer before us had in flight is as doubtful as a write of ours whose reply was lost.
 	if !r.readOnly() && r.resizes.Since.IsZero() {
-		r.resizes = world.Resizes{Since: r.config.Now(), Last: map[string]time.Time{}, Ended: map[string]time.Time{}}
+		r.resizes = world.GroupWrites{Since: r.config.Now(), Last: map[string]time.Time{}}
+		r.terminations = r.resizes
 		r.executor.Inherit(r.record)
 	}
 	return nil

@@ -33,7 +33,8 @@ type World struct {
 	Unsettled map[string]bool
 	// Rejected holds the targets whose last write was refused for good.
 	Rejected map[string]bool
-	Resizes  Resizes
+	// Resizes are our changes to desired sizes, and Terminations may have lowered those too.
+	Resizes, Terminations GroupWrites
 	// WaitingSince holds when each wait began that the last pass was in, of those that the record does not date.
 	WaitingSince map[string]time.Time
 }
@@ -60,24 +61,17 @@ func sameHost(a, b *Host) bool {
 	return reflect.DeepEqual(&again, b)
 }
 
-// Resizes is what the writer knows of its own changes to the desired sizes of groups.
-type Resizes struct {
+// GroupWrites is what the writer knows of its own writes of one kind to groups.
+type GroupWrites struct {
 	// Since is when it became the writer. It is zero for a reader.
 	Since time.Time
 	// Last holds, by group, when one last ended that was done or may have been.
 	Last map[string]time.Time
-	// Ended is the same for its terminations, which may have lowered the size too.
-	Ended map[string]time.Time
 }
 
-// EndedNoneSince reports whether it is certain that nodetide has terminated no machine of a group since then.
-func (r Resizes) EndedNoneSince(group string, t time.Time) bool {
-	return Resizes{Since: r.Since, Last: r.Ended}.NoneSince(group, t)
-}
-
-// NoneSince reports whether it is certain that nodetide has not changed a group's desired size since then.
-func (r Resizes) NoneSince(group string, t time.Time) bool {
-	return !r.Since.IsZero() && !r.Since.After(t) && r.Last[group].Before(t)
+// NoneSince reports whether it is certain that nodetide has made no such write to the group since then.
+func (w GroupWrites) NoneSince(group string, t time.Time) bool {
+	return !w.Since.IsZero() && !w.Since.After(t) && w.Last[group].Before(t)
 }
 
 // Self locates nodetide's own pod.

@@ -45,7 +45,7 @@ func (a *accountant) accountEnding(g *group, claim *state.Retirement) {
 		return
 	}
 	surge.Checked = a.Now
-	if a.World.Resizes.EndedNoneSince(g.Group.Name, claim.Ending.At) && !a.resizing(g) {
+	if a.World.Terminations.NoneSince(g.Group.Name, claim.Ending.At) && !a.resizing(g) {
 		// It ended before our write could end it, so the group is as large as it was.
 		return
 	}

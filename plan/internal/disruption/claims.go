@@ -55,7 +55,7 @@ func (p *pass) started(j *job) bool {
 	if j.claim.Halt != nil {
 		return false
 	}
-	return m.Node == nil || !m.Marks.DrainSince.IsZero() || j.claim.Ending != nil || p.unsettled(m)
+	return m.Node == nil || p.Closed(m) || j.claim.Ending != nil
 }
 
 // continues reports whether the job may go on under the claim that it has. A claim that has had
@@ -66,21 +66,31 @@ func (p *pass) continues(j *job) bool {
 		return false
 	case j.inPlace():
 		return j.claim.Manner == string(j.Manner) && j.claim.Reason == j.Reason && (j.Lost || !j.claim.Free)
-	case j.Sleep && j.claim.Reason == report.TopicDeleted && !j.claim.Free:
-		// Its Node was deleted, so it is not opened only to be closed again.
-		return true
-	case j.Manner == intent.Relaunch && p.EmptiedFor(j.Machine, j.Reason):
-		// The work in place did not help, and the node is not opened only to be drained again.
-		return true
 	}
-	return j.Lost || (!j.claim.Free && j.claim.Manner == string(j.Manner))
+	return j.Lost || p.mayTakeOver(j) || (!j.claim.Free && j.claim.Manner == string(j.Manner))
+}
+
+// mayTakeOver reports whether the job goes on with a drain of another manner, so that the node is not opened only to be closed again.
+// A night does so with a deleted Node's, and a repair when its work in place did not help.
+func (p *pass) mayTakeOver(j *job) bool {
+	return (j.Sleep && j.claim.Reason == report.TopicDeleted && !j.claim.Free) || (j.Manner == intent.Relaunch && p.EmptiedFor(j.Machine, j.Reason))
+}
+
+// takeOver gives the claim the manner of the job that goes on with it.
+func (p *pass) takeOver(j *job) {
+	switch was := intent.Manner(j.claim.Manner); {
+	case was == intent.Relaunch && j.Sleep:
+		j.claim.Manner = string(j.Manner)
+	case was == intent.InPlace && !j.inPlace():
+		j.claim.Manner, j.claim.Weight, j.claim.Since = string(j.Manner), j.weight(), p.Now
+	}
 }
 
 func (p *pass) takenOut(m *snapshot.Machine) bool {
 	if j := p.jobOf[m]; j != nil && j.status == active {
 		return true
 	}
-	if claim := p.ClaimOn(m); claim != nil && (claim.Ending != nil || p.unsettled(m)) {
+	if claim := p.ClaimOn(m); claim != nil && (claim.Ending != nil || p.Unsettled(m)) {
 		return true
 	}
 	return !m.Marks.DrainSince.IsZero()

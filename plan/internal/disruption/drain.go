@@ -44,12 +44,7 @@ func (d *drainer) drain(j *job) {
 	if j.claim.Emptied {
 		return
 	}
-	if j.Sleep && j.claim.Manner == string(intent.Relaunch) {
-		j.claim.Manner = string(j.Manner)
-	}
-	if !j.inPlace() && j.claim.Manner == string(intent.InPlace) {
-		j.claim.Manner, j.claim.Weight, j.claim.Since = string(j.Manner), j.weight(), d.Now
-	}
+	d.takeOver(j)
 	if instance := j.Machine.CloudInstance(); instance != nil && instance != j.Machine.Instance {
 		j.claim.CloudID = instance.ID
 	}

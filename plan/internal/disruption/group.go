@@ -96,10 +96,6 @@ func (p *pass) minimum(g *group) int {
 	return g.Group.Size.Min
 }
 
-func (p *pass) unsettled(m *snapshot.Machine) bool {
-	return m.Node != nil && p.World.Unsettled[op.NodeTarget(m.Node.Name)]
-}
-
 func (p *pass) resizing(g *group) bool { return p.World.Unsettled[op.GroupTarget(g.Group.Name)] }
 
 func (p *pass) noteSuspending(g *group) {

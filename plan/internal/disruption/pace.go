@@ -124,10 +124,15 @@ func (p *pacer) lacksCapacity(g *group, j *job) *report.Outcome {
 	if j.repays {
 		unavailable = 0
 	}
-	if !p.carries(g, j.Machine) || headroom.carried-j.weight() >= p.required(g, j)-unavailable*j.weight() {
+	if p.spares(g, j.Machine, p.required(g, j), unavailable) {
 		return nil
 	}
 	return headroom.replacement()
+}
+
+// spares reports whether the group has the required capacity without the machine, or lacks no more than that many like it.
+func (p *pacer) spares(g *group, m *snapshot.Machine, required, unavailable int) bool {
+	return !p.carries(g, m) || p.headroomOf(g).carried-m.Instance.Weight >= required-unavailable*m.Instance.Weight
 }
 
 // required is the capacity that must stay when the job's machine goes. A size that the source is about to set already counts.
@@ -218,10 +223,7 @@ func (p *pacer) groupHolds(g *group, j *job) *report.Outcome {
 // countedOn keeps a machine from work in place while its group's drains need it as their replacement.
 func (p *pacer) countedOn(g *group, m *snapshot.Machine) *report.Outcome {
 	draining := func(j *job) bool { return j.status == active && j.surges() && j.claim.Ending == nil }
-	if g == nil || !m.Ready() || !p.carries(g, m) || !slices.ContainsFunc(g.jobs, draining) {
-		return nil
-	}
-	if headroom := p.headroomOf(g); headroom.carried-m.Instance.Weight >= headroom.base-g.maxUnavailable*m.Instance.Weight {
+	if g == nil || !m.Ready() || !slices.ContainsFunc(g.jobs, draining) || p.spares(g, m, p.headroomOf(g).base, g.maxUnavailable) {
 		return nil
 	}
 	return new(intent.AwaitTurn("the nodes of group " + g.Name + " that are being replaced"))

@@ -82,7 +82,7 @@ func (r *restorer) restoreMachine(m *snapshot.Machine, claim *state.Retirement) 
 		return
 	}
 	// A halt is remembered for as long as something wants the machine, to space out the attempts.
-	if (claim.Halt.Blocker == "" || r.jobOf[m] == nil) && !r.unsettled(m) {
+	if (claim.Halt.Blocker == "" || r.jobOf[m] == nil) && !r.Unsettled(m) {
 		delete(r.Record.Retirements, m.ID())
 	}
 }

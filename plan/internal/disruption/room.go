@@ -50,7 +50,7 @@ func (p *placer) capacity() *capacity {
 	var open []*fit.Node
 	var moving []*fit.Pod
 	for _, m := range p.Machines {
-		if p.Claimed(m) && (!m.Marks.DrainSince.IsZero() || p.unsettled(m)) {
+		if p.Claimed(m) && p.Closed(m) {
 			moving = append(moving, fit.PodsOf(p.Snapshot, m)...)
 		} else if m.Serving() && !m.Virtual {
 			open = append(open, fit.Existing(p.Snapshot, m, nil))

@@ -71,7 +71,7 @@ func (s *shrinker) returnSurplus(g *group) {
 // finishSurplus lets the removals under way go on in a frozen group, so that a failed read does not undo them.
 func (s *shrinker) finishSurplus(g *group) {
 	for _, m := range g.Machines {
-		if m.Live() && s.ClaimedFor(m, report.TopicSurplus) && (!m.Marks.DrainSince.IsZero() || s.unsettled(m)) {
+		if m.Live() && s.ClaimedFor(m, report.TopicSurplus) && s.Closed(m) {
 			s.removeSurplus(g, m)
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nodetide/nodetide/internal/model/op"
 	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/internal/model/world"
@@ -115,7 +114,7 @@ func (s *Snapshot) disturbs(m *Machine, claim *state.Retirement) bool {
 		work := s.Record.Works[claim.NodeUID]
 		return claim.Reason != report.TopicRequested && (work == nil || work.Failure == nil)
 	}
-	return !m.Marks.DrainSince.IsZero() || s.World.Unsettled[op.NodeTarget(m.Name())]
+	return s.Closed(m)
 }
 
 // Current reports whether the gate's latest reading still counts.

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/nodetide/nodetide/internal/model/op"
 	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/internal/model/world"
@@ -124,6 +125,14 @@ func (s *Snapshot) ClaimOn(m *Machine) *state.Retirement {
 // ClaimedFor reports whether a drain for that reason has the machine.
 func (s *Snapshot) ClaimedFor(m *Machine, reason report.Topic) bool {
 	return s.Claimed(m) && s.ClaimOn(m).Reason == reason
+}
+
+// Closed reports whether a drain of ours has cordoned the machine, or a write that may do so is on its way.
+func (s *Snapshot) Closed(m *Machine) bool { return !m.Marks.DrainSince.IsZero() || s.Unsettled(m) }
+
+// Unsettled reports whether a write of ours to the machine's Node is in flight, or in doubt.
+func (s *Snapshot) Unsettled(m *Machine) bool {
+	return m.Node != nil && s.World.Unsettled[op.NodeTarget(m.Node.Name)]
 }
 
 // Emptied reports whether a drain in place is over, and nobody has uncordoned the node since.

@@ -61,10 +61,6 @@ func (s *Snapshot) indexWorkloads() *workloads {
 		w.Facts, w.Pods = facts, make([]Placed, 0, min(max(facts.Ready, 0), len(s.Machines)))
 	}
 	for _, m := range s.Machines {
-		// Counting also fetches all of a node's pods from memory at once, where the loop below would wait for each.
-		if m.WorkloadCount() == 0 {
-			continue
-		}
 		for _, pod := range m.Pods {
 			if pod.Workload() && !pod.Terminating() {
 				w := x.of(pod)

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nodetide/nodetide/internal/model/op"
 	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/internal/model/world"
@@ -59,7 +58,7 @@ func (t *trial) loadedFrom() *snapshot.Machine {
 		// A claim that has had no effect is admitted anew, and must be the canary's again.
 		if m := t.MachineOf(id); claim.Ending != nil {
 			t.record.Loaded = true
-		} else if m != nil && m.Live() && m.Node != nil && (!m.Marks.DrainSince.IsZero() || t.World.Unsettled[op.NodeTarget(m.Name())]) {
+		} else if m != nil && m.Live() && m.Node != nil && t.Closed(m) {
 			return m
 		}
 	}

@@ -49,7 +49,7 @@ func (b *backstop) scheduleWake(l *overnight) (done bool) {
 		first := slices.ContainsFunc(have, func(a world.ScheduledResize) bool { return a.Name == firstAction })
 		hosts := (l.nightNode != nil && l.nightNode.Pool == pool) || (l.nightNode == nil && first)
 		if b.strategy() == spec.TurndownZero && hosts && b.times.startAt.Before(b.times.wakeAt) && l.down(pool) {
-			size := max(1, l.weight(pool))
+			size := l.firstSize(pool)
 			want = append(want, world.ScheduledResize{Name: firstAction, At: b.times.startAt, Size: world.Size{Min: size, Max: size, Desired: size}})
 		}
 		original := state.OriginalSize{Min: saved.Min, Max: saved.Max, Desired: saved.Desired, Strategy: b.record.Strategy, Turndown: b.name, Until: b.record.Until}

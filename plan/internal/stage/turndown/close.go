@@ -112,11 +112,10 @@ func (c *closer) request(m *snapshot.Machine, going []*snapshot.Machine, l *over
 
 // closedForTheNight reports whether the machine is being drained, and not for some other purpose. Its cordon may still be on its way.
 func (c *closer) closedForTheNight(m *snapshot.Machine) bool {
-	cordoned := !m.Marks.DrainSince.IsZero()
 	if !c.Claimed(m) {
-		return cordoned
+		return !m.Marks.DrainSince.IsZero()
 	}
-	return c.ClaimOn(m).Reason == report.TopicSleep && (cordoned || c.World.Unsettled[op.NodeTarget(m.Name())])
+	return c.ClaimOn(m).Reason == report.TopicSleep && c.Closed(m)
 }
 
 // afterTheOthers holds the daemon's own node for a while, so that it does not move house with terminations under way.

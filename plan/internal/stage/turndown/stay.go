@@ -46,8 +46,11 @@ func (l *overnight) weight(pool *snapshot.Pool) (total int) {
 
 // down reports whether a pool is no larger than what stays, or one machine. Until then, an action of that size would end nodes undrained.
 func (l *overnight) down(pool *snapshot.Pool) bool {
-	return pool.Group.Size.Desired <= max(1, l.weight(pool))
+	return pool.Group.Size.Desired <= l.firstSize(pool)
 }
+
+// firstSize is the pool's size ahead of the morning, when it has to run the daemon.
+func (l *overnight) firstSize(pool *snapshot.Pool) int { return max(1, l.weight(pool)) }
 
 // keptNodes returns the machines that stay for what the manifest keeps, or for what is on them.
 func (k *keeper) keptNodes() *overnight {
