@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nodetide/nodetide/internal/model/op"
 	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/internal/model/world"
@@ -18,12 +19,25 @@ import (
 	"github.com/nodetide/nodetide/test/plantest"
 )
 
-// workingOn stands in for a stage that wants nodes emptied. It notes when it may begin.
-func workingOn(s *plantest.Site, nodes ...string) {
+// standIn has the site planned by the lifecycle stage, and by one that the test stands in for.
+func standIn(s *plantest.Site, stage func(*snapshot.Snapshot, *intent.Wants)) {
 	s.Planner = func(source *spec.Source, w *world.World, now time.Time) (p plan.Plan) {
 		view := snapshot.New(aws.Cloud{}, source, w, now)
 		view.FollowMoves()
 		wants := lifecycle.Plan(view)
+		stage(view, wants)
+		disruption.Decide(view, wants)
+		p.Record, p.Report.Notes = view.Record, wants.Notes
+		for _, change := range wants.Changes {
+			p.Report.Changes, p.Tasks = append(p.Report.Changes, change.Change), append(p.Tasks, change.Tasks)
+		}
+		return p
+	}
+}
+
+// workingOn stands in for a stage that wants nodes emptied. It notes when it may begin.
+func workingOn(s *plantest.Site, nodes ...string) {
+	standIn(s, func(view *snapshot.Snapshot, wants *intent.Wants) {
 		for _, m := range view.Machines {
 			if slices.Contains(nodes, m.Name()) {
 				wants.Retire = append(wants.Retire, intent.Retire{Machine: m, Stage: report.Rollout, Reason: "reboot", Manner: intent.InPlace})
@@ -32,13 +46,7 @@ func workingOn(s *plantest.Site, nodes ...string) {
 				wants.Note("%s is empty", m.Name())
 			}
 		}
-		disruption.Decide(view, wants)
-		p.Record, p.Report.Notes = view.Record, wants.Notes
-		for _, change := range wants.Changes {
-			p.Report.Changes, p.Tasks = append(p.Report.Changes, change.Change), append(p.Tasks, change.Tasks)
-		}
-		return p
-	}
+	})
 }
 
 func TestADrainAfterWhichTheNodeComesBack(t *testing.T) {
@@ -128,5 +136,19 @@ func TestANodeThatADrainCountsOnIsNotWorkedOnMeanwhile(t *testing.T) {
 		s.Launch("m0", 0)
 	}, map[string]plantest.Rule{
 		"it waits for that machine's end": {Given: func(s *plantest.Site) { workingOn(s, "n1") }, Then: plantest.Texts("terminate instance i-n0", "n1 (cordon)")},
+	})
+}
+
+func TestHealthChecksComeBackOnlyOnceTheNodeIsOpen(t *testing.T) {
+	plantest.Check(t, func(s *plantest.Site) {
+		workingOn(s, "n0")
+		s.Play()
+		workingOn(s)
+	}, map[string]plantest.Rule{
+		"open": {Given: func(*plantest.Site) {}, Then: plantest.Texts("suspend HealthCheck", "(uncordon)", "resume HealthCheck")},
+		"in doubt": {
+			Given: func(s *plantest.Site) { s.Unsettled = map[string]bool{op.NodeTarget("n0"): true} },
+			Then:  plantest.Texts("(uncordon)"), Never: plantest.Texts("resume HealthCheck"),
+		},
 	})
 }

@@ -97,6 +97,10 @@ func (d *deregistrar) guardHealthChecks(g *group) {
 	for _, claim := range d.Record.Retirements {
 		draining = draining || (claim.Group == g.Group.Name && (claim.Ending == nil || !claim.Ending.Seen) && (claim.Halt == nil || len(claim.Left) > 0))
 	}
+	// The next drain may be waiting for a node to be opened again.
+	draining = draining || (g.Suspends(g.Can.Processes.Replace) && slices.ContainsFunc(g.Machines, func(m *snapshot.Machine) bool {
+		return m.Live() && d.ClaimOn(m) != nil && d.Closed(m)
+	}))
 	set := g.Provider.Suspend(g.Group, g.Can.Processes.Replace, draining)
 	if draining != g.Suspends(g.Can.Processes.Replace) {
 		change := intent.NewChange(g.stage(), report.TopicHealthChecks, report.Update, g.Object(), report.ByPolicy, "a node that is out of its balancers, or rebooting, would be terminated")

@@ -2,11 +2,17 @@ package turndown_test
 
 import (
 	"errors"
+	"slices"
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
+
+	"github.com/nodetide/nodetide/internal/model/op"
 	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/internal/model/world"
+	"github.com/nodetide/nodetide/plan"
+	"github.com/nodetide/nodetide/spec"
 	"github.com/nodetide/nodetide/test/plantest"
 )
 
@@ -56,6 +62,16 @@ func TestGoingToSleep(t *testing.T) {
 				s.Instance("n2").Phase = world.Terminating
 			},
 			Then: plantest.Texts("keep other pods off for the night", "(cordon)"),
+		},
+		"a machine that has lost its Node is no host": {
+			Given: func(s *plantest.Site) {
+				daemon(s)
+				turndown(s, "strategy: zero")
+				s.Record.Joined = []string{"i-n0"}
+				s.Cluster.Nodes = s.Cluster.Nodes[1:]
+				s.Instance("n1").Phase, s.Instance("n2").Phase = world.Terminating, world.Terminating
+			},
+			Then: plantest.Texts("refused: Deployment shop/nodetide could run on no host"), Never: plantest.Texts("host i-n0 to be Ready"),
 		},
 		"the action that brings back one node is set only when no more are left": {
 			Given: func(s *plantest.Site) {
@@ -127,6 +143,24 @@ func TestGoingToSleep(t *testing.T) {
 			Then: plantest.Texts("terminate instance i-stray"),
 		},
 	})
+}
+
+// A night that is cut short is cleaned up by the group's tag.
+func TestNoActionIsScheduledUntilTheGroupShowsItsTag(t *testing.T) {
+	s := plantest.New(t, 3)
+	asleep(s)
+	s.Planner = func(source *spec.Source, w *world.World, now time.Time) plan.Plan {
+		// As after another night, its actions have been read already.
+		w.Cloud.Query.Scheduling = []string{"workers"}
+		p := plan.Build(source, w, now)
+		for _, task := range slices.Concat(p.Tasks...) {
+			if _, schedules := task.Write().(op.ScheduleResize); schedules {
+				assert.NotEmpty(t, s.Group.Tags)
+			}
+		}
+		return p
+	}
+	assert.Contains(t, s.Play(), "set scheduled action nodetide-wake")
 }
 
 func TestWaking(t *testing.T) {
