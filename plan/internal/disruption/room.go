@@ -51,7 +51,7 @@ func (p *placer) capacity() *capacity {
 	var moving []*fit.Pod
 	for _, m := range p.Machines {
 		if p.Claimed(m) && p.Closed(m) {
-			moving = append(moving, fit.PodsOf(p.Snapshot, m)...)
+			moving = append(append(moving, fit.Stopping(p.Snapshot, m)...), fit.PodsOf(p.Snapshot, m)...)
 		} else if m.Serving() && !m.Virtual {
 			open = append(open, fit.Existing(p.Snapshot, m, nil))
 		}

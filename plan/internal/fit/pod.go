@@ -48,6 +48,16 @@ func PodsOf(s *snapshot.Snapshot, m *snapshot.Machine) (pods []*Pod) {
 	return pods
 }
 
+// Stopping lists the machine's pods that have been told to stop, and whose successors come only once they have.
+func Stopping(s *snapshot.Snapshot, m *snapshot.Machine) (pods []*Pod) {
+	for _, pod := range m.Pods {
+		if pod.Workload() && pod.Terminating() && pod.Owner.Kind == "StatefulSet" {
+			pods = append(pods, PodOf(s, pod, s.LocalVolumes(m)))
+		}
+	}
+	return pods
+}
+
 // SortHardestFirst puts first what a volume ties down, and then what is largest.
 func SortHardestFirst(pods []*Pod) {
 	slices.SortStableFunc(pods, func(x, y *Pod) int {
