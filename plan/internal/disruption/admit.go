@@ -35,6 +35,7 @@ func (a *admission) admit() {
 		if j.Sleep && j.status != active && j.change.Outcome.State == report.Waiting {
 			a.sleeper = j
 		}
+		a.leaveOpen(j)
 	}
 	var own *job
 	for _, j := range a.jobs {
@@ -59,6 +60,19 @@ func (a *admission) admit() {
 	for _, j := range a.jobs {
 		if j.status == eligible || j.status == parked {
 			a.restorer.withdraw(j.Machine)
+		}
+	}
+}
+
+// leaveOpen calls off a drain whose node someone has uncordoned, if closing it again would exceed the budget.
+func (a *admission) leaveOpen(j *job) {
+	m := j.Machine
+	if j.status != active || !j.MayWait() || j.Irrevocable || j.claim.Ending != nil || a.Record.Works[j.claim.NodeUID] != nil {
+		return
+	}
+	if m.Ready() && !m.Node.Cordoned && !m.Marks.DrainSince.IsZero() && !a.Unsettled(m) {
+		if wait := a.budget.room(m.Pool, 0); wait != nil {
+			j.hold(parked, *wait)
 		}
 	}
 }

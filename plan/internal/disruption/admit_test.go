@@ -21,18 +21,53 @@ func TestWhatTakesTheBudgetDuringAnothersRoll(t *testing.T) {
 		s.ClusterSpec = "disruption: {maxUnavailable: 2}"
 		s.Group.RolledBy, s.Group.RolledAtOnce = "an instance refresh", 1
 		s.Instance("n0").Phase = world.Terminating
-		s.Silence(time.Minute, "n0", "n1")
+		s.Silence(time.Minute, "n0")
 		workingOn(s, "metal")
 	}, map[string]plantest.Rule{
-		"not a machine that the roll is ending": {Given: func(*plantest.Site) {}, Then: plantest.Texts("metal (cordon)")},
-		"but a deleted Node that our finalizer keeps": {
+		"a machine that it is ending has the roll's slot": {Given: func(*plantest.Site) {}, Then: plantest.Texts("metal (cordon)")},
+		"a silent node beside it has another": {
+			Given: func(s *plantest.Site) { s.Silence(time.Minute, "n1") },
+			Then:  plantest.Texts("which has its share of the budget"), Never: plantest.Texts("metal (cordon)"),
+		},
+		"and so has a second that is ending": {
 			Given: func(s *plantest.Site) {
-				s.Set("NodeLifecycle", "onNodeDelete: terminate")
-				s.Node("n0").Finalizers, s.Node("n0").DeletedAt = []string{state.Finalizer}, s.Now
+				s.Silence(time.Minute, "n1")
+				s.Instance("n1").Phase = world.Terminating
 			},
-			Then: plantest.Texts("budget of 2 nodes is used up"), Never: plantest.Texts("metal (cordon)"),
+			Then: plantest.Texts("which has its share of the budget"), Never: plantest.Texts("metal (cordon)"),
 		},
 	})
+}
+
+func TestANodeThatSomeoneOpensIsClosedAgainOnlyWithinTheBudget(t *testing.T) {
+	plantest.Check(t, func(s *plantest.Site) {
+		s.ClusterSpec = "disruption: {maxUnavailable: 1}"
+		s.Deploy("web", "n0", "n1")
+		s.Guard("web", 2, 2, 3)
+		workingOn(s, "n0")
+		s.Play()
+		s.Node("n0").Cordoned = false
+	}, map[string]plantest.Rule{
+		"its slot is free": {Given: func(*plantest.Site) {}, Then: plantest.Texts("n0 (cordon)", "n0 (cordon)")},
+		"another node has taken it": {
+			Given: func(s *plantest.Site) { s.Node("n2").Cordoned = true },
+			Then:  plantest.Texts("n0 (cordon)", "n0 (uncordon)", "used up by n2 (cordoned)"),
+		},
+	})
+}
+
+func TestAStatefulPodThatIsStoppingKeepsItsNextNode(t *testing.T) {
+	s := plantest.New(t, 3)
+	s.ClusterSpec = "disruption: {maxUnavailable: 2}"
+	db := s.Pod("db", "n0")
+	db.Owner, db.DeleteBy = world.Owner{Kind: "StatefulSet", Name: "db"}, s.Now.Add(time.Minute)
+	db.Needs.Placement.RunsOn = func(n *world.Node) bool { return n.Name != "n2" }
+	workingOn(s, "n0")
+	s.Play()
+	workingOn(s, "n0", "n1")
+	transcript := s.Play()
+	assert.Contains(t, transcript, "pod db-0 of StatefulSet shop/db has nowhere to go")
+	assert.NotContains(t, transcript, "n1 (cordon)")
 }
 
 func TestNoDrainStartsWhileNodesAreAboutToSleep(t *testing.T) {

@@ -57,7 +57,7 @@ func (c *census) countBudget() *budget {
 			b.pools[pool] = &ledger{scope: "group " + pool.Name + "'s"}
 		}
 	}
-	visible, joined := map[*snapshot.Pool]int{}, map[*snapshot.Pool]int{}
+	visible, joined, ending := map[*snapshot.Pool]int{}, map[*snapshot.Pool]int{}, map[*snapshot.Pool]int{}
 	for _, m := range c.Machines {
 		if !c.counts(m) {
 			continue
@@ -65,11 +65,13 @@ func (c *census) countBudget() *budget {
 		ours, why := c.takenOut(m), whyOut(m)
 		pool := c.poolOf(m)
 		rolled := !ours && c.wants.RolledBy(m.Pool) != "" && c.wants.RolledAtOnce(m.Pool) > 0
-		// A Node that our finalizer keeps may be from an earlier step of the roll.
-		ending := !m.Live() && (!m.Held() || !m.Node.Deleting())
-		if rolled && ((m.Ready() && !m.Pool.Can.CordonsAsItRolls) || ending) {
+		switch {
+		case rolled && m.Ready() && !m.Pool.Can.CordonsAsItRolls:
 			// Every old node is cordoned at once, and only a few are drained.
 			why = ""
+		case rolled && !m.Live():
+			why = ""
+			ending[pool]++
 		}
 		b.counted[m] = ours || why != ""
 		if b.counted[m] {
@@ -85,7 +87,7 @@ func (c *census) countBudget() *budget {
 			}
 		}
 	}
-	c.eachGroup(func(g *group) { c.allowFor(g, b, joined[g.Pool], visible[g.Pool]) })
+	c.eachGroup(func(g *group) { c.allowFor(g, b, joined[g.Pool], visible[g.Pool], ending[g.Pool]) })
 	b.cluster.allowed = c.Source.Cluster.Spec.Disruption.MaxUnavailable.Of(b.cluster.nodes)
 	for pool, l := range b.pools {
 		l.allowed = pool.Disruption().MaxUnavailable.Of(l.nodes)
@@ -93,14 +95,15 @@ func (c *census) countBudget() *budget {
 	return b
 }
 
-// allowFor corrects the ledgers for a group's surge, and for another controller's roll of it.
-func (c *census) allowFor(g *group, b *budget, joined, out int) {
+// allowFor corrects the ledgers for a group's surge, and for another controller's roll of it, which has
+// at least the machines that are ending out.
+func (c *census) allowFor(g *group, b *budget, joined, out, ending int) {
 	for _, l := range b.ledgers(g.Pool) {
 		// Our own surge must not widen a percentage.
 		if !g.record.Surge.Began.IsZero() {
 			l.nodes -= max(0, joined-g.BaseNodes(c.Record))
 		}
-		if slots := max(1, c.wants.RolledAtOnce(g.Pool)) - out; c.wants.RolledBy(g.Pool) != "" && slots > 0 {
+		if slots := max(max(1, c.wants.RolledAtOnce(g.Pool))-out, ending); c.wants.RolledBy(g.Pool) != "" && slots > 0 {
 			l.rolled += slots
 			l.rolling = c.ExpectWithin(fmt.Sprintf("%s of group %s, which has its share of the budget", c.wants.RolledBy(g.Pool), g.Name), rollTime, "see how far it has come")
 		}
