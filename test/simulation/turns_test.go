@@ -35,6 +35,21 @@ func TestTheOldNameLeavesTheCertificatesBeforeOrAfterALatencyHop(t *testing.T) {
 	}
 }
 
+func TestAControlNodeThatWasDownLosesTheOldNameToo(t *testing.T) {
+	s, control := cloudSite(t, Options{})
+	s.Commit(cloudSource("", apiOnly))
+	s.rest()
+	s.Commit(cloudSource(""))
+	s.untilWrite("(-" + apiName)
+	last := s.host(control[2])
+	last.Down = true
+	s.Wait(10 * time.Minute)
+	last.Down = false
+	s.Wait(10 * time.Minute)
+	s.rest()
+	assert.NotContains(t, last.API.Names, apiName)
+}
+
 func TestAHopBehindABlockedMoveIsBlockedAndSilent(t *testing.T) {
 	s := tuned(t, unset)
 	s.Kube.StopKubelet("w2")

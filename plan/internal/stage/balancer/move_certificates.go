@@ -87,7 +87,13 @@ func (m *move) tidy() {
 		m.Wants.Add(procedure.Advance(m.Snapshot, change, gap.Unless(m.Paused(nil)), &e.Waiting))
 		return
 	}
-	e.FormerNames, e.Waiting = nil, state.Waiting{}
+	e.Waiting = state.Waiting{}
+	down := func(node procedure.Member) bool { return !m.certifiable(node) && len(m.formerNames(node)) > 0 }
+	if len(e.FormerNames) > 0 && (len(m.stragglers) > 0 || slices.ContainsFunc(m.nodes, down)) {
+		// A control node that is down loses the old names once it is back.
+		return
+	}
+	e.FormerNames = nil
 	if !ours(e) && len(e.OpenedPorts) == 0 {
 		m.Record.Endpoint = nil
 	}
@@ -122,19 +128,19 @@ func (m *move) dropNames() *procedure.Gap {
 	if unseen := m.read(world.HostAsk{}, (*snapshot.Machine).ControlPlane); len(unseen) > 0 {
 		return procedure.Unseen(m.Snapshot, unseen[0].HostRef(), unseen[0].Host)
 	}
-	gap := m.reissue(func(node procedure.Member) (_, remove []string) {
-		server := node.Host.Kubeadm.APIServer
-		for _, name := range without(m.endpoint.FormerNames, without(m.kubeadm.CertSANs, m.endpoint.AddedNames)) {
-			if server.CanIssue && slices.Contains(server.Names, name) && !node.At(name) {
-				remove = append(remove, name)
-			}
-		}
-		return nil, remove
-	})
+	gap := m.reissue(func(node procedure.Member) (_, remove []string) { return nil, m.formerNames(node) })
 	if gap == nil {
 		return nil
 	}
 	return gap.Unless(m.oldFrontsGone())
+}
+
+// formerNames returns the names of old endpoints that are to leave the node's certificate.
+func (m *move) formerNames(node procedure.Member) []string {
+	server := node.Host.Kubeadm.APIServer
+	return slices.DeleteFunc(without(m.endpoint.FormerNames, without(m.kubeadm.CertSANs, m.endpoint.AddedNames)), func(name string) bool {
+		return server == nil || !server.CanIssue || !slices.Contains(server.Names, name) || node.At(name)
+	})
 }
 
 func without(names, others []string) []string {
