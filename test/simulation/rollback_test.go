@@ -62,6 +62,23 @@ func TestASlowLaunchDoesNotShortenTheTimeToJoin(t *testing.T) {
 	assert.True(t, s.Says(report.Blocked, "did not become Ready within 10m"))
 }
 
+func TestAFailedReadDoesNotOpenANodeThatNeverWorked(t *testing.T) {
+	g := pool(3)
+	s, old := owning(t, g)
+	s.AWS.Deny("autoscaling:TerminateInstanceInAutoScalingGroup")
+	g.Image = NeverReady
+	s.Commit(only(g))
+	s.untilWrite("(cordon)")
+	s.AWS.Deny("ec2:DescribeLaunchTemplateVersions")
+	s.Expect(report.Blocked, "DescribeLaunchTemplateVersions", 10*time.Minute)
+	s.Wait(time.Minute)
+	assert.Empty(t, s.When("(uncordon)"))
+	s.AWS.ClearFaults()
+	s.Wait(time.Hour)
+	assert.Equal(t, old, s.Ready())
+	assert.Equal(t, 3, s.Group(g.CloudName()).Desired)
+}
+
 func TestATemplateThatCannotLaunchIsRolledBack(t *testing.T) {
 	g := pool(3)
 	s, old := owning(t, g)

@@ -145,9 +145,13 @@ func (r *stage) freeze(pool *snapshot.Pool, wait report.Outcome) {
 		if !m.Live() {
 			continue
 		}
-		if claim := r.Record.Retirements[m.Instance.ID]; claim != nil && claim.Halt == nil && claim.Stage == string(report.Rollout) && !claim.Free {
+		if claim := r.Record.Retirements[m.Instance.ID]; claim != nil && claim.Halt == nil && claim.Stage == string(report.Rollout) && (!claim.Free || !m.Ready()) {
 			request := intent.Stale(m, report.ByCommit, claim.Why)
 			request.Reason, request.Manner, request.Ungated = claim.Reason, intent.Manner(claim.Manner), !claim.Gated
+			if claim.Free {
+				// It serves nothing, so it waits as it is.
+				request.Lost, request.Hold = true, &wait
+			}
 			if claim.Reason == report.TopicStale || claim.Reason == report.TopicResize {
 				r.wants.Retire = append(r.wants.Retire, request)
 			}
