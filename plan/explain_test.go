@@ -36,11 +36,19 @@ func TestWhatIsToldOfANode(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := plantest.New(t, 3)
 			c.given(s)
-			told, err := json.Marshal(last(s, plan.Build).Explain()[0])
+			nodes, _ := last(s, plan.Build).Explain()
+			told, err := json.Marshal(nodes[0])
 			require.NoError(t, err)
 			assert.Contains(t, string(told), c.want)
 		})
 	}
+}
+
+func TestAnExplanationSaysWhenItIsOutOfDate(t *testing.T) {
+	s := plantest.New(t, 9)
+	s.Silence(time.Minute, "n0")
+	_, outdated := last(s, plan.Build).Explain()
+	assert.Equal(t, s.Node("n0").ReadySince.Add(5*time.Minute), outdated)
 }
 
 func last(s *plantest.Site, planner func(*spec.Source, *world.World, time.Time) plan.Plan) (p plan.Plan) {

@@ -50,8 +50,8 @@ type Plan struct {
 	Misplaced string
 	// Launches holds, by group, what it launches, where another tool keeps its template.
 	Launches map[string]string
-	// Explain tells of every machine. It looks at each pod, so it is left until someone wants it.
-	Explain func() []report.Node
+	// Explain tells of every machine. It looks at each pod, so it is left until someone wants it, and has a Wake of its own.
+	Explain func() (nodes []report.Node, wake time.Time)
 }
 
 // Query says what Build needs to have been read from the cloud.
@@ -159,10 +159,10 @@ func build(desired *spec.Source, w *world.World, now time.Time, preview bool) Pl
 	}
 	plan.Report.Summary, plan.Wake, plan.Timely = report.Summarize(plan.Report.Changes), s.Wake(), s.Timely()
 	if misplaced != "" {
-		plan.Explain = func() []report.Node { return nil }
+		plan.Explain = func() ([]report.Node, time.Time) { return nil, time.Time{} }
 		return plan
 	}
-	plan.Explain = func() []report.Node { return explain(s, wants, decision, &plan.Report, nodes) }
+	plan.Explain = func() ([]report.Node, time.Time) { return explain(s, wants, decision, &plan.Report, nodes), s.Wake() }
 	if preview {
 		plan.Report.Forecast = forecast.Make(s, wants, decision)
 	}

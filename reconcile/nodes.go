@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/nodetide/nodetide/internal/model/report"
-	"github.com/nodetide/nodetide/plan"
 )
 
 // podsSettle is how long pods must have changed what a drain would meet before that alone is stored. An application's
@@ -24,7 +23,7 @@ type nodeKeeper struct {
 }
 
 // renew asks each plan once or, in a large cluster, now and then. It returns when to ask again, if that is needed.
-func (k *nodeKeeper) renew(p *plan.Plan, now time.Time) (again time.Time) {
+func (k *nodeKeeper) renew(p *planned, now time.Time) (again time.Time) {
 	const few, each = 200, 2 * time.Millisecond
 	if p.Explain == nil {
 		return time.Time{}
@@ -32,7 +31,8 @@ func (k *nodeKeeper) renew(p *plan.Plan, now time.Time) (again time.Time) {
 	if now.Before(k.due) {
 		return k.due
 	}
-	k.latest, p.Explain = p.Explain(), nil
+	nodes, outdated := p.Explain()
+	k.latest, p.Explain, p.lapses = nodes, nil, earliest(p.lapses, outdated)
 	k.due = now.Add(time.Duration(len(k.latest)-few) * each)
 	k.compare(now)
 	return time.Time{}

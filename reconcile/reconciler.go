@@ -122,7 +122,7 @@ func (r *Reconciler) Pass(ctx context.Context) (Result, error) {
 	result.Report, result.Settled = p.Report, !working && !w.Cluster.Behind && answered && view.conclusive(&w.Cloud, query)
 	result.Overrides = w.Overrides
 	if !renewing && !r.hosts.warmingUp(answered, now) {
-		result.Next = earliest(result.Next, r.status.nodes.renew(&p.Plan, now))
+		result.Next = earliest(result.Next, r.status.nodes.renew(p, now))
 		r.publish(ctx, &result)
 		p.Report.Groups = result.Report.Groups
 	}
