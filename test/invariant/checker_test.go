@@ -131,6 +131,8 @@ func TestEachRuleCanFail(t *testing.T) {
 		"within the budget":           {one, surged(we(cordon(0, true))), nil},
 		"cordoned again and again":    {one, surged(we(cordon(0, true)), we(cordon(0, false)), we(cordon(0, true)), we(cordon(0, false)), we(cordon(0, true))), []Rule{NoDithering}},
 		"and so within one night":     {night(one), surged(we(cordon(0, true)), we(cordon(0, false)), we(cordon(0, true)), we(cordon(0, false)), we(cordon(0, true))), []Rule{NoDithering}},
+		"not as its health changes":   {one, surged(we(cordon(0, true)), they(sicken(0)), we(cordon(0, false)), quickly(we(cordon(0, true))), we(cordon(0, false)), quickly(we(cordon(0, true)))), nil},
+		"their toggle is no drain":    {one, surged(they(sicken(1)), they(cordon(0, true)), they(cordon(0, false)), quickly(we(cordon(0, true)))), []Rule{Budget}},
 		"past the budget":             {one, surged(we(cordon(0, true)), quickly(we(cordon(1, true)))), []Rule{Budget}},
 		"a sick node uses the budget": {one, surged(they(sicken(1)), we(cordon(0, true))), []Rule{Budget}},
 		"unless it only just fell":    {one, surged(they(sicken(1)), quickly(we(cordon(0, true)))), nil},

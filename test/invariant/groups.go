@@ -174,7 +174,7 @@ func (c *Checker) followProcesses(h *groupHistory, old, g Group, by Actor) {
 	for _, process := range g.Suspended {
 		if by == Nodetide && !slices.Contains(old.Suspended, process) {
 			h.suspended[process] = true
-			c.noteMade("suspended " + process + " of group " + g.Name)
+			c.noteMade(suspended(process, g.Name))
 		}
 	}
 }

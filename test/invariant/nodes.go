@@ -9,6 +9,8 @@ import (
 
 const (
 	cordonMark = "cordon"
+	// drainMark shows a drain of nodetide's, whoever cordoned the node.
+	drainMark = "label node.kubernetes.io/exclude-from-external-load-balancers=nodetide"
 	// ledgerMark is nodetide's note of its own marks, which is its to rewrite whoever saw it written.
 	ledgerMark = "annotation nodetide.dev/marks="
 )
@@ -21,7 +23,7 @@ type nodeHistory struct {
 	readyAt, outAt, busyAt, goneAt time.Time
 	// witnessed means that it has been Ready while a nodetide ran.
 	witnessed bool
-	// openedAt is when someone else last uncordoned it.
+	// openedAt is when someone else last uncordoned it during a drain.
 	openedAt time.Time
 	// ours holds the marks that nodetide put on it.
 	ours map[string]bool
@@ -44,6 +46,8 @@ type nodeHistory struct {
 	bornAt    time.Time
 }
 
+func (h *nodeHistory) draining() bool { return h.ours[cordonMark] || h.ours[drainMark] }
+
 func (h *nodeHistory) out(n Node) bool {
 	return h.everReady && ((n.Cordoned && !h.cloudCordoned) || !n.Ready)
 }
@@ -58,7 +62,6 @@ func (c *Checker) followNodes(by Actor) {
 				h.bornAt = c.now.At
 			}
 			c.nodes[n.Name] = h
-			delete(c.made, cordoned(n.Name))
 		}
 		if h.group == "" {
 			instance, _ := c.now.instance(n.Instance)
@@ -67,10 +70,11 @@ func (c *Checker) followNodes(by Actor) {
 		if _, ended := c.endedAt[n.Instance]; ended && !h.ours[cordonMark] {
 			h.failed = true
 		}
-		if by == Others && old.Cordoned && !n.Cordoned {
+		opened := by == Others && old.Cordoned && !n.Cordoned
+		if opened && h.draining() {
 			h.openedAt = c.now.At
-			delete(c.made, cordoned(n.Name))
 		}
+		c.noteNews(n, h, !existed, opened || old.Ready != n.Ready)
 		c.followHealth(h, old, n)
 		if existed && (by == Nodetide || len(h.ours) > 0) {
 			c.followMarks(h, old, n, by)
@@ -96,7 +100,7 @@ func (c *Checker) followHealth(h *nodeHistory, old, n Node) {
 	}
 	if !n.Ready && old.Ready {
 		_, busy := c.before.podOn(n.Name)
-		h.silentAt, h.silencedBusy = c.now.At, busy && !h.ours[cordonMark]
+		h.silentAt, h.silencedBusy = c.now.At, busy && !h.draining()
 	}
 	if n.Protected && !old.Protected {
 		h.guardedAt = c.now.At

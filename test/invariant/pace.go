@@ -91,7 +91,7 @@ func (c *Checker) checkHandovers() {
 			return c.overBudget(l.MaxUnavailable, "", Node{Name: "a node of group " + g.Name})
 		})
 		for _, n := range c.now.Nodes {
-			if c.now.groupOf(n) == g.Name && n.Ready {
+			if c.now.groupOf(n) == g.Name && n.Ready && c.wasAlive(n.Instance) {
 				c.checkNothingLost(n, "had its group rolled")
 			}
 		}

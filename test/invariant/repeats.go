@@ -17,4 +17,16 @@ func (c *Checker) noteMade(what string) {
 	}
 }
 
+// noteNews forgets the writes that a node gives new cause for, by joining, or by being uncordoned, falling silent or coming back.
+func (c *Checker) noteNews(n Node, h *nodeHistory, joined, changed bool) {
+	if joined || changed {
+		delete(c.made, cordoned(n.Name))
+	}
+	if joined {
+		delete(c.made, suspended("HealthCheck", h.group))
+	}
+}
+
 func cordoned(node string) string { return "cordoned node " + node }
+
+func suspended(process, group string) string { return "suspended " + process + " of group " + group }

@@ -13,9 +13,9 @@ const zoneLabel = "topology.kubernetes.io/zone"
 // move is a workload that nodetide has taken Ready pods from, and that has fewer since.
 type move struct {
 	// level is how many it had without those that we started early, and lowest the fewest since the last was taken, from that node.
-	level, lowest int
-	from          string
-	at            time.Time
+	level, lowest  int
+	from, instance string
+	at             time.Time
 }
 
 // ready counts the pods of a workload that serve.
@@ -59,7 +59,7 @@ func (c *Checker) noteTaken(w Workload, before, now int) {
 		return
 	}
 	m := cmp.Or(c.moves[w.Name], &move{level: min(before, cmp.Or(c.unsurged[w.Name], before))})
-	c.moves[w.Name], m.lowest, m.from, m.at = m, now, node.Name, c.now.At
+	c.moves[w.Name], m.lowest, m.from, m.instance, m.at = m, now, node.Name, node.Instance, c.now.At
 	c.judge(ComeBack, func(l *Limits) string {
 		// These go before their replacements.
 		unreplaced := node.Deleting || slices.Contains(l.AtRisk, node.Name) || l.Groups[h.group].Shortfall > 0
@@ -78,7 +78,7 @@ func (c *Checker) checkArrivals(next Node) {
 	for _, name := range slices.Sorted(maps.Keys(c.moves)) {
 		m := c.moves[name]
 		_, runs := find(c.now.Pods, func(p Pod) bool { return p.Workload == name && p.Node == next.Name && p.Ready })
-		if ended, over := c.endedAt[c.nodes[m.from].instance]; runs && over && !c.recent(ended) && c.now.ready(name) <= m.lowest {
+		if ended, over := c.endedAt[m.instance]; runs && over && !c.recent(ended) && c.now.ready(name) <= m.lowest {
 			c.report(ComeBack, "cordoned node %s before the pods of %s that left %s were Ready again", next.Name, name, m.from)
 		}
 	}

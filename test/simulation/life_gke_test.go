@@ -87,7 +87,7 @@ func (w *town) gkeChanges(l *life) []func() {
 	}
 	night := func() {
 		// With no node left, nothing could hear of another schedule.
-		if len(l.Record().Sleeps) > 0 && w.strategy == "zero" {
+		if (len(l.Record().Sleeps) > 0 || l.supervisor.unplaced) && w.strategy == "zero" {
 			return
 		}
 		from := l.now.Truncate(time.Second)
