@@ -27,6 +27,7 @@ type writer struct {
 	idler      *daemon
 	idle       report.Report
 	idleWrites int
+	lastIdle   string
 }
 
 // DeposeAfter takes the Lease from the daemon once it has made that many more writes. It runs on for a while, and then starts a new term.
@@ -52,10 +53,7 @@ func (s *Sim) checkWriter(what string) {
 	case !s.holdsLease():
 		s.violate(invariant.OneWriter, "a deposed writer wrote: %.80s", what)
 	case d != nil && d == w.idler && (what != savedHistory || s.Channels == nil):
-		w.idleWrites++
-		if w.idleWrites > idleWrites {
-			s.violate(invariant.Silent, "%d writes under one settled plan, the last: %.80s", w.idleWrites, what)
-		}
+		w.idleWrites, w.lastIdle = w.idleWrites+1, what
 	}
 	// An op that has started may make several calls, so the Lease goes after it.
 	w.deposeIn--
@@ -68,6 +66,7 @@ func (s *Sim) checkWriter(what string) {
 	}
 }
 
+// followIdleness judges the writes of a pass once it is over, and so known to have found the same plan.
 func (s *Sim) followIdleness(result reconcile.Result) {
 	w, plan := &s.judge.writer, result.Report
 	plan.At = time.Time{}
@@ -76,5 +75,7 @@ func (s *Sim) followIdleness(result reconcile.Result) {
 		w.idler = nil
 	case w.idler != s.daemon || !reflect.DeepEqual(w.idle, plan):
 		w.idler, w.idle, w.idleWrites = s.daemon, plan, 0
+	case w.idleWrites > idleWrites:
+		s.violate(invariant.Silent, "%d writes under one settled plan, the last: %.80s", w.idleWrites, w.lastIdle)
 	}
 }
