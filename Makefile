@@ -112,9 +112,10 @@ PARTS ?= fuzz large-files every-write $(addprefix lives-,$(shell seq $(SHARES)))
 SOAKED = bin/soaked/$(shell { git rev-parse 'HEAD^{tree}'; git status --porcelain; git diff HEAD; echo $(PKGS) $(FUZZTIME) $(SEEDS); } | git hash-object --stdin)
 
 soak: ## Run the long sweeps, for hours, and go on where the last run stopped; PARTS picks some
-	@set -e; soaked=$(SOAKED); mkdir -p $$soaked; for part in $(PARTS); do \
-		if [ -e $$soaked/$$part ]; then echo "$$part has passed."; else $(MAKE) --no-print-directory soak-$$part; touch $$soaked/$$part; fi; \
-	done
+	@set -e; soaked=$(SOAKED) failed=; mkdir -p $$soaked; for part in $(PARTS); do \
+		if [ -e $$soaked/$$part ]; then echo "$$part has passed."; \
+		elif $(MAKE) --no-print-directory soak-$$part; then touch $$soaked/$$part; else failed="$$failed $$part"; fi; \
+	done; [ -z "$$failed" ] || { echo "These parts failed:$$failed." >&2; exit 1; }
 
 # By default the shrinking of one new input may take all of the time.
 soak-fuzz:
