@@ -66,7 +66,7 @@ func describeMarks(nodes map[string]int) string {
 
 func (k *marker) patchFor(m *snapshot.Machine, spending bool) (op.PatchNode, bool) {
 	j := k.jobOf[m]
-	leaving := (j != nil && j.status == active) || !m.Marks.DrainSince.IsZero() || m.Class == snapshot.Orphaned || (m.Class == snapshot.Member && !m.Live())
+	leaving := (j != nil && j.status == active) || m.Leaving()
 	if m.Node == nil || m.Class == snapshot.Unread || leaving {
 		return op.PatchNode{}, false
 	}

@@ -89,18 +89,10 @@ func (d *deregistrar) guardHealthChecks(g *group) {
 	if !g.record.SuspendedReplacing {
 		return
 	}
-	// They stay off from one node's work to the next.
-	draining := slices.ContainsFunc(d.jobs, func(j *job) bool {
-		next := j.change.Outcome.UnderWay() || j.change.Outcome.Awaits == report.Turn
-		return j.inPlace() && j.Machine.Pool == g.Pool && next && g.Suspends(g.Can.Processes.Replace)
-	})
+	draining := g.Suspends(g.Can.Processes.Replace) && d.betweenNodes(g)
 	for _, claim := range d.Record.Retirements {
 		draining = draining || (claim.Group == g.Group.Name && (claim.Ending == nil || !claim.Ending.Seen) && (claim.Halt == nil || len(claim.Left) > 0))
 	}
-	// The next drain may be waiting for a node to be opened again.
-	draining = draining || (g.Suspends(g.Can.Processes.Replace) && slices.ContainsFunc(g.Machines, func(m *snapshot.Machine) bool {
-		return m.Live() && d.ClaimOn(m) != nil && d.Closed(m)
-	}))
 	set := g.Provider.Suspend(g.Group, g.Can.Processes.Replace, draining)
 	if draining != g.Suspends(g.Can.Processes.Replace) {
 		change := intent.NewChange(g.stage(), report.TopicHealthChecks, report.Update, g.Object(), report.ByPolicy, "a node that is out of its balancers, or rebooting, would be terminated")
@@ -108,6 +100,15 @@ func (d *deregistrar) guardHealthChecks(g *group) {
 	} else if !draining && !d.maySuspend(g) {
 		g.record.SuspendedReplacing = false
 	}
+}
+
+// betweenNodes reports whether more work in place is next, or a node has yet to be opened again, which the next drain may be waiting for.
+func (d *deregistrar) betweenNodes(g *group) bool {
+	next := func(j *job) bool {
+		return j.inPlace() && j.Machine.Pool == g.Pool && (j.change.Outcome.UnderWay() || j.change.Outcome.Awaits == report.Turn)
+	}
+	closed := func(m *snapshot.Machine) bool { return m.Live() && d.ClaimOn(m) != nil && d.Closed(m) }
+	return slices.ContainsFunc(d.jobs, next) || slices.ContainsFunc(g.Machines, closed)
 }
 
 // targetsOf returns a machine's places in target groups. A static one is there by its address, which its balancer follows.
