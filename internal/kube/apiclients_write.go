@@ -113,7 +113,7 @@ func (c *Cluster) patchWorkload(ctx context.Context, ref state.ObjectRef, kind t
 		deployment, err := c.api.AppsV1().Deployments(ref.Namespace).Patch(ctx, ref.Name, kind, patch, options)
 		if err == nil {
 			c.wrotePointer(deploymentPointer(deployment))
-			c.wroteWorkload(trimDeployment(deployment))
+			c.facts.wroteWorkload(trimDeployment(deployment))
 		}
 		return classify(err)
 	}

@@ -35,8 +35,8 @@ func (o *optional[T]) needsRestart() bool {
 type extras struct {
 	advice     *optional[*world.SpotAdvice]
 	roles      *optional[roleMap]
-	workloads  *optional[*world.Workload]
-	cronJobs   *optional[*world.Workload]
+	workloads  *optional[*versionedWorkload]
+	cronJobs   *optional[*versionedWorkload]
 	volumes    *optional[storage]
 	webhooks   *optional[admission]
 	kubeadm    *optional[pointer]
@@ -176,7 +176,7 @@ func (x *extras) addWorkloads(snapshot *world.Extras) {
 		snapshot.Webhooks, snapshot.SleepRead = joinWebhooks(x.webhooks.facts), world.AllOf(x.workloads.read, x.cronJobs.read, x.webhooks.read)
 	}
 	for _, key := range slices.Sorted(maps.Keys(workloads)) {
-		snapshot.Workloads = append(snapshot.Workloads, workloads[key])
+		snapshot.Workloads = append(snapshot.Workloads, &workloads[key].Workload)
 	}
 }
 

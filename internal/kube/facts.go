@@ -82,9 +82,14 @@ func (f *facts) wroteNode(node *world.Node) {
 	}
 }
 
+// older compares two resource versions of one object.
+func older(version, than string) bool {
+	order, err := resourceversion.CompareResourceVersion(version, than)
+	return err == nil && order < 0
+}
+
 func (f *facts) advance(old, node *world.Node) bool {
-	order, err := resourceversion.CompareResourceVersion(node.Version, old.Version)
-	if err == nil && order < 0 && old.UID == node.UID {
+	if old.UID == node.UID && older(node.Version, old.Version) {
 		return false
 	}
 	f.nodes[node.Name] = node

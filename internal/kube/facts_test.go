@@ -5,8 +5,10 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/nodetide/nodetide/internal/model/world"
 )
@@ -25,6 +27,48 @@ func TestALaggingWatchDoesNotHideOurNodeWrite(t *testing.T) {
 	f.dropNode("a", nil)
 	f.wroteNode(node("12", true))
 	assert.Empty(t, f.snapshot().Nodes, "a late reply does not bring a Node back")
+}
+
+func TestTheLaterOfAReplyAndTheWatchTellsOfAWorkload(t *testing.T) {
+	web := func(uid types.UID, version string, replicas, ready int32) *versionedWorkload {
+		return trimDeployment(&appsv1.Deployment{
+			ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "web", UID: uid, ResourceVersion: version, Generation: int64(1 + replicas)},
+			Spec:       appsv1.DeploymentSpec{Replicas: &replicas}, Status: appsv1.DeploymentStatus{ReadyReplicas: ready},
+		})
+	}
+	asleep, reply, awake, namesake := web("1", "8", 0, 0), web("1", "10", 3, 1), web("1", "11", 3, 3), web("2", "13", 1, 0)
+	for name, c := range map[string]struct{ before, after, want *versionedWorkload }{
+		"the watch trails":            {asleep, web("1", "9", 3, 0), reply},
+		"the watch follows":           {asleep, awake, awake},
+		"the watch has overtaken it":  {before: awake, want: awake},
+		"a namesake has replaced it":  {before: namesake, want: namesake},
+		"the watch has seen it leave": {},
+	} {
+		f, seen := newFacts(), map[string]*versionedWorkload{}
+		f.workloads = &optional[*versionedWorkload]{facts: seen}
+		if c.before != nil {
+			f.putWorkload(seen, c.before)
+		}
+		f.wroteWorkload(reply)
+		if c.after != nil {
+			f.putWorkload(seen, c.after)
+		}
+		assert.Equal(t, c.want, seen[reply.Ref.String()], name)
+	}
+}
+
+func TestALateReplyDoesNotBringAPodsLabelsBack(t *testing.T) {
+	f := newFacts()
+	pod := func(released bool, role string) *world.Pod {
+		return &world.Pod{PodRef: world.PodRef{Name: "web"}, UID: "1", Node: "a", Released: released, Labels: map[string]string{"role": role}}
+	}
+	f.putPod("", pod(false, "replica"))
+	f.wroteRelease(pod(true, "replica"))
+	assert.Equal(t, pod(true, "replica"), f.snapshot().Pods["a"][0])
+
+	f.putPod("", pod(true, "primary"))
+	f.wroteRelease(pod(true, "replica"))
+	assert.Equal(t, pod(true, "primary"), f.snapshot().Pods["a"][0])
 }
 
 func TestAnEvictionIsSpentBeforeTheWatchesShowIt(t *testing.T) {

@@ -16,7 +16,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/resourceversion"
 
 	"github.com/nodetide/nodetide/internal/k8stext"
 	"github.com/nodetide/nodetide/internal/model/state"
@@ -122,7 +121,7 @@ func (p *pointer) matters() bool {
 func putPointer(into map[string]pointer, p pointer) bool {
 	key := p.Ref.String()
 	old, had := into[key]
-	if order, err := resourceversion.CompareResourceVersion(p.version, old.version); err == nil && order < 0 && old.uid == p.uid {
+	if old.uid == p.uid && older(p.version, old.version) {
 		return false
 	}
 	if !p.matters() {

@@ -94,10 +94,10 @@ func (c *Cluster) editWorkload(ctx context.Context, ref state.ObjectRef, origina
 }
 
 // note puts the reply to a write into the facts.
-func note[T any](c *Cluster, reply *unstructured.Unstructured, trim func(*T) *world.Workload) error {
+func note[T any](c *Cluster, reply *unstructured.Unstructured, trim func(*T) *versionedWorkload) error {
 	written, err := typed[T](reply)
 	if err == nil {
-		c.wroteWorkload(trim(&written))
+		c.facts.wroteWorkload(trim(&written))
 	}
 	return err
 }

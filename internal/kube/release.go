@@ -78,12 +78,12 @@ func (c *Cluster) setReleased(ctx context.Context, o op.SetReleased) error {
 	return nil
 }
 
-// wroteRelease shows our write at once.
+// wroteRelease shows our write at once, unless the watch has, whose labels may be newer.
 func (f *facts) wroteRelease(written *world.Pod) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	pods := f.pods[written.Node]
-	if at, found := slices.BinarySearchFunc(pods, written.PodRef, byPodName); found && pods[at].UID == written.UID {
+	if at, found := slices.BinarySearchFunc(pods, written.PodRef, byPodName); found && pods[at].UID == written.UID && pods[at].Released != written.Released {
 		pod := *pods[at]
 		pod.Released, pod.Labels = written.Released, written.Labels
 		f.replacePod(&pod, at)
