@@ -42,7 +42,7 @@ func TestEveryFixtureOpensWhole(t *testing.T) {
 		"record": rewrite[state.Record], "overrides": rewrite[state.Overrides], "status": rewrite[state.Status],
 		"history": rewrite[state.History], "source": rewrite[state.Source], "marks": rewrite[state.Marks], "plan": rewritePlan,
 		"release": rewrite[state.Release], "removal": rewrite[state.Removal], "hold": rewrite[state.Hold],
-		"pools": rewrite[state.Pools], "job": rewrite[state.WakeJob],
+		"receipt": rewrite[state.Receipt], "pools": rewrite[state.Pools], "job": rewrite[state.WakeJob],
 	} {
 		files, _ := filepath.Glob("v*/*/" + name + ".json")
 		require.NotEmpty(t, files, name)

@@ -27,6 +27,8 @@ func GroupTarget(group string) string { return "group/" + group }
 type Resize struct {
 	Group    string
 	From, To world.Size
+	// Token, if set, is to show in the group's Receipts once the write is made.
+	Token string
 }
 
 func (Resize) OnCloud()            {}

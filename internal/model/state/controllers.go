@@ -8,7 +8,15 @@ const (
 	RemovalAnnotation = "nodetide.dev/removal"
 	// HoldAnnotation is on a NodePool while its limits are ours. Its value is a Hold.
 	HoldAnnotation = "nodetide.dev/hold"
+	// ReceiptAnnotation is written with a raise of replicas, and stays until the surge is over. Its value is a Receipt.
+	ReceiptAnnotation = "nodetide.dev/receipt"
 )
+
+// Receipt shows a later writer that a raise was made, whatever others have done to the size since.
+type Receipt struct {
+	// Token is the digest of the raise's.
+	Token string `json:"token"`
+}
 
 // Removal says what a group shrinks to as a machine leaves it.
 type Removal struct {

@@ -43,7 +43,7 @@ type envelope[T any] struct {
 
 // Stored lists the types that are kept in a cluster.
 type Stored interface {
-	Record | Overrides | Marks | Release | Original | Removal | Hold | Pools | WakeJob | Source | Status | History
+	Record | Overrides | Marks | Release | Original | Removal | Hold | Receipt | Pools | WakeJob | Source | Status | History
 }
 
 // Encode returns the stored form of a value. Equal values give equal bytes.

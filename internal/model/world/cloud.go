@@ -3,8 +3,10 @@ package world
 import (
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/spec"
 )
 
@@ -193,12 +195,22 @@ type Group struct {
 	Advice []string
 	// Finishing describes the next write of a removal that takes several, once that is due.
 	Finishing string
+	// Shrinking means that such a removal is under way, and is to lower the size.
+	Shrinking bool
+	// Receipts holds, where the provider keeps them, how the digest of each raise's token begins.
+	Receipts []string
 	// BalancerChecks means that the group replaces a member which its load balancers do not find healthy.
 	BalancerChecks bool
 	// Unscheduled is why the cloud cannot resize it at a set time, where that depends on more than its provider.
 	Unscheduled string
 	// LaunchError is why the group's newest attempt to launch failed, while it is short of instances.
 	LaunchError string
+}
+
+// HasReceipt reports whether the raise with that token shows in the group.
+func (g *Group) HasReceipt(token string) bool {
+	digest := state.Digest(token)
+	return slices.ContainsFunc(g.Receipts, func(receipt string) bool { return strings.HasPrefix(digest, receipt) })
 }
 
 // ManagedGroup is the managed node group behind a Group.

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/nodetide/nodetide/internal/model/clusterapi"
+	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/spec"
 )
@@ -37,6 +38,11 @@ func (g *group) staying() int { return len(g.where(func(m *machine) bool { retur
 
 // replicas is the size in whichever object has the last word.
 func (g *group) replicas() int { return *cmp.Or(g.entry.Replicas, &g.deployment.Spec.Replicas) }
+
+// receiptInCluster is the annotation that takes the receipt where the topology has the size. The Cluster has one for each group.
+func (g *group) receiptInCluster() string {
+	return state.ReceiptAnnotation + "-" + state.Digest(g.deployment.Name)
+}
 
 func (g *group) limit(key string) (int, bool) {
 	limit, err := strconv.Atoi(cmp.Or(g.entry.Metadata.Annotations[key], g.deployment.Annotations[key]))
@@ -86,6 +92,9 @@ func (g *group) Facts() (*world.Group, []*world.Instance) {
 	}
 	facts.Finishing, _ = g.nextStep()
 	facts.Size, facts.Sizing = g.size()
+	facts.Shrinking = len(g.where((*machine).shrinks)) > 0
+	d.ShowReceipt(state.ReceiptAnnotation, facts)
+	g.cluster.ShowReceipt(g.receiptInCluster(), facts)
 	facts.Autoscaled = facts.Sizing == world.Limited
 	if after := g.rolloutAfter(); !after.IsZero() {
 		facts.Revision += ", after " + after.UTC().Format(time.RFC3339)

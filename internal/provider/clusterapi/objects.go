@@ -110,4 +110,9 @@ func (m *machine) held() bool {
 	return held
 }
 
+func (m *machine) shrinks() bool {
+	removal, _ := m.removal()
+	return removal.Replicas != nil
+}
+
 func (m *machine) leaving() bool { return m.Deleting() || m.held() }

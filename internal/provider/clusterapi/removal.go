@@ -85,7 +85,7 @@ func (g *group) nextStep() (what string, write step) {
 	case !observed, g.waitsForUs() && total > goal:
 		return "", nil
 	case goal < g.replicas():
-		return fmt.Sprintf("leave %d replicas", goal), func(ctx context.Context) error { return g.setSize(ctx, nil, &goal) }
+		return fmt.Sprintf("leave %d replicas", goal), func(ctx context.Context) error { return g.setSize(ctx, nil, &goal, "") }
 	case d.Spec.Replicas > goal || d.Status.ObservedGeneration < d.Generation || (total > goal && g.staying() <= goal):
 		return "", nil
 	}

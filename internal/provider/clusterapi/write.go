@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/nodetide/nodetide/internal/model/op"
+	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/internal/provider/controller"
 )
 
@@ -27,6 +29,9 @@ func (g *group) Do(ctx context.Context, o op.GroupOp) error {
 		}
 		return nil
 	case op.MarkGroup:
+		if key := g.receiptInCluster(); o.Key == state.ReceiptAnnotation && g.cluster.Annotations[key] != "" {
+			return g.patchCluster(ctx, op.MapEdit{key: nil}, nil)
+		}
 		return g.patchDeployment(ctx, controller.Mark(o), nil)
 	case op.SetProcess:
 		pause := op.MapEdit{pausedAnnotation: nil}
@@ -58,17 +63,18 @@ func (g *group) resize(ctx context.Context, o op.Resize) error {
 	inUse := slices.DeleteFunc(slices.Clone(g.sets), func(set *machineSet) bool { return set.Spec.Replicas == 0 })
 	switch {
 	case o.To.Desired == o.From.Desired:
-		return g.setSize(ctx, limits, nil)
+		return g.setSize(ctx, limits, nil, "")
 	case len(g.where((*machine).held)) > 0:
 		return op.Stale("MachineDeployment %s is still shrinking", g.deployment.Name)
 	case o.To.Desired < o.From.Desired && (o.To.Desired < g.staying() || len(inUse) > 1):
 		return op.Reject(errors.New("a lower size would have Cluster API pick a Machine to delete"))
 	}
-	return g.setSize(ctx, limits, &o.To.Desired)
+	return g.setSize(ctx, limits, &o.To.Desired, o.Token)
 }
 
 // setSize writes each value where it stays: what the Cluster's topology sets, Cluster API puts back in the MachineDeployment.
-func (g *group) setSize(ctx context.Context, limits op.MapEdit, replicas *int) error {
+// A token's receipt goes with the replicas.
+func (g *group) setSize(ctx context.Context, limits op.MapEdit, replicas *int, token string) error {
 	var inTopology struct {
 		replicasPatch
 		Metadata struct {
@@ -78,19 +84,25 @@ func (g *group) setSize(ctx context.Context, limits op.MapEdit, replicas *int) e
 	if len(limits) > 0 && g.topologySetsLimits() {
 		inTopology.Metadata.Annotations, limits = limits, nil
 	}
+	var receipt op.MapEdit
 	if g.entry.Replicas != nil {
 		inTopology.Replicas, replicas = replicas, nil
+		receipt = controller.Receipt(g.receiptInCluster(), token)
 	}
 	if inTopology.Replicas != nil || inTopology.Metadata.Annotations != nil {
 		patch, _ := json.Marshal(inTopology) // Strings and numbers always marshal.
-		if err := g.patchEntry(ctx, patch); err != nil {
+		if err := g.patchEntry(ctx, receipt, patch); err != nil {
 			return err
 		}
 	}
-	if len(limits) == 0 && replicas == nil {
+	annotations := op.MapEdit{}
+	if replicas != nil {
+		annotations = controller.Receipt(state.ReceiptAnnotation, token)
+	} else if len(limits) == 0 {
 		return nil
 	}
-	return g.patchDeployment(ctx, limits, replicas)
+	maps.Copy(annotations, limits)
+	return g.patchDeployment(ctx, annotations, replicas)
 }
 
 // topologySetsLimits is also true of limits that come from the ClusterClass, which the topology can override.
@@ -100,7 +112,7 @@ func (g *group) topologySetsLimits() bool {
 	}))
 }
 
-func (g *group) patchEntry(ctx context.Context, patch []byte) (err error) {
+func (g *group) patchEntry(ctx context.Context, annotations op.MapEdit, patch []byte) (err error) {
 	entries := slices.Clone(g.cluster.Spec.Topology.Workers.MachineDeployments)
 	entries[g.entryAt], err = jsonpatch.MergePatch(entries[g.entryAt], patch)
 	if err != nil {
@@ -108,5 +120,9 @@ func (g *group) patchEntry(ctx context.Context, patch []byte) (err error) {
 	}
 	list, _ := json.Marshal(entries) // Each is JSON already.
 	spec := json.RawMessage(`{"topology":{"workers":{"machineDeployments":` + string(list) + `}}}`)
-	return controller.Patch(ctx, g.api, path(g.cluster.Namespace, "clusters", g.cluster.Name), &g.cluster.Object, nil, spec)
+	return g.patchCluster(ctx, annotations, spec)
+}
+
+func (g *group) patchCluster(ctx context.Context, annotations op.MapEdit, spec any) error {
+	return controller.Patch(ctx, g.api, path(g.cluster.Namespace, "clusters", g.cluster.Name), &g.cluster.Object, annotations, spec)
 }

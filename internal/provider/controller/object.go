@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/nodetide/nodetide/internal/model/op"
+	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/spec"
 )
@@ -80,4 +81,19 @@ func (o *Object) Marks() map[string]string {
 		}
 	}
 	return marks
+}
+
+// Receipt returns the edit that leaves a token's receipt in that annotation. With no token it is empty.
+func Receipt(key, token string) op.MapEdit {
+	if token == "" {
+		return op.MapEdit{}
+	}
+	return op.MapEdit{key: new(string(state.Encode(state.Receipt{Token: state.Digest(token)})))}
+}
+
+// ShowReceipt adds to a group's facts what Receipt has left on the object.
+func (o *Object) ShowReceipt(key string, facts *world.Group) {
+	if receipt, err := state.Decode[state.Receipt]([]byte(o.Annotations[key])); err == nil && receipt.Token != "" {
+		facts.Receipts, facts.Tags[state.ReceiptAnnotation] = append(facts.Receipts, receipt.Token), o.Annotations[key]
+	}
 }

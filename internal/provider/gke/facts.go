@@ -34,6 +34,7 @@ func (r *reading) facts(query world.CloudQuery) world.Cloud {
 		for _, m := range p.managers {
 			for _, member := range m.members {
 				g.LaunchError = cmp.Or(g.LaunchError, launchError(member))
+				g.Receipts = append(g.Receipts, member.Name[max(0, len(member.Name)-nameSuffix):])
 				if member.Id != 0 {
 					instance := p.instance(m, member)
 					g.Members, facts.Instances[instance.ID], named[p.vm(m, member)] = append(g.Members, instance.ID), instance, instance

@@ -2,7 +2,6 @@ package gke
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"maps"
@@ -13,6 +12,7 @@ import (
 	compute "google.golang.org/api/compute/v1"
 
 	"github.com/nodetide/nodetide/internal/model/op"
+	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/internal/model/world"
 )
 
@@ -64,6 +64,9 @@ func (w *writer) launch(ctx context.Context, o op.LaunchInZone) error {
 	return w.add(ctx, o.Zone, o.Capacity, o.Token)
 }
 
+// nameSuffix is how much of its token's digest ends the name of a VM that we add, which is that launch's receipt.
+const nameSuffix = 4
+
 // add names the new VMs rather than set a size, which could undo an autoscaler's raise and have the group delete any VM.
 func (w *writer) add(ctx context.Context, zone string, count int, token string) error {
 	m, err := w.managerIn(zone)
@@ -71,8 +74,8 @@ func (w *writer) add(ctx context.Context, zone string, count int, token string) 
 		return err
 	}
 	var names []string
-	for n := 0; len(names) < count; n++ {
-		name := fmt.Sprintf("%s-%.2x", m.BaseInstanceName, sha256.Sum256(fmt.Append(nil, token, n)))
+	for digest := state.Digest(token); len(names) < count; digest = state.Digest(digest) {
+		name := m.BaseInstanceName + "-" + digest[:nameSuffix]
 		if !slices.Contains(names, name) && !slices.ContainsFunc(m.members, func(member *compute.ManagedInstance) bool { return member.Name == name }) {
 			names = append(names, name)
 		}
@@ -83,7 +86,7 @@ func (w *writer) add(ctx context.Context, zone string, count int, token string) 
 }
 
 // grow gives each zone what it lacks of its share, up to that size in all.
-func (w *writer) grow(ctx context.Context, to int) error {
+func (w *writer) grow(ctx context.Context, to int, token string) error {
 	have, share := w.pool.zoneSizes(), w.pool.spread(to)
 	more := to - sum(have)
 	for _, zone := range slices.Sorted(maps.Keys(have)) {
@@ -92,15 +95,18 @@ func (w *writer) grow(ctx context.Context, to int) error {
 			continue
 		}
 		more -= count
-		if err := w.growZone(ctx, zone, have[zone], count); err != nil {
+		if err := w.growZone(ctx, zone, have[zone], count, token); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (w *writer) growZone(ctx context.Context, zone string, size, count int) error {
-	token := fmt.Sprint(size, w.at.UnixNano())
+func (w *writer) growZone(ctx context.Context, zone string, size, count int, token string) error {
+	if token != "" {
+		return w.add(ctx, zone, count, token)
+	}
+	token = fmt.Sprint(size, w.at.UnixNano())
 	if !w.pool.notes.Scheduled {
 		return w.add(ctx, zone, count, token)
 	}

@@ -40,7 +40,7 @@ func (w *writer) setDesired(ctx context.Context, o op.Resize) error {
 	if o.To.Desired < o.From.Desired {
 		return w.forgo(ctx, o.From.Desired-o.To.Desired)
 	}
-	return w.grow(ctx, o.To.Desired)
+	return w.grow(ctx, o.To.Desired, o.Token)
 }
 
 func (w *writer) hold(ctx context.Context, held state.HeldAutoscaler) error {

@@ -64,6 +64,8 @@ func (g *group) Facts() (*world.Group, []*world.Instance) {
 	facts := &world.Group{Name: world.Qualify(spec.ProviderKarpenter, g.pool.Name), Tags: g.pool.Marks()}
 	facts.Finishing, _ = g.nextStep()
 	facts.Size, facts.Sizing = g.size()
+	facts.Shrinking = g.static() && g.hold != nil
+	g.pool.ShowReceipt(state.ReceiptAnnotation, facts)
 	if g.classErr != nil {
 		facts.RevisionProblem = g.classErr.Error()
 	} else {
@@ -81,6 +83,9 @@ func (g *group) Facts() (*world.Group, []*world.Instance) {
 	var instances []*world.Instance
 	for _, c := range g.claims {
 		instances = append(instances, g.instanceOf(c))
+		if suffix := c.Name[strings.LastIndex(c.Name, "-")+1:]; len(suffix) == nameSuffix {
+			facts.Receipts = append(facts.Receipts, suffix)
+		}
 	}
 	return facts, instances
 }

@@ -20,6 +20,9 @@ import (
 	"github.com/nodetide/nodetide/internal/provider/controller"
 )
 
+// nameSuffix is how much of its token's digest ends the name of a NodeClaim that we make, which is that launch's receipt.
+const nameSuffix = 7
+
 // launch creates a NodeClaim from the pool's template, as Karpenter does for a replacement. It then picks the machine.
 func (g *group) launch(ctx context.Context, like *nodeClaim, zone string, requests corev1.ResourceList, token string) error {
 	if like == nil {
@@ -36,7 +39,7 @@ func (g *group) launch(ctx context.Context, like *nodeClaim, zone string, reques
 }
 
 func (g *group) newClaim(like *nodeClaim, zone string, requests corev1.ResourceList, token string) ([]byte, error) {
-	const longestStem, suffix = 55, 7
+	const longestStem = 55
 	pool, labels := g.pool, g.labelsFor(like)
 	var spec struct {
 		Requirements []requirement `json:"requirements"`
@@ -61,7 +64,7 @@ func (g *group) newClaim(like *nodeClaim, zone string, requests corev1.ResourceL
 	}{
 		metav1.TypeMeta{APIVersion: "karpenter.sh/v1", Kind: "NodeClaim"},
 		controller.Object{ObjectMeta: metav1.ObjectMeta{
-			Name:   strings.TrimRight(pool.Name[:min(longestStem, len(pool.Name))], ".-") + "-" + state.Digest(token)[:suffix],
+			Name:   strings.TrimRight(pool.Name[:min(longestStem, len(pool.Name))], ".-") + "-" + state.Digest(token)[:nameSuffix],
 			Labels: labels, Annotations: hashes.Apply(pool.Spec.Template.Metadata.Annotations),
 			OwnerReferences: []metav1.OwnerReference{{APIVersion: "karpenter.sh/v1", Kind: "NodePool", Name: pool.Name, UID: pool.UID}},
 		}},

@@ -78,7 +78,7 @@ func (g *group) resize(ctx context.Context, o op.Resize) error {
 	case g.static() && g.hold != nil:
 		return op.Stale("NodePool %s is still shrinking", g.pool.Name)
 	case g.static():
-		return g.patch(ctx, nil, poolPatch{Replicas: &o.To.Desired})
+		return g.patch(ctx, controller.Receipt(state.ReceiptAnnotation, o.Token), poolPatch{Replicas: &o.To.Desired})
 	case o.To.Max == o.From.Max:
 	case o.To.Max == world.NoMax:
 		return g.setHold(ctx, nil, g.ownLimits(), nil)

@@ -45,8 +45,7 @@ func (a *accountant) accountEnding(g *group, claim *state.Retirement) {
 		return
 	}
 	surge.Checked = a.Now
-	if a.World.Terminations.NoneSince(g.Group.Name, claim.Ending.At) && !a.resizing(g) {
-		// It ended before our write could end it, so the group is as large as it was.
+	if a.endedByItself(g, claim.Ending) {
 		return
 	}
 	if claim.Ending.Shrink {
@@ -57,6 +56,23 @@ func (a *accountant) accountEnding(g *group, claim *state.Retirement) {
 	}
 }
 
+// endedByItself reports whether a machine ended before our write could end it, so that its group is as large as it was.
+func (a *accountant) endedByItself(g *group, ending *state.Ending) bool {
+	// A controller's group shrinks in steps, which show until a writer that has accounted for them has taken the last.
+	inSteps := ending.Shrink && g.Can.Controller != nil && g.Group.Sizing != world.OnDemand
+	unshrunk := inSteps && !g.Group.Shrinking && g.Group.Size.Desired >= g.record.Surge.Desired
+	return unshrunk || (a.World.Terminations.NoneSince(g.Group.Name, ending.At) && !a.resizing(g))
+}
+
+// made reports whether a raise has been made. The size alone would not tell, since an autoscaler may have raised it too, or instead.
+func (a *accountant) made(g *group, raise state.Raise) bool {
+	desired := g.Group.Size.Desired
+	if !g.Can.KeepsReceipts || raise.To < raise.From {
+		return desired == raise.To && !a.World.Resizes.NoneSince(g.Group.Name, raise.At)
+	}
+	return desired > raise.From && g.Group.HasReceipt(token(raise))
+}
+
 func (a *accountant) accountSize(g *group) {
 	surge, size := &g.record.Surge, g.Group.Size
 	if surge.Began.IsZero() {
@@ -65,8 +81,7 @@ func (a *accountant) accountSize(g *group) {
 		}
 		return
 	}
-	// An autoscaler may have raised the group to the very size that we were about to.
-	if raise := surge.Raise; raise != (state.Raise{}) && size.Desired == raise.To && !a.World.Resizes.NoneSince(g.Group.Name, raise.At) {
+	if raise := surge.Raise; raise != (state.Raise{}) && a.made(g, raise) {
 		surge.Extra += raise.To - raise.From
 		surge.Desired, surge.Checked, surge.Raise = raise.To, a.Now, state.Raise{}
 	}

@@ -59,7 +59,7 @@ func (r *resizer) bound(g *group) bool {
 	}
 	change := intent.NewChange(bounds.Stage, report.TopicSize, report.Update, g.Object(), bounds.Cause, bounds.Why)
 	change.Fields = sizeFields(from, to)
-	write := g.Provider.Resize(g.Group, to)
+	write := g.Provider.Resize(g.Group, to, "")
 	event := op.Event{Reason: "GroupResized", Message: fmt.Sprint(write.Op)}
 	if bounds.Declared {
 		write = g.Provider.Declare(g.Group, to, world.OwnerValue(r.World.Cluster.UID))

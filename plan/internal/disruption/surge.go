@@ -58,6 +58,8 @@ func (r *resizer) adjust(g *group) {
 		to := size
 		to.Max = max(size.Desired, surge.Ceiling.Original)
 		r.resize(g, "the room made for replacements is not needed any more", to)
+	case surge.Extra <= 0 && g.Group.Tags[state.ReceiptAnnotation] != "":
+		r.wants.Add(g.sizeChange("its surge is over").Write("take our note off it", op.Event{}, g.Provider.Mark(g.Group, state.ReceiptAnnotation, "")))
 	case r.repaid(g):
 		*surge = state.Surge{}
 	}
@@ -158,8 +160,11 @@ func (g *group) sizeChange(why string) intent.Change {
 }
 
 func (r *resizer) resize(g *group, why string, to world.Size) {
-	from := g.Group.Size
+	from, receipt := g.Group.Size, ""
+	if g.Can.KeepsReceipts && to.Desired > from.Desired {
+		receipt = token(g.record.Surge.Raise)
+	}
 	change := g.sizeChange(why)
 	change.Fields = sizeFields(from, to)
-	r.wants.Add(change.Write("resize the group", op.Event{Reason: "GroupResized"}, g.Provider.Resize(g.Group, to), r.guard(g, to)...))
+	r.wants.Add(change.Write("resize the group", op.Event{Reason: "GroupResized"}, g.Provider.Resize(g.Group, to, receipt), r.guard(g, to)...))
 }

@@ -17,6 +17,7 @@ import (
 
 	gkefacts "github.com/nodetide/nodetide/internal/model/gke"
 	"github.com/nodetide/nodetide/internal/model/op"
+	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/internal/model/world"
 	adapter "github.com/nodetide/nodetide/internal/provider/aws"
 	gkeadapter "github.com/nodetide/nodetide/internal/provider/gke"
@@ -154,14 +155,30 @@ func desiring(g *world.Group, desired int) world.Size {
 // contract is what the planner counts on, of a provider that can end machines.
 var contract = map[string]func(*testing.T, subject, *world.Group){
 	"a raise adds machines and ends none": func(t *testing.T, s subject, g *world.Group) {
-		after := s.write(t, s.Resize(g, desiring(g, 4)))
+		after := s.write(t, s.Resize(g, desiring(g, 4), ""))
 		assert.Equal(t, desiring(g, 4), after.Size)
 		assert.Len(t, after.Members, 4)
 		assert.Subset(t, after.Members, g.Members)
 	},
+	"a raise leaves its own receipt, if any does": func(t *testing.T, s subject, g *world.Group) {
+		keeps, raise := s.Capabilities().KeepsReceipts, s.Resize(g, desiring(g, 4), "ours")
+		if g.Sizing == world.OnDemand {
+			raise = s.Add(g, group.Addition{Capacity: 1, Replaces: g.Members[0], Token: "ours"})
+		}
+		assert.False(t, g.HasReceipt("ours"))
+		g = s.write(t, raise)
+		g = s.write(t, s.Resize(g, desiring(g, 5), ""))
+		assert.Equal(t, keeps, g.HasReceipt("ours"))
+		assert.False(t, g.HasReceipt("theirs"))
+		if g.Tags[state.ReceiptAnnotation] != "" {
+			g = s.write(t, s.Mark(g, state.ReceiptAnnotation, ""))
+			assert.Empty(t, g.Tags)
+			assert.False(t, g.HasReceipt("ours"))
+		}
+	},
 	"a write that rests on an old size is stale": func(t *testing.T, s subject, g *world.Group) {
-		s.write(t, s.Resize(g, desiring(g, 5)))
-		assert.Equal(t, op.Outdated, op.Classify(s.do(s.Resize(g, desiring(g, 4)).Op)))
+		s.write(t, s.Resize(g, desiring(g, 5), ""))
+		assert.Equal(t, op.Outdated, op.Classify(s.do(s.Resize(g, desiring(g, 4), "").Op)))
 		assert.Equal(t, op.Outdated, op.Classify(s.do(s.Remove(g, g.Members[0], true).Op)))
 		assert.Len(t, s.group().Members, 5)
 	},
@@ -206,14 +223,14 @@ var contract = map[string]func(*testing.T, subject, *world.Group){
 	},
 	"it is held at zero, and wakes: without us, if it can resize at a set time": func(t *testing.T, s subject, g *world.Group) {
 		evening, night := g.Size, world.Size{}
-		g = s.write(t, s.Resize(g, world.Size{Max: evening.Max, Desired: 3}))
+		g = s.write(t, s.Resize(g, world.Size{Max: evening.Max, Desired: 3}, ""))
 		for _, id := range g.Members {
 			g = s.write(t, s.Remove(g, id, true))
 		}
 		if g.Sizing == world.Fixed {
 			night.Max = world.NoMax
 		}
-		g = s.write(t, s.Resize(g, night))
+		g = s.write(t, s.Resize(g, night, ""))
 		assert.Equal(t, night, g.Size)
 		wake := s.Schedule(g, world.ScheduledResize{Name: world.ScheduledPrefix + "wake", At: s.read().ReadAt.Add(90 * time.Minute), Size: evening}, true)
 		if s.Capabilities().Processes.Schedule != "" {
@@ -223,7 +240,7 @@ var contract = map[string]func(*testing.T, subject, *world.Group){
 			if g.Sizing == world.OnDemand {
 				evening.Desired = 0
 			}
-			s.write(t, s.Resize(g, evening))
+			s.write(t, s.Resize(g, evening, ""))
 		}
 		assert.Equal(t, evening, s.group().Size)
 		assert.Len(t, s.group().Members, evening.Desired)
@@ -262,7 +279,7 @@ func TestEveryProviderConforms(t *testing.T) {
 
 func refusesAll(t *testing.T, s subject) {
 	for _, write := range []group.Write{
-		s.Resize(nil, world.Size{}), s.Declare(nil, world.Size{}, ""), s.Add(nil, group.Addition{}), s.Remove(nil, "", false),
+		s.Resize(nil, world.Size{}, ""), s.Declare(nil, world.Size{}, ""), s.Add(nil, group.Addition{}), s.Remove(nil, "", false),
 		s.Suspend(nil, "", true), s.Schedule(nil, world.ScheduledResize{}, true), s.Mark(nil, "", ""),
 	} {
 		assert.Nil(t, write.Op)

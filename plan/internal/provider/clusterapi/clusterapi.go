@@ -21,7 +21,7 @@ var controller = &group.Controller{
 
 func (Planner) Capabilities() group.Capabilities {
 	// Reads are consistent, so the lag is only for a write whose reply was lost.
-	return group.Capabilities{Terminates: true, ReadLag: 5 * time.Second, Controller: controller, Processes: group.Processes{Launch: clusterapi.Reconciling}}
+	return group.Capabilities{Terminates: true, ReadLag: 5 * time.Second, KeepsReceipts: true, Controller: controller, Processes: group.Processes{Launch: clusterapi.Reconciling}}
 }
 
 func (Planner) GroupName(source *spec.Source, name string) string {

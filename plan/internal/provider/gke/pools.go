@@ -27,7 +27,10 @@ type Planner struct {
 }
 
 func (p Planner) Capabilities() group.Capabilities {
-	can := group.Capabilities{Terminates: true, ReadLag: readLag, SizedByZone: true, ExceedsMax: true, ReusesNames: true, OfOneCluster: true, FixedTypes: true, CordonsAsItRolls: true}
+	can := group.Capabilities{
+		Terminates: true, ReadLag: readLag, SizedByZone: true, ExceedsMax: true, ReusesNames: true, KeepsReceipts: true,
+		OfOneCluster: true, FixedTypes: true, CordonsAsItRolls: true,
+	}
 	if p.Scheduled {
 		can.Processes.Schedule = cloudScheduler
 	}

@@ -12,7 +12,8 @@ import (
 type Planner interface {
 	Capabilities() Capabilities
 	// Resize changes the size for a while, as for a surge or a night. It ends no machine that has not been drained.
-	Resize(g *world.Group, to world.Size) Write
+	// The token is that of a raise which is to leave a receipt, or empty.
+	Resize(g *world.Group, to world.Size, token string) Write
 	// Declare sets the size that the source gives a group which has that owner.
 	Declare(g *world.Group, to world.Size, owner string) Write
 	// Add launches machines on terms that a size cannot express.
@@ -61,6 +62,8 @@ type Capabilities struct {
 	ExceedsMax bool
 	// ReusesNames means that a machine's successor may have its name, and so its Node if that is still there.
 	ReusesNames bool
+	// KeepsReceipts means that a raise which was made shows in world.Group.Receipts.
+	KeepsReceipts bool
 	// OfOneCluster means that every group which is read belongs to this cluster, even with no node in it.
 	OfOneCluster bool
 	// Protects means that op.Protect keeps a group that has more machines than its size from picking those.

@@ -8,11 +8,11 @@ import (
 // Plain answers the requests that the neutral ops express as they are. A provider embeds it, and answers the rest.
 type Plain struct{}
 
-func (Plain) Resize(g *world.Group, to world.Size) Write {
-	return Write{Op: op.Resize{Group: g.Name, From: g.Size, To: to}}
+func (Plain) Resize(g *world.Group, to world.Size, token string) Write {
+	return Write{Op: op.Resize{Group: g.Name, From: g.Size, To: to, Token: token}}
 }
 
-func (p Plain) Declare(g *world.Group, to world.Size, _ string) Write { return p.Resize(g, to) }
+func (p Plain) Declare(g *world.Group, to world.Size, _ string) Write { return p.Resize(g, to, "") }
 
 func (Plain) Remove(g *world.Group, machine string, shrink bool) Write {
 	return Write{Op: op.Terminate{Group: g.Name, Instance: machine, Shrink: shrink, Size: g.Size}}

@@ -23,7 +23,7 @@ var controller = &group.Controller{
 
 func (Planner) Capabilities() group.Capabilities {
 	// Reads are consistent, so the lag is only for a write whose reply was lost.
-	return group.Capabilities{Terminates: true, ReadLag: 5 * time.Second, Controller: controller}
+	return group.Capabilities{Terminates: true, ReadLag: 5 * time.Second, KeepsReceipts: true, Controller: controller}
 }
 
 func (Planner) GroupName(_ *spec.Source, name string) string {

@@ -15,7 +15,7 @@ var (
 )
 
 func (Planner) Capabilities() group.Capabilities                               { return group.Capabilities{} }
-func (Planner) Resize(*world.Group, world.Size) group.Write                    { return noSize }
+func (Planner) Resize(*world.Group, world.Size, string) group.Write            { return noSize }
 func (Planner) Declare(*world.Group, world.Size, string) group.Write           { return noSize }
 func (Planner) Add(*world.Group, group.Addition) group.Write                   { return noSize }
 func (Planner) Remove(*world.Group, string, bool) group.Write                  { return noEnd }

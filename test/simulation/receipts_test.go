@@ -1,0 +1,90 @@
+package simulation
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	container "google.golang.org/api/container/v1"
+
+	"github.com/nodetide/nodetide/internal/model/report"
+	"github.com/nodetide/nodetide/reconcile"
+	"github.com/nodetide/nodetide/test/gkesim"
+	"github.com/nodetide/nodetide/test/simulation/controllermodel"
+)
+
+// dieAround kills the daemon once it has stored its decision on a write: at once, or when it has made the write too. It stays down for meanwhile.
+func (s *Sim) dieAround(decision, write string, written bool, meanwhile func()) {
+	s.t.Helper()
+	s.OnPass = func(result reconcile.Result) {
+		if !slices.ContainsFunc(result.News, func(c report.Change) bool { return strings.HasPrefix(c.Outcome.Detail, decision) }) {
+			return
+		}
+		s.OnPass = nil
+		if !written {
+			s.Crash()
+		}
+	}
+	s.Until("the decision to "+decision, time.Hour, func() bool { return s.OnPass == nil })
+	if written {
+		s.untilWrite(write)
+	}
+	s.Stop(true)
+	meanwhile()
+	s.Stop(false)
+	s.Wait(time.Hour)
+	s.Converge()
+}
+
+func TestASuccessorTellsOurRaiseFromAnAutoscalers(t *testing.T) {
+	t.Parallel()
+	for when, written := range map[string]bool{"before the write": false, "after the write": true} {
+		for where, inTopology := range map[string]bool{"a MachineDeployment": false, "a topology": true} {
+			t.Run(where+", killed "+when, func(t *testing.T) {
+				l := newLab(t, Options{Tolerance: worstDelay}, ofDeployment(controllermodel.Deployment{Min: 1, Max: 9, InTopology: inTopology}))
+				l.Retire(l.Ready()[0], false)
+				l.dieAround("resize the group", `"replicas":4`, written, func() { require.True(t, l.Controllers.Grow(deployment)) })
+				assert.Len(t, l.Ready(), 4)
+			})
+		}
+		t.Run("a node pool, killed "+when, func(t *testing.T) {
+			s, nodes := onGKE(t, Options{}, gkesim.Config{}, func(p *gkesim.PoolSpec) {
+				p.Autoscaling = &container.NodePoolAutoscaling{Enabled: true, MaxNodeCount: 5}
+			})
+			s.Commit(Source{Groups: namedPool})
+			s.Retire(nodes[0], false)
+			s.dieAround("launch a machine", "createInstances", written, func() { require.True(t, s.GKE.Autoscale(defaultPool, 0)) })
+			assert.Equal(t, len(nodes)+1, s.GKE.Pool(defaultPool).Size())
+		})
+	}
+}
+
+func TestASuccessorTellsOurRemovalFromAControllers(t *testing.T) {
+	t.Parallel()
+	l := newLab(t, Options{Tolerance: worstDelay}, ofPool(true))
+	l.Controllers.SetImage(l.group, controllermodel.NeverJoins)
+	l.dieAround("terminate instance", "hold", false, func() {
+		// Karpenter drops a NodeClaim that it cannot fill.
+		l.Controllers.NoCapacity = true
+		l.Controllers.SetImage(l.group, goodImage)
+		l.Wait(time.Minute)
+		l.requireImages(goodImage)
+		l.Controllers.NoCapacity = false
+	})
+	_, groups := l.Controllers.Truth()
+	assert.Equal(t, 3, groups[0].Desired)
+}
+
+func TestASuccessorLetsARaiseInTheMiddleOfOurRemovalStand(t *testing.T) {
+	t.Parallel()
+	l := newLab(t, Options{Tolerance: worstDelay}, ofDeployment(controllermodel.Deployment{Min: 1, Max: 9}))
+	l.Retire(l.Ready()[0], false)
+	l.dieAround("terminate instance", "pre-terminate", true, func() {
+		require.True(t, l.Controllers.Grow(deployment))
+		l.Wait(time.Minute)
+	})
+	assert.Len(t, l.Ready(), 5, "the autoscaler asked for one more than the four replicas that it found")
+}
