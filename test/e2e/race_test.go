@@ -2,4 +2,10 @@
 
 package e2e
 
-func init() { buildFlags = append(buildFlags, "-race") }
+import "os"
+
+func init() {
+	buildFlags = append(buildFlags, "-race")
+	// Every run of nodetide would otherwise idle for a second as it ends.
+	_ = os.Setenv("GORACE", "atexit_sleep_ms=0")
+}
