@@ -62,6 +62,21 @@ func TestASuccessorTellsOurRaiseFromAnAutoscalers(t *testing.T) {
 	}
 }
 
+func TestAGroupThatLosesItsReceiptsIsRaisedOnce(t *testing.T) {
+	t.Parallel()
+	l := newLab(t, Options{Tolerance: worstDelay}, ofPool(true))
+	record := l.Controllers.OnWrite
+	l.Controllers.OnWrite = func(what string) {
+		record(what)
+		require.NoError(t, l.Controllers.EditAsOthers("nodepools", `{"metadata": {"annotations": {"nodetide.dev/receipt": null}}}`))
+	}
+	l.Retire(l.Ready()[0], false)
+	l.Wait(time.Hour)
+	l.Converge()
+	instances, _ := l.Controllers.Truth()
+	assert.Len(t, instances, 4)
+}
+
 func TestASuccessorTellsOurRemovalFromAControllers(t *testing.T) {
 	t.Parallel()
 	l := newLab(t, Options{Tolerance: worstDelay}, ofPool(true))

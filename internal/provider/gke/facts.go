@@ -42,6 +42,7 @@ func (r *reading) facts(query world.CloudQuery) world.Cloud {
 			}
 		}
 		slices.Sort(g.Members)
+		slices.Sort(g.Receipts)
 		facts.Groups, facts.Scheduled[name] = append(facts.Groups, g), p.scheduled()
 		if poolStates[p.Status] != "" {
 			details.States[name] = poolStates[p.Status]

@@ -66,11 +66,13 @@ func (a *accountant) endedByItself(g *group, ending *state.Ending) bool {
 
 // made reports whether a raise has been made. The size alone would not tell, since an autoscaler may have raised it too, or instead.
 func (a *accountant) made(g *group, raise state.Raise) bool {
-	desired := g.Group.Size.Desired
+	desired, writes := g.Group.Size.Desired, a.World.Resizes
 	if !g.Can.KeepsReceipts || raise.To < raise.From {
-		return desired == raise.To && !a.World.Resizes.NoneSince(g.Group.Name, raise.At)
+		return desired == raise.To && !writes.NoneSince(g.Group.Name, raise.At)
 	}
-	return desired > raise.From && g.Group.HasReceipt(token(raise))
+	// A write of our own needs no receipt, or a webhook that strips them would have us raise the group without end.
+	remembered := desired == raise.To && !writes.Last[g.Group.Name].Before(raise.At)
+	return remembered || (desired > raise.From && g.Group.HasReceipt(token(raise)))
 }
 
 func (a *accountant) accountSize(g *group) {
