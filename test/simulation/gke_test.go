@@ -2,7 +2,6 @@ package simulation
 
 import (
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -12,7 +11,6 @@ import (
 
 	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/internal/model/world"
-	"github.com/nodetide/nodetide/reconcile"
 	"github.com/nodetide/nodetide/test/gkesim"
 	"github.com/nodetide/nodetide/test/simulation/kubemodel"
 )
@@ -260,12 +258,7 @@ func TestAMachineThatEndsJustBeforeWeEndItRepaysNoSurge(t *testing.T) {
 	s, nodes := onGKE(t, Options{}, gkesim.Config{}, scaledBy("fixed"))
 	s.Commit(Source{Groups: namedPool})
 	s.Retire(nodes[0], false)
-	s.OnPass = func(result reconcile.Result) {
-		if slices.ContainsFunc(result.News, func(c report.Change) bool { return strings.HasPrefix(c.Outcome.Detail, "terminate instance") }) {
-			s.OnPass = nil
-			require.True(t, s.GKE.Preempt(nodes[0]))
-		}
-	}
+	s.untilDecided("terminate instance", func() { require.True(t, s.GKE.Preempt(nodes[0])) })
 	s.Wait(time.Hour)
 	s.Converge()
 	assert.Equal(t, len(nodes), s.GKE.Pool(defaultPool).Size())

@@ -16,22 +16,21 @@ import (
 	"github.com/nodetide/nodetide/test/simulation/controllermodel"
 )
 
-// dieAround kills the daemon once it has stored its decision on a write: at once, or when it has made the write too. It stays down for meanwhile.
-func (s *Sim) dieAround(decision, write string, written bool, meanwhile func()) {
+// untilDecided runs until a pass has stored its decision on a write, and calls then before that write is made.
+func (s *Sim) untilDecided(decision string, then func()) {
 	s.t.Helper()
 	s.OnPass = func(result reconcile.Result) {
-		if !slices.ContainsFunc(result.News, func(c report.Change) bool { return strings.HasPrefix(c.Outcome.Detail, decision) }) {
-			return
-		}
-		s.OnPass = nil
-		if !written {
-			s.Crash()
+		if slices.ContainsFunc(result.News, func(c report.Change) bool { return strings.HasPrefix(c.Outcome.Detail, decision) }) {
+			s.OnPass = nil
+			then()
 		}
 	}
 	s.Until("the decision to "+decision, time.Hour, func() bool { return s.OnPass == nil })
-	if written {
-		s.untilWrite(write)
-	}
+}
+
+// downWhile keeps the daemon dead for meanwhile, and then lets a successor finish.
+func (s *Sim) downWhile(meanwhile func()) {
+	s.t.Helper()
 	s.Stop(true)
 	meanwhile()
 	s.Stop(false)
@@ -41,12 +40,16 @@ func (s *Sim) dieAround(decision, write string, written bool, meanwhile func()) 
 
 func TestASuccessorTellsOurRaiseFromAnAutoscalers(t *testing.T) {
 	t.Parallel()
-	for when, written := range map[string]bool{"before the write": false, "after the write": true} {
+	for when, reach := range map[string]func(s *Sim, decision, write string){
+		"before the write": func(s *Sim, decision, _ string) { s.untilDecided(decision, s.Crash) },
+		"after the write":  func(s *Sim, _, write string) { s.untilWrite(write) },
+	} {
 		for where, inTopology := range map[string]bool{"a MachineDeployment": false, "a topology": true} {
 			t.Run(where+", killed "+when, func(t *testing.T) {
 				l := newLab(t, Options{Tolerance: worstDelay}, ofDeployment(controllermodel.Deployment{Min: 1, Max: 9, InTopology: inTopology}))
 				l.Retire(l.Ready()[0], false)
-				l.dieAround("resize the group", `"replicas":4`, written, func() { require.True(t, l.Controllers.Grow(deployment)) })
+				reach(l.Sim, "resize the group", `"replicas":4`)
+				l.downWhile(func() { require.True(t, l.Controllers.Grow(deployment)) })
 				assert.Len(t, l.Ready(), 4)
 			})
 		}
@@ -56,7 +59,8 @@ func TestASuccessorTellsOurRaiseFromAnAutoscalers(t *testing.T) {
 			})
 			s.Commit(Source{Groups: namedPool})
 			s.Retire(nodes[0], false)
-			s.dieAround("launch a machine", "createInstances", written, func() { require.True(t, s.GKE.Autoscale(defaultPool, 0)) })
+			reach(s, "launch a machine", "createInstances")
+			s.downWhile(func() { require.True(t, s.GKE.Autoscale(defaultPool, 0)) })
 			assert.Equal(t, len(nodes)+1, s.GKE.Pool(defaultPool).Size())
 		})
 	}
@@ -81,7 +85,8 @@ func TestASuccessorTellsOurRemovalFromAControllers(t *testing.T) {
 	t.Parallel()
 	l := newLab(t, Options{Tolerance: worstDelay}, ofPool(true))
 	l.Controllers.SetImage(l.group, controllermodel.NeverJoins)
-	l.dieAround("terminate instance", "hold", false, func() {
+	l.untilDecided("terminate instance", l.Crash)
+	l.downWhile(func() {
 		// Karpenter drops a NodeClaim that it cannot fill.
 		l.Controllers.NoCapacity = true
 		l.Controllers.SetImage(l.group, goodImage)
@@ -97,7 +102,8 @@ func TestASuccessorLetsARaiseInTheMiddleOfOurRemovalStand(t *testing.T) {
 	t.Parallel()
 	l := newLab(t, Options{Tolerance: worstDelay}, ofDeployment(controllermodel.Deployment{Min: 1, Max: 9}))
 	l.Retire(l.Ready()[0], false)
-	l.dieAround("terminate instance", "pre-terminate", true, func() {
+	l.untilWrite("pre-terminate")
+	l.downWhile(func() {
 		require.True(t, l.Controllers.Grow(deployment))
 		l.Wait(time.Minute)
 	})
