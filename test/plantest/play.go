@@ -86,6 +86,10 @@ func (s *Site) write(write op.Op) {
 		node.Labels, node.Annotations, node.Finalizers = o.Labels.Apply(node.Labels), o.Annotations.Apply(node.Annotations), o.Finalizers(node.Finalizers)
 		node.Taints = append(slices.DeleteFunc(node.Taints, func(t world.Taint) bool { return slices.Contains(o.RemoveTaints, t.Key) }), o.AddTaints...)
 		node.Cordoned = *cmp.Or(o.Cordoned, &node.Cordoned)
+		node.Taints = slices.DeleteFunc(node.Taints, func(t world.Taint) bool { return t.Key == world.CordonTaint })
+		if node.Cordoned {
+			node.Taints = append(node.Taints, world.Taint{Key: world.CordonTaint, Effect: "NoSchedule"})
+		}
 	case op.DeleteNode:
 		s.Cluster.Nodes = slices.DeleteFunc(s.Cluster.Nodes, func(n *world.Node) bool { return n.UID == o.UID })
 	case op.Evict:

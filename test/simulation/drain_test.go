@@ -62,6 +62,22 @@ func TestAVolumeThatStaysAttachedHaltsTheDrain(t *testing.T) {
 	assert.Equal(t, nodes, s.Surviving(nodes))
 }
 
+func TestPodsServeOnWhileTheControllerManagerHasNoLeader(t *testing.T) {
+	s, nodes := workers(t, 2)
+	web(s, 4)
+	s.Kube.Leaderless = true
+	s.Commit(expiry)
+	s.Expect(report.Waiting, "the controller manager to notice the cordon", time.Hour)
+	s.Expect(report.Blocked, "the drain halted: still waiting for the controller manager", time.Hour)
+	s.Wait(time.Minute)
+	assert.Empty(t, s.When("evict pod"))
+
+	s.Kube.Leaderless = false
+	s.Resume()
+	s.Converge()
+	assert.Empty(t, s.Surviving(nodes))
+}
+
 func TestAnEvictionFollowsItsBudgetAtOnce(t *testing.T) {
 	s, _ := workers(t, 1)
 	s.Run(kubemodel.Workload{Name: "web", Replicas: 2, MinAvailable: 1, Recreate: true, StartTime: 97 * time.Second})

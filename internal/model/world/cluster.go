@@ -101,6 +101,9 @@ func (n *Node) NeverReady() bool {
 	return !n.Ready && (n.NeverReported || !n.ReadySince.After(n.CreatedAt.Add(time.Second)))
 }
 
+// CordonTaint is the key of the taint that the controller manager gives a cordoned node.
+const CordonTaint = "node.kubernetes.io/unschedulable"
+
 // Taint is a node taint.
 type Taint struct {
 	Key    string

@@ -52,8 +52,8 @@ func (d *drainer) drain(j *job) {
 	d.endCanary(j)
 	defer d.terminator.extendHooks(j)
 	for _, done := range []func(*job) bool{
-		d.unpaused, d.cordon, (*job).unheld, d.awaitWorkloadsRead, d.deregistrar.leaveTargets, d.deregistrar.leaveBalancers, d.deregistrar.awaitTraffic, d.evictor.evict, d.awaitProtectors,
-		d.awaitVolumes, d.deregistrar.awaitConnections, d.awaitPods, d.end,
+		d.unpaused, d.cordon, (*job).unheld, d.awaitWorkloadsRead, d.deregistrar.leaveTargets, d.deregistrar.leaveBalancers, d.deregistrar.awaitTraffic,
+		d.awaitControllers, d.evictor.evict, d.awaitProtectors, d.awaitVolumes, d.deregistrar.awaitConnections, d.awaitPods, d.end,
 	} {
 		if !done(j) {
 			return
@@ -88,6 +88,17 @@ func (j *job) since() time.Time { return later(j.claim.Since, j.Machine.Marks.Dr
 func (d *drainer) awaitWorkloadsRead(j *job) bool {
 	unread := d.WorkloadsUnread()
 	return unread == nil || j.Involuntary || j.Machine.Node == nil || d.deadlines.awaitOrHalt(j, "volumes and workloads to be read", d.deadlines.drainDeadline(j))
+}
+
+// awaitControllers keeps the pods that serve until the controller manager has answered the cordon with its taint.
+// While that has no leader, Services would go on sending to a pod that has stopped, and nothing would replace it.
+func (d *drainer) awaitControllers(j *job) bool {
+	m := j.Machine
+	if j.Lost || j.Involuntary || !m.Loaded() || m.Node.HasTaint(world.CordonTaint) {
+		return true
+	}
+	deadline := d.deadlines.drainDeadline(j)
+	return (d.ForcesDrain(m.Pool) && d.Reached(deadline)) || d.deadlines.awaitOrHalt(j, "the controller manager to notice the cordon", deadline)
 }
 
 // awaitProtectors waits for the pods that no drain evicts, if they ask not to be disrupted.

@@ -25,6 +25,8 @@ type Cluster struct {
 	Server world.Address
 	// Behind makes the facts say that a watch is broken.
 	Behind bool
+	// Leaderless stops the controller manager's work on cordons and workloads.
+	Leaderless bool
 	// KeepTerminatedNodes leaves out the cloud controller manager.
 	KeepTerminatedNodes bool
 	// VolumesForbidden takes away the right to read PersistentVolumes.

@@ -33,6 +33,9 @@ var steps = []struct {
 		assert.Contains(t, after.Taints, taint)
 		stale(t, s, op.PatchNode{Name: nodeName, Version: before.Version, Cordoned: new(false)})
 	}},
+	{"the controller manager answers a cordon with its taint", func(t *testing.T, s subject) {
+		s.await(t, "the taint", func() bool { return node(s).HasTaint(world.CordonTaint) })
+	}},
 	{"a patch removes what it names", func(t *testing.T, s subject) {
 		patch(t, s, op.PatchNode{Labels: op.MapEdit{"l": nil}, RemoveTaints: []string{"example.com/t"}})
 		assert.NotContains(t, node(s).Labels, "l")

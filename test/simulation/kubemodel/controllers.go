@@ -18,6 +18,9 @@ type declared struct {
 }
 
 func (c *Cluster) runWorkloads() {
+	if c.Leaderless {
+		return
+	}
 	for _, w := range c.workloads {
 		c.runOwners(w)
 		var pods []*pod
@@ -126,6 +129,9 @@ func (w *Workload) selects(n *world.Node) bool {
 	return true
 }
 
+// repelled leaves a cordon to the scheduler, since every DaemonSet's pod tolerates its taint.
 func (w *Workload) repelled(n *node, effect string) bool {
-	return slices.ContainsFunc(n.Taints, func(t world.Taint) bool { return t.Effect == effect && !slices.Contains(w.Tolerates, t.Key) })
+	return slices.ContainsFunc(n.Taints, func(t world.Taint) bool {
+		return t.Effect == effect && t.Key != world.CordonTaint && !slices.Contains(w.Tolerates, t.Key)
+	})
 }

@@ -146,8 +146,21 @@ func (c *Cluster) StartKubelet(name string) {
 	}
 }
 
+func (c *Cluster) taintCordon(n *node) {
+	if c.Leaderless || n.Cordoned == n.HasTaint(world.CordonTaint) {
+		return
+	}
+	c.EditNode(n.Name, func(n *world.Node) {
+		n.Taints = slices.DeleteFunc(n.Taints, func(t world.Taint) bool { return t.Key == world.CordonTaint })
+		if n.Cordoned {
+			n.Taints = append(n.Taints, world.Taint{Key: world.CordonTaint, Effect: "NoSchedule"})
+		}
+	})
+}
+
 func (c *Cluster) runNodes() {
 	for _, n := range slices.Clone(c.nodes) {
+		c.taintCordon(n)
 		silent := !n.silentSince.IsZero()
 		watched := slices.ContainsFunc(c.query.Objects, func(asked world.ObjectQuery) bool { return asked.Ref == state.NodeLease(n.Name) })
 		if watched && !silent && c.due(n.renewed.Add(renewTime)) {
