@@ -8,7 +8,6 @@ import (
 	"net/url"
 	"strconv"
 
-	"github.com/nodetide/nodetide/internal/model/op"
 	"github.com/nodetide/nodetide/internal/model/world"
 )
 
@@ -67,10 +66,11 @@ func parseEtcd(found answer) world.Etcd {
 	return etcd
 }
 
-func (h *Hosts) removeMember(ctx context.Context, o op.RemoveEtcdMember) error {
+// callEtcd runs a function of scripts/etcd.sh that says its outcome.
+func (h *Hosts) callEtcd(ctx context.Context, host world.HostRef, function string, args ...string) error {
 	s := h.script("kubeadm", "tuning", "etcd")
 	s.call("begin")
-	s.call("remove_member", o.ID, o.LeaderURL, o.Successor)
+	s.call(function, args...)
 	s.call("end")
-	return h.launch(ctx, o.Host, s)
+	return h.launch(ctx, host, s)
 }

@@ -47,7 +47,9 @@ func (h *Hosts) Do(ctx context.Context, o op.HostOp) (err error) {
 	var e edit
 	switch o := o.(type) {
 	case op.RemoveEtcdMember:
-		return h.removeMember(ctx, o)
+		return h.callEtcd(ctx, o.Host, "remove_member", o.ID, o.LeaderURL, o.Successor)
+	case op.RestartAPIServer:
+		return h.callEtcd(ctx, o.Host, "restart_api_server")
 	case op.SetNginx:
 		e, err = nginxEdit(o)
 	case op.SetAPICertificate:

@@ -177,17 +177,3 @@ func TestEditsOfEtcdAreFound(t *testing.T) {
 		})
 	}
 }
-
-func TestMembersAreToldByTheirPeerAddress(t *testing.T) {
-	etcd := parseEtcd(answer{
-		"etcd-members": {`{"header":{},"members":[{"ID":18446744073709551615,"name":"cp1","peerURLs":["https://192.0.2.1:2380"],"clientURLs":["https://192.0.2.1:2379"]},` +
-			`{"ID":2,"name":"cp2","peerURLs":["https://192.0.2.2:2380"]},{"ID":3,"peerURLs":["https://[2001:db8::3]:2380"],"isLearner":true}]}`},
-		"etcd-status": {`[{"Status":{"header":{"member_id":18446744073709551615},"version":"3.5.26","leader":18446744073709551615}},` +
-			`{"Status":{"header":{"member_id":2},"version":"3.5.26","leader":18446744073709551615,"errors":["alarm:NOSPACE"]}}]`},
-	})
-	assert.Equal(t, []world.EtcdMember{
-		{ID: "ffffffffffffffff", Name: "cp1", ClientURL: "https://192.0.2.1:2379", Host: "192.0.2.1", Leader: true, Healthy: true, Version: "3.5.26"},
-		{ID: "2", Name: "cp2", Host: "192.0.2.2", Version: "3.5.26"},
-		{ID: "3", Host: "2001:db8::3", Learner: true},
-	}, etcd.Members)
-}

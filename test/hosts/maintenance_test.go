@@ -174,7 +174,9 @@ func (r *rig) probe() (verdict func()) {
 	probes.Go(func() { ofAPI = r.follow(ctx, secure, endpoint) })
 	probes.Go(func() {
 		for ; ctx.Err() == nil; ofWeb++ {
-			assert.NoError(r.t, ask(ctx), "a request to the application at %s", time.Now().Format(time.TimeOnly))
+			if err := ask(ctx); err != nil {
+				assert.NoError(r.t, err, "a request to the application at %s; nginx last said:\n%s", time.Now().Format(time.TimeOnly), lb1.Log("nginx/error.log", 3))
+			}
 			time.Sleep(100 * time.Millisecond)
 		}
 	})

@@ -58,11 +58,12 @@ func TestUpgrade(t *testing.T) {
 	// An earlier test has left the output of a failed script.
 	u.kubectl("delete", "secret/nodetide-output", "--namespace=kube-system", "--ignore-not-found")
 	u.editsByHandBlock()
-	verdict := u.probe()
+	verdict, heard := u.probe(), u.hearWorkers()
 	u.upgradeKilledTwice()
 	// An empty plan also shows that the endpoint and the profile are as they were, on every node.
 	require.Empty(t, u.plan().Changes)
 	u.replaceControlNode()
+	heard()
 	verdict()
 }
 

@@ -8,8 +8,10 @@ import (
 	"io"
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -18,6 +20,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 
@@ -100,6 +103,49 @@ func (r *rig) watchNodes(ctx context.Context) {
 		}},
 	})
 	informer.RunWithContext(ctx)
+}
+
+// hearWorkers requires that no worker falls silent, until the returned function has seen each renew its Lease once more.
+func (r *rig) hearWorkers() (verdict func()) {
+	client, err := kubernetes.NewForConfigAndClient(&rest.Config{Host: "https://" + r.published(), QPS: -1}, r.freshConnections())
+	require.NoError(r.t, err)
+	var ended atomic.Pointer[time.Time]
+	var hearing sync.WaitGroup
+	r.t.Cleanup(hearing.Wait)
+	for _, worker := range r.workers() {
+		hearing.Go(func() {
+			for ctx := r.t.Context(); ctx.Err() == nil; time.Sleep(2 * time.Second) {
+				renewed, err := lastHeard(ctx, client, worker.Name)
+				if end := ended.Load(); !assert.NoError(r.t, err, "at %s", time.Now().Format(time.TimeOnly)) || (end != nil && renewed.After(*end)) {
+					return
+				}
+			}
+		})
+	}
+	return func() {
+		ended.Store(new(time.Now()))
+		hearing.Wait()
+	}
+}
+
+// lastHeard judges the Lease too, since a lapse shows on the Node only if the controller manager happens to lead elsewhere.
+// It leaves a failed request to the probe.
+func lastHeard(ctx context.Context, client kubernetes.Interface, name string) (time.Time, error) {
+	asked := time.Now()
+	lease, leaseErr := client.CoordinationV1().Leases(corev1.NamespaceNodeLease).Get(ctx, name, metav1.GetOptions{})
+	node, nodeErr := client.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
+	unknown := func(c corev1.NodeCondition) bool {
+		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionUnknown
+	}
+	switch {
+	case leaseErr != nil || nodeErr != nil:
+		return time.Time{}, nil
+	case asked.Sub(lease.Spec.RenewTime.Time) > time.Duration(*lease.Spec.LeaseDurationSeconds)*time.Second:
+		return time.Time{}, fmt.Errorf("the Lease of %s has lapsed", name)
+	case slices.ContainsFunc(node.Status.Conditions, unknown):
+		return time.Time{}, fmt.Errorf("the controller manager takes %s for silent", name)
+	}
+	return lease.Spec.RenewTime.Time, nil
 }
 
 // containers asks each node's runtime, since a kubelet that is cut off would report nothing.

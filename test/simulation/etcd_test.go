@@ -144,6 +144,30 @@ func TestAStaticMemberLeavesOnlyOnceItsNodeIsRetiredAndDeleted(t *testing.T) {
 	assert.True(t, y.Says(report.Blocked, "etcdctl member remove"))
 }
 
+func TestClientsLeaveAnAPIServerBeforeItsEtcdDoes(t *testing.T) {
+	t.Run("in a group", func(t *testing.T) {
+		s, old := openEtcd(t, "")
+		s.Retire(old[0], false)
+		s.rest()
+		assert.Len(t, s.When("restart the API server"), 1)
+		assert.False(t, first(s, "restart the API server of "+old[0]).After(first(s, "remove", "member")))
+	})
+	for name, reached := range map[string]bool{"static": true, "static and out of reach": false} {
+		t.Run(name, func(t *testing.T) {
+			y := openKubeadm(t)
+			y.addControl(4)
+			y.Wait(10 * time.Minute)
+			y.Retire("c2", false)
+			y.Expect(report.Waiting, "deleting its Node takes it out of etcd", time.Hour)
+			y.host("c2").Unreachable = !reached
+			y.Kube.DeleteNode("c2")
+			y.rest()
+			assert.Equal(t, reached, len(y.When("restart the API server of c2")) == 1)
+			y.assertVoters(3)
+		})
+	}
+}
+
 // TestRandomEtcd replaces control machines while members fall sick.
 func TestRandomEtcd(t *testing.T) {
 	eachSeed(t, *seeds/5, func(t *testing.T, options Options) {

@@ -41,6 +41,22 @@ read_etcd() {
   say etcd-status "$(etcdctl_at "$(etcd_url)" endpoint status --cluster --write-out json --command-timeout 3s 2>/dev/null)"
 }
 
+# An API server without its etcd still answers pings, so kubelets stay with it until they are NotReady.
+# restart_api_server sends them to another, without the minute that it would give its watches. The kubelet starts it again.
+# The controller manager goes too: one that kept the lead would reconnect so late that it took every node for silent.
+restart_api_server() {
+  old="$(pids_of kube-controller-manager) $(pids_of kube-apiserver)"
+  for pid in $old; do kill "$pid" || true; done
+  for pid in $old; do
+    for _ in 1 2 3; do
+      kill -0 "$pid" 2>/dev/null || continue 2
+      sleep 1
+    done
+    kill -KILL "$pid" 2>/dev/null || true
+  done
+  say outcome "done"
+}
+
 # remove_member ID LEADER_URL SUCCESSOR. etcd itself refuses a removal that would cost its quorum.
 remove_member() {
   if [ -n "$2" ] && ! answer=$(etcdctl_at "$2" move-leader "$3" 2>&1); then

@@ -95,15 +95,27 @@ kubeadm_upgrade() {
   return "$status"
 }
 
-upgrade_apply() {
+etcd_manifest() { cat "$manifests/etcd.yaml" 2>/dev/null || true; }
+
+# upgrade_control restarts the API server whenever kubeadm has given etcd another manifest, or its old one back.
+# etcd's port is no sign, since that stays open for many seconds after it has stopped answering.
+upgrade_control() {
   install_component kubeadm
-  kubeadm_upgrade apply "v$version" --yes
+  before=$(etcd_manifest)
+  kubeadm_upgrade "$@" &
+  while kill -0 $! 2>/dev/null; do
+    sleep 1
+    now=$(etcd_manifest)
+    if [ -n "$now" ] && [ "$now" != "$before" ]; then
+      before=$now
+      restart_api_server >/dev/null
+    fi
+  done
+  wait $!
 }
 
-upgrade_node() {
-  install_component kubeadm
-  kubeadm_upgrade node
-}
+upgrade_apply() { upgrade_control apply "v$version" --yes; }
+upgrade_node() { upgrade_control node; }
 
 # kubelet_lasts requires one process to be healthy several times in a row. One that cannot start is restarted without end.
 kubelet_lasts() {

@@ -27,6 +27,11 @@ type UpgradeStep struct {
 	File string
 }
 
+// RestartAPIServer ends its clients' connections, and the controller manager beside it. It waits for neither to be back.
+type RestartAPIServer struct{ OnHost }
+
+func (o RestartAPIServer) String() string { return "restart the API server of " + o.Host.Name }
+
 // RemoveEtcdMember runs on the machine of another member. It is done if there is no such member.
 type RemoveEtcdMember struct {
 	OnHost

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nodetide/nodetide/internal/model/op"
 	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/plan/internal/intent"
 	"github.com/nodetide/nodetide/plan/internal/snapshot"
@@ -75,12 +76,12 @@ func (t *terminator) leaveEtcd(j *job) bool {
 	case own == nil:
 		return true
 	}
-	remove, wait := t.RemoveMember(etcd, own)
-	if remove == nil {
+	ops, wait := t.RemoveMember(etcd, own)
+	if ops == nil {
 		return j.wait(wait)
 	}
 	j.claim.LeftEtcd = true
-	return j.do(remove.String(), m.Event("LeftEtcd", "removed etcd member "+own.String()), remove)
+	return j.do(op.Task{Ops: ops}.String(), m.Event("LeftEtcd", "removed etcd member "+own.String()), ops...)
 }
 
 // endFormerMembers sees to it that a machine which has left etcd is not put back, whatever has become of the reason for its drain.

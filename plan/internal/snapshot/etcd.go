@@ -129,8 +129,8 @@ func (e Etcd) Needs(leaving *EtcdMember) *report.Outcome {
 	return nil
 }
 
-// RemoveMember returns the op that takes a member out or, if there is none, why that must wait.
-func (s *Snapshot) RemoveMember(e Etcd, leaving *EtcdMember) (op.Op, report.Outcome) {
+// RemoveMember returns the ops that take a member out or, if there are none, why that must wait.
+func (s *Snapshot) RemoveMember(e Etcd, leaving *EtcdMember) ([]op.Op, report.Outcome) {
 	s.AwaitEtcd()
 	if needed := e.Needs(leaving); needed != nil {
 		return nil, *needed
@@ -151,7 +151,26 @@ func (s *Snapshot) RemoveMember(e Etcd, leaving *EtcdMember) (op.Op, report.Outc
 		if leaving.Leader {
 			remove.LeaderURL, remove.Successor = leaving.ClientURL, member.ID
 		}
-		return remove, report.Outcome{}
+		return s.sendClientsAway(leaving, remove)
 	}
 	return nil, report.Block("no other control node with a healthy etcd member can be reached")
+}
+
+// sendClientsAway restarts the member's API server first, where that can be reached.
+// A balancer leaves open connections alone, and the kubelets on those would get no answer until they were NotReady.
+func (s *Snapshot) sendClientsAway(leaving *EtcdMember, remove op.Op) ([]op.Op, report.Outcome) {
+	if !leaving.Votes() {
+		return []op.Op{remove}, report.Outcome{}
+	}
+	ref := world.HostRef{Name: leaving.Name, Address: leaving.Host}
+	if leaving.Machine != nil {
+		ref = leaving.Machine.HostRef()
+	}
+	switch host := s.Host(world.HostAsk{Host: ref, Awaited: true}); {
+	case host == nil:
+		return nil, s.ReadingHost(ref.Name)
+	case !host.Read.Known():
+		return []op.Op{remove}, report.Outcome{}
+	}
+	return []op.Op{op.RestartAPIServer{OnHost: op.OnHost{Host: ref}}, remove}, report.Outcome{}
 }

@@ -102,6 +102,8 @@ func (n *Network) Do(_ context.Context, o op.HostOp) error {
 	switch o := o.(type) {
 	case op.RemoveEtcdMember:
 		return n.removeMember(m, o)
+	case op.RestartAPIServer:
+		return n.restartAPIServer(m, o)
 	case op.SetNginx:
 		e = m.Nginx.set(o)
 	case op.SetAPICertificate:

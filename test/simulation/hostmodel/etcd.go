@@ -15,6 +15,8 @@ import (
 // learnTime is how long a member that joins is a learner. Its Node is Ready sooner.
 const learnTime = 3 * time.Minute
 
+const apiStartTime = 15 * time.Second
+
 // Member is one of etcd's.
 type Member struct {
 	ID, IP string
@@ -103,6 +105,15 @@ func (n *Network) etcdFacts(m *Machine) world.Etcd {
 		etcd.Members = append(etcd.Members, facts)
 	}
 	return etcd
+}
+
+func (n *Network) restartAPIServer(m *Machine, o op.RestartAPIServer) error {
+	m.apiBackAt = n.now().Add(apiStartTime)
+	n.OnWrite(o.String())
+	if !n.Sleep(replyTime) {
+		return errHungUp
+	}
+	return nil
 }
 
 // removeMember checks only that there is a quorum now, so that the checker sees whatever else goes wrong. The machine's API server stops with it.

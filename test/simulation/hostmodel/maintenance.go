@@ -34,6 +34,8 @@ type System struct {
 	// A reboot goes through these in turn.
 	downAt, upAt, kubeletAt time.Time
 	cloudReboots            int
+	// apiBackAt is when its kubelet will have started the API server again.
+	apiBackAt time.Time
 }
 
 type run struct {
@@ -141,6 +143,8 @@ func (n *Network) stepSystem(m *Machine) bool {
 	case due(m.kubeletAt):
 		m.kubeletAt = time.Time{}
 		n.cluster.EditNode(m.Node, func(node *world.Node) { node.BootID = m.bootID() })
+	case due(m.apiBackAt):
+		m.apiBackAt = time.Time{}
 	case m.running != nil && due(m.running.ends):
 		takes, status, output := interpret(m.running.Text, m.Files)
 		if takes > m.running.Limit {
@@ -158,7 +162,7 @@ func (n *Network) stepSystem(m *Machine) bool {
 }
 
 func (m *Machine) nextEvents() []time.Time {
-	events := []time.Time{m.downAt, m.kubeletAt}
+	events := []time.Time{m.downAt, m.kubeletAt, m.apiBackAt}
 	if !m.Bricked {
 		events = append(events, m.upAt)
 	}

@@ -19,7 +19,9 @@ const staticPodTime = 20 * time.Second
 // Tune writes the settings, and restarts what reads them.
 func (m *Machine) Tune(tuning state.Tuning) { m.Tuning.Written, m.Tuning.Running = tuning, tuning }
 
-func (m *Machine) restartingAPI() bool { return (m.edit != nil && m.edit.stopsAPI) || m.runsKubeadm() }
+func (m *Machine) restartingAPI() bool {
+	return (m.edit != nil && m.edit.stopsAPI) || m.runsKubeadm() || !m.apiBackAt.IsZero()
+}
 
 func (m *Machine) setFlags(o op.SetStaticPodFlags) *edit {
 	if m.API == nil {

@@ -90,12 +90,12 @@ func (e *stage) ended(machine string) bool {
 
 func (e *stage) remove(member *snapshot.EtcdMember, why string) {
 	removal := change(member.String(), report.Remove, why)
-	switch remove, wait := e.RemoveMember(e.etcd, member); {
+	switch ops, wait := e.RemoveMember(e.etcd, member); {
 	case e.Paused(nil) != nil:
 		e.wants.Add(removal.With(*e.Paused(nil)))
-	case remove == nil:
+	case ops == nil:
 		e.wants.Add(removal.With(wait))
 	default:
-		e.wants.Add(removal.Do(remove.String(), op.Event{Reason: "LeftEtcd", Message: "removed etcd member " + member.String() + ": " + why}, remove))
+		e.wants.Add(removal.Do(op.Task{Ops: ops}.String(), op.Event{Reason: "LeftEtcd", Message: "removed etcd member " + member.String() + ": " + why}, ops...))
 	}
 }
