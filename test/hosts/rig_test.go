@@ -25,8 +25,8 @@ import (
 )
 
 const (
-	// patience is generous, since all hosts share a few cores.
-	patience = 12 * time.Minute
+	// patience is generous, since all hosts share a few cores. The longest wait, for kubeadm on two control nodes, takes nine minutes.
+	patience = 18 * time.Minute
 	soak     = 3 * time.Second
 )
 
