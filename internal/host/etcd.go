@@ -1,7 +1,6 @@
 package host
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -64,13 +63,4 @@ func parseEtcd(found answer) world.Etcd {
 		etcd.Members = append(etcd.Members, member)
 	}
 	return etcd
-}
-
-// callEtcd runs a function of scripts/etcd.sh that says its outcome.
-func (h *Hosts) callEtcd(ctx context.Context, host world.HostRef, function string, args ...string) error {
-	s := h.script("kubeadm", "tuning", "etcd")
-	s.call("begin")
-	s.call(function, args...)
-	s.call("end")
-	return h.launch(ctx, host, s)
 }

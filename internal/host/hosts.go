@@ -42,14 +42,14 @@ func New(transport Transport, access spec.Hosts) *Hosts {
 // Do carries out an edit, and waits for its check.
 func (h *Hosts) Do(ctx context.Context, o op.HostOp) (err error) {
 	if call := h.maintenanceCall(o); call != nil {
-		return h.maintain(ctx, o.Machine(), call)
+		return h.invoke(ctx, o.Machine(), h.script("launch", "maintenance"), call[0], call[1:]...)
 	}
 	var e edit
 	switch o := o.(type) {
 	case op.RemoveEtcdMember:
-		return h.callEtcd(ctx, o.Host, "remove_member", o.ID, o.LeaderURL, o.Successor)
+		return h.invoke(ctx, o.Host, h.script("kubeadm", "tuning", "etcd"), "remove_member", o.ID, o.LeaderURL, o.Successor)
 	case op.RestartAPIServer:
-		return h.callEtcd(ctx, o.Host, "restart_api_server")
+		return h.invoke(ctx, o.Host, h.script("kubeadm", "tuning", "etcd"), "restart_api_server")
 	case op.SetNginx:
 		e, err = nginxEdit(o)
 	case op.SetAPICertificate:
@@ -70,6 +70,14 @@ func (h *Hosts) Do(ctx context.Context, o op.HostOp) (err error) {
 		return op.Reject(err)
 	}
 	return err
+}
+
+// invoke runs one function of a script, which says its outcome.
+func (h *Hosts) invoke(ctx context.Context, host world.HostRef, s *script, function string, args ...string) error {
+	s.call("begin")
+	s.call(function, args...)
+	s.call("end")
+	return h.launch(ctx, host, s)
 }
 
 // look runs a script that writes nothing, and so may be repeated whatever became of it.

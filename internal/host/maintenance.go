@@ -1,7 +1,6 @@
 package host
 
 import (
-	"context"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -27,14 +26,6 @@ func (h *Hosts) maintenanceCall(o op.HostOp) (call []string) {
 		return []string{"note_revision", o.Maintenance, o.Digest}
 	}
 	return nil
-}
-
-func (h *Hosts) maintain(ctx context.Context, host world.HostRef, call []string) error {
-	s := h.script("launch", "maintenance")
-	s.call("begin")
-	s.call(call[0], call[1:]...)
-	s.call("end")
-	return h.launch(ctx, host, s)
 }
 
 var errNewerRecord = errors.New("its record of maintenance was written by a newer release of nodetide; upgrade this one")
