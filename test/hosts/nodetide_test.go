@@ -7,9 +7,11 @@ import (
 	"context"
 	"encoding/json"
 	"flag"
+	"fmt"
 	"os"
 	"os/exec"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -68,9 +70,21 @@ func sshAccess() []string {
 // finish waits for a run that prints a plan, and must end with one of the statuses.
 func (r *rig) finish(p *process, statuses ...int) (plan report.Report) {
 	r.t.Helper()
-	require.Contains(r.t, statuses, p.wait(), "the exit status of %v", p.cmd.Args[1:])
-	require.NoError(r.t, json.Unmarshal(p.stdout.Bytes(), &plan))
+	status := p.wait()
+	err := json.Unmarshal(p.stdout.Bytes(), &plan)
+	var left strings.Builder
+	for _, change := range plan.Changes {
+		fmt.Fprintf(&left, "%s is %s: %s\n", change.Object, change.Outcome.State, change.Outcome.Detail)
+	}
+	// The whole output follows much later in the log.
+	require.Contains(r.t, statuses, status, "the exit status of %s\n%s%s", p.cmd.Args[1], &left, lastLine(p.stderr.String()))
+	require.NoError(r.t, err)
 	return plan
+}
+
+func lastLine(text string) string {
+	text = strings.TrimSpace(text)
+	return text[strings.LastIndex(text, "\n")+1:]
 }
 
 func (r *rig) plan() report.Report {
