@@ -13,7 +13,7 @@ import (
 const (
 	readTimeout = time.Minute
 	idleFactor  = 20
-	// readTries is how many failed reads in a row it takes to conclude that the cloud cannot be read.
+	// readTries is how many failed reads in a row it takes to conclude that the cloud, or a machine, cannot be read.
 	readTries = 3
 	// renewalWait bounds how long work waits for fresher facts.
 	renewalWait = 5 * time.Second

@@ -38,7 +38,9 @@ type hostEntry struct {
 	// ended is when the last read ended, and failures how many in a row have failed.
 	ended    time.Time
 	failures int
-	reading  bool
+	// seen means that some read has succeeded.
+	seen    bool
+	reading bool
 	// edits counts the ops begun and ended, so that a read which overlapped one is not believed. It is odd during one.
 	edits int
 }
@@ -171,8 +173,20 @@ func (v *hostView) read(ctx context.Context, entry *hostEntry, ask world.HostAsk
 	entry.facts, entry.ended = &facts, v.config.Now()
 	entry.failures++
 	if err == nil {
-		entry.failures = 0
+		entry.failures, entry.seen = 0, true
 	}
+}
+
+// conclusive is false while a machine that used to answer has failed to only once or twice.
+func (v *hostView) conclusive() bool {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	for _, entry := range v.machines {
+		if entry.seen && entry.failures > 0 && entry.failures < readTries {
+			return false
+		}
+	}
+	return true
 }
 
 // readAll reads, now, the machines whose facts do not answer. It reports whether there were any.

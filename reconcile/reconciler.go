@@ -119,7 +119,7 @@ func (r *Reconciler) Pass(ctx context.Context) (Result, error) {
 	nextRead, answered := r.hosts.poll(ctx, p.Hosts, w.Hosts, now)
 	nextAsk, asked := r.gates.poll(ctx, source, w.Gates, now)
 	result.Next, answered = earliest(result.Next, earliest(nextRead, nextAsk)), answered && asked
-	result.Report, result.Settled = p.Report, !working && !w.Cluster.Behind && answered && view.conclusive(&w.Cloud, query)
+	result.Report, result.Settled = p.Report, !working && !w.Cluster.Behind && answered && r.hosts.conclusive() && view.conclusive(&w.Cloud, query)
 	result.Overrides = w.Overrides
 	if !renewing && !r.hosts.warmingUp(answered, now) {
 		result.Next = earliest(result.Next, r.status.nodes.renew(p, now))
