@@ -83,9 +83,11 @@ func trimPod(pod *corev1.Pod) *world.Pod {
 		Critical:      pod.Spec.Priority != nil && *pod.Spec.Priority >= criticalPriority,
 		Pending:       pod.Status.Phase == corev1.PodPending,
 		Finished:      pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed,
-		Ready: slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-			return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
-		}),
+	}
+	for _, condition := range pod.Status.Conditions {
+		if condition.Type == corev1.PodReady {
+			trimmed.Ready, trimmed.ReadyChanged = condition.Status == corev1.ConditionTrue, condition.LastTransitionTime.Unix()
+		}
 	}
 	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
 		trimmed.Owner, trimmed.Operated = world.Owner{Kind: owner.Kind, Name: owner.Name}, custom(*owner)

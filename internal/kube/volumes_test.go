@@ -3,6 +3,7 @@ package kube
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -82,5 +83,19 @@ func TestWhichPodsArePartOfTheirNode(t *testing.T) {
 	} {
 		pod := trimPod(decoded[corev1.Pod](t, "metadata: {ownerReferences: [{controller: true, name: x, uid: x, "+owner+"}]}"))
 		assert.Equal(t, want, !pod.Workload(), owner)
+	}
+}
+
+func TestSinceWhenAPodIsReadyOrNot(t *testing.T) {
+	const created, changed = "2026-03-02T09:00:00Z", "2026-03-02T10:00:00Z"
+	for conditions, want := range map[string]string{
+		"":                              created,
+		"{type: Ready, status: 'True'}": created,
+		"{type: Ready, status: 'True', lastTransitionTime: '" + changed + "'}":        changed,
+		"{type: Ready, status: 'False', lastTransitionTime: '" + changed + "'}":       changed,
+		"{type: PodScheduled, status: 'True', lastTransitionTime: '" + changed + "'}": created,
+	} {
+		pod := trimPod(decoded[corev1.Pod](t, "{metadata: {creationTimestamp: '"+created+"'}, status: {conditions: ["+conditions+"]}}"))
+		assert.Equal(t, want, pod.ReadySince().Format(time.RFC3339), conditions)
 	}
 }

@@ -90,9 +90,13 @@ func patchEveryNode(r *rig) {
 }
 
 func rebootByHand(r *rig) {
-	want := r.bootIDs()
+	want, asked := r.bootIDs(), time.Now()
 	require.Zero(r.t, r.start("reboot", "w2").wait())
 	r.settle()
+	proxies, err := r.client.CoreV1().Pods(metav1.NamespaceSystem).List(r.t.Context(), metav1.ListOptions{FieldSelector: "spec.nodeName=w2", LabelSelector: "k8s-app=kube-proxy"})
+	require.NoError(r.t, err)
+	running := proxies.Items[0].Status.ContainerStatuses[0].State.Running
+	assert.True(r.t, running != nil && running.StartedAt.After(asked), "kube-proxy runs again before the node is opened: %v", running)
 	boots := r.bootIDs()
 	assert.NotEqual(r.t, want["w2"], boots["w2"])
 	want["w2"] = boots["w2"]

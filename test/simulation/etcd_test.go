@@ -108,6 +108,18 @@ func TestRealMembersCountAndNotNodes(t *testing.T) {
 	}
 }
 
+func TestAMemberThatIsUnwellForAMomentBlocksNothing(t *testing.T) {
+	s, old := openEtcd(t, "")
+	s.neverBlocked()
+	s.Retire(old[0], false)
+	s.untilWrite(cordon)
+	s.Hosts.Members[1].Sick = true
+	s.Expect(report.Waiting, "etcd's members to be healthy", time.Minute)
+	s.Wait(20 * time.Second)
+	s.Hosts.Members[1].Sick = false
+	s.untilWrite(terminate)
+}
+
 func TestAMachineThatHasLeftEtcdEndsThoughItsReasonIsGone(t *testing.T) {
 	s, old := openEtcd(t, "")
 	source := s.inForce

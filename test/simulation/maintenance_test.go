@@ -10,7 +10,6 @@ import (
 
 	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/internal/model/world"
-	"github.com/nodetide/nodetide/reconcile"
 	"github.com/nodetide/nodetide/test/awssim"
 	"github.com/nodetide/nodetide/test/invariant"
 	"github.com/nodetide/nodetide/test/simulation/kubemodel"
@@ -323,7 +322,7 @@ func TestALocalVolumeIsDownMeanwhileAndComesBack(t *testing.T) {
 	assert.Empty(t, forecast.Blockers)
 	require.Len(t, forecast.Risks, 1)
 	assert.Equal(t, report.DownMeanwhile, forecast.Risks[0].Kind)
-	y.OnPass = func(result reconcile.Result) { require.Zero(t, result.Report.Summary.Blocked, y.describePlan()) }
+	y.neverBlocked()
 	y.Commit(y.source)
 	y.rest()
 	assert.Equal(t, 1, y.Kube.ReadyPods(db))

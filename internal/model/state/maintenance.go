@@ -28,7 +28,7 @@ type Reboot struct {
 	From    string    `json:"from"`
 	Asked   time.Time `json:"asked"`
 	ByCloud bool      `json:"byCloud,omitempty"`
-	// Renewal is that of the node's Lease when the new boot ID was first seen, and Done is when it was seen renewed.
+	// Renewal is that of the node's Lease when the new boot ID was first seen, and Done is when that was renewed and its pods were back.
 	Renewal string    `json:"renewal,omitempty"`
 	Done    time.Time `json:"done,omitzero"`
 }

@@ -168,7 +168,17 @@ type Pod struct {
 	// DoNotDisruptUntil is zero when the annotation holds for good.
 	DoNotDisruptUntil time.Time
 	CreatedAt         time.Time
-	Tolerations       PodTolerations
+	// ReadyChanged is ReadySince in Unix time, which keeps a Pod within 256 bytes.
+	ReadyChanged int64
+	Tolerations  PodTolerations
+}
+
+// ReadySince is when the Ready condition last changed, whichever way, and mostly by the node's clock. It is CreatedAt when there is none.
+func (p *Pod) ReadySince() time.Time {
+	if p.ReadyChanged <= 0 {
+		return p.CreatedAt
+	}
+	return time.Unix(p.ReadyChanged, 0).UTC()
 }
 
 // LabelsID is the same for pods that share one map of labels, as those of one owner mostly do. It is cheaper to look up than any name.

@@ -172,10 +172,14 @@ func (a *admission) oneControlNode(j *job) *report.Outcome {
 		case a.takenOut(other):
 			return new(intent.AwaitTurn("control-plane node " + other.Name() + " to go first"))
 		case !j.Lost && !other.ControlPlaneHealthy():
-			return new(a.Expect("control-plane node "+other.Name()+" to be healthy", other.Node.ReadySince.Add(deadAfter), "check its etcd and API server pods"))
+			return new(a.awaitHealthy(other))
 		}
 	}
 	return nil
+}
+
+func (p *pass) awaitHealthy(control *snapshot.Machine) report.Outcome {
+	return p.Expect("control-plane node "+control.Name()+" to be healthy", control.UnwellSince().Add(deadAfter), "check its etcd and API server pods")
 }
 
 // awaitArrivals has each drain that is over keep its place, in the budget and in its group's pace, until its pods are Ready.

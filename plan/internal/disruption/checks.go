@@ -224,6 +224,7 @@ func (c *checks) endangersControlPlane(j *job) (*report.Outcome, status) {
 func (c *checks) losesQuorum(j *job) (*report.Outcome, status) {
 	m := j.Machine
 	members, healthy, leaving := 0, 0, ""
+	var recovering *snapshot.Machine
 	for _, other := range c.Machines {
 		if other.ControlPlane() && !other.Node.NeverReady() {
 			members++
@@ -232,6 +233,8 @@ func (c *checks) losesQuorum(j *job) (*report.Outcome, status) {
 			} else if claim := c.ClaimOn(other); other != m && claim != nil && (claim.Halt == nil || claim.Emptied) && claim.Reason != report.TopicSurplus {
 				// A surplus node does not count: waiting for it would make it a replacement again.
 				leaving = other.Name()
+			} else if other != m && other.Ready() && !c.awaitHealthy(other).Stuck() {
+				recovering = other
 			}
 		}
 	}
@@ -242,6 +245,9 @@ func (c *checks) losesQuorum(j *job) (*report.Outcome, status) {
 	case healthy <= members/2 && leaving != "" && !c.continues(j):
 		// Its replacement is kept, since the quorum is back once the other has gone.
 		return new(intent.AwaitTurn("control-plane node " + leaving + " to go first")), parked
+	case healthy <= members/2 && recovering != nil:
+		// Probes fail for some seconds whenever etcd elects a leader, or a kubelet restarts.
+		return new(c.awaitHealthy(recovering)), parked
 	case healthy <= members/2:
 		return new(report.Block("only %d of the other %d control-plane nodes are healthy, which is no quorum", healthy, members-1)), barred
 	}

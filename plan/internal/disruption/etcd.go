@@ -32,7 +32,7 @@ func (c *checks) losesMember(j *job) (*report.Outcome, status) {
 		}
 		return nil, barred
 	}
-	if needed := etcd.Needs(own); needed != nil {
+	if needed := c.NeedsMember(etcd, own); needed != nil {
 		c.AwaitEtcd()
 		return needed, parked
 	}

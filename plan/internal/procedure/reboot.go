@@ -2,9 +2,11 @@ package procedure
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/nodetide/nodetide/internal/model/op"
+	"github.com/nodetide/nodetide/internal/model/report"
 	"github.com/nodetide/nodetide/internal/model/state"
 	"github.com/nodetide/nodetide/internal/model/world"
 	"github.com/nodetide/nodetide/plan/internal/snapshot"
@@ -86,6 +88,25 @@ func (r Reboot) Proof() *Gap {
 		record.Renewal = cmp.Or(record.Renewal, lease.Status)
 		return await("its kubelet to renew its Lease", cmp.Or(lease.Read.Problem, "check its kubelet"))
 	}
+	if gap := r.awaitPods(); gap != nil {
+		return gap
+	}
 	record.Done = r.Now
 	return nil
+}
+
+// awaitPods goes by when each changed. After a quick reboot they all show Ready, as they were before it, until the kubelet reports them.
+// The wait ends by itself, since the machine's clock may be behind.
+func (r Reboot) awaitPods() *Gap {
+	const reportTime = 5 * time.Minute
+	// One that is not Ready, and was not before, is no fault of the reboot's.
+	away := func(pod *world.Pod) bool { return pod.Ready != pod.ReadySince().After(r.Record.Asked) }
+	if !slices.ContainsFunc(r.Machine.OwnPods(), away) {
+		return nil
+	}
+	until := r.Since("the pods of " + r.Machine.Name() + " to be back").Add(reportTime)
+	if r.Reached(until) {
+		return nil
+	}
+	return Hold(report.Await(report.Progress, "its DaemonSets' and static pods to be back", until, "they are judged as they stand"))
 }

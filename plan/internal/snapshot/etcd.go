@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
@@ -108,8 +109,8 @@ func (e Etcd) Of(m *Machine) *EtcdMember {
 	return nil
 }
 
-// Needs returns why etcd cannot do without a member, or nil.
-func (e Etcd) Needs(leaving *EtcdMember) *report.Outcome {
+// NeedsMember returns why etcd cannot do without one, or nil.
+func (s *Snapshot) NeedsMember(e Etcd, leaving *EtcdMember) *report.Outcome {
 	voters, healthy := 0, 0
 	for _, member := range e.Members {
 		if !member.Learner {
@@ -124,7 +125,9 @@ func (e Etcd) Needs(leaving *EtcdMember) *report.Outcome {
 	case voters < SmallestWithSpare:
 		return new(report.Block("an etcd of %s cannot lose one and keep its quorum", report.Plural(voters, "member")))
 	case healthy <= voters/2:
-		return new(report.Block("only %d of the other %d etcd members are healthy, which is no quorum", healthy, voters-1))
+		// A reading during an election shows that too.
+		lack := fmt.Sprintf("only %d of the other %d are, which is no quorum", healthy, voters-1)
+		return new(s.ExpectWithin("etcd's members to be healthy", time.Minute, lack))
 	}
 	return nil
 }
@@ -132,7 +135,7 @@ func (e Etcd) Needs(leaving *EtcdMember) *report.Outcome {
 // RemoveMember returns the ops that take a member out or, if there are none, why that must wait.
 func (s *Snapshot) RemoveMember(e Etcd, leaving *EtcdMember) ([]op.Op, report.Outcome) {
 	s.AwaitEtcd()
-	if needed := e.Needs(leaving); needed != nil {
+	if needed := s.NeedsMember(e, leaving); needed != nil {
 		return nil, *needed
 	}
 	for _, member := range e.Members {

@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -162,8 +163,25 @@ func (m *Machine) ControlPlane() bool { return m.Node != nil && m.Node.ControlPl
 
 // ControlPlaneHealthy goes by the static pods, whose readiness probes ask etcd and the API server themselves.
 func (m *Machine) ControlPlaneHealthy() bool {
-	sick := slices.ContainsFunc(m.Pods, func(pod *world.Pod) bool { return pod.Static && !pod.Ready && !pod.Finished })
-	return m.Ready() && !sick && m.Marks.DrainSince.IsZero() && m.Class != Orphaned && (m.Class != Member || m.Live())
+	return m.Ready() && !slices.ContainsFunc(m.Pods, sickStatic) && m.Marks.DrainSince.IsZero() && m.Class != Orphaned && (m.Class != Member || m.Live())
+}
+
+// UnwellSince returns from when a control node has not been healthy: that of its static pods, if the Node itself is Ready.
+func (m *Machine) UnwellSince() time.Time {
+	var since time.Time
+	for _, pod := range m.Pods {
+		if m.Ready() && sickStatic(pod) && (since.IsZero() || pod.ReadySince().Before(since)) {
+			since = pod.ReadySince()
+		}
+	}
+	return cmp.Or(since, m.Node.ReadySince)
+}
+
+func sickStatic(pod *world.Pod) bool { return pod.Static && !pod.Ready && !pod.Finished }
+
+// OwnPods returns those that are part of the node. A DaemonSet's that has failed, as in a graceful shutdown, is yet to be replaced.
+func (m *Machine) OwnPods() []*world.Pod {
+	return slices.DeleteFunc(slices.Clone(m.Pods), func(pod *world.Pod) bool { return pod.Workload() || (pod.Finished && pod.Owner.Kind != "DaemonSet") })
 }
 
 // Undisturbed returns the annotation by which the Node asks to be left alone, if it has one.

@@ -142,7 +142,7 @@ func (n *Network) stepSystem(m *Machine) bool {
 		n.OnPower(m)
 	case due(m.kubeletAt):
 		m.kubeletAt = time.Time{}
-		n.cluster.EditNode(m.Node, func(node *world.Node) { node.BootID = m.bootID() })
+		n.cluster.Rebooted(m.Node, m.bootID())
 	case due(m.apiBackAt):
 		m.apiBackAt = time.Time{}
 	case m.running != nil && due(m.running.ends):

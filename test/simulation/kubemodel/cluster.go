@@ -27,6 +27,8 @@ type Cluster struct {
 	Behind bool
 	// Leaderless stops the controller manager's work on cordons and workloads.
 	Leaderless bool
+	// KubeletClock is how far ahead the times in pods' statuses are.
+	KubeletClock time.Duration
 	// KeepTerminatedNodes leaves out the cloud controller manager.
 	KeepTerminatedNodes bool
 	// VolumesForbidden takes away the right to read PersistentVolumes.

@@ -25,7 +25,7 @@ func (c *Cluster) runWorkloads() {
 		c.runOwners(w)
 		var pods []*pod
 		for _, p := range c.pods {
-			if p.of == w && !p.Terminating() && !p.Finished && !p.Released {
+			if p.of == w && !p.Terminating() && (!p.Finished || w.daemon()) && !p.Released {
 				pods = append(pods, p)
 			}
 		}

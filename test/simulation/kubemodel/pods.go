@@ -10,6 +10,9 @@ import (
 
 const usualGrace, handOverTime = 30 * time.Second, 40 * time.Second
 
+// failedPodBackoff is how long a DaemonSet leaves a failed pod in place. The real one grows from a second to 15 minutes.
+const failedPodBackoff = 10 * time.Minute
+
 type pod struct {
 	world.Pod
 	of       *Workload
@@ -17,7 +20,9 @@ type pod struct {
 	stopAt   time.Time
 	goneAt   time.Time
 	boundAt  time.Time
-	disk     *Disk
+	// restartAt is when the kubelet of a machine that has rebooted comes to it. Until then its status is as it was.
+	restartAt, restartedAt time.Time
+	disk                   *Disk
 	// askedAt is when its operator learnt that it is to go, and handedOver is set once it may.
 	askedAt    time.Time
 	handedOver bool
@@ -56,17 +61,52 @@ func (c *Cluster) runPod(p *pod, n *node) {
 	case n == nil, p.Terminating() && n.silentSince.IsZero() && c.due(p.stopAt):
 		p.goneAt = c.now()
 		c.bump()
+	case p.Finished && p.of.daemon() && c.due(p.ReadySince().Add(failedPodBackoff)):
+		c.terminate(p)
 	case p.Finished:
 	case !n.Ready && p.Ready:
-		p.Ready = false
-		c.bump()
+		c.setReady(p, false)
 	case !n.Ready:
 		if p.Workload() && c.due(n.ReadySince.Add(p.tolerance(n))) {
 			c.terminate(p)
 		}
-	case !p.Ready && !p.Terminating() && n.silentSince.IsZero() && (p.Pending || !broken) && c.due(p.boundAt.Add(p.of.StartTime)):
-		p.Pending, p.Ready = false, !broken
-		c.bump()
+	case !n.silentSince.IsZero():
+	case !p.restartAt.IsZero():
+		if c.due(p.restartAt) {
+			p.restartAt, p.restartedAt = time.Time{}, c.now()
+			c.setReady(p, false)
+		}
+	case !p.Ready && !p.Terminating() && (p.Pending || !broken) && c.due(cmp.Or(p.restartedAt, p.boundAt).Add(p.of.StartTime)):
+		p.Pending = false
+		c.setReady(p, !broken)
+	}
+}
+
+func (c *Cluster) setReady(p *pod, ready bool) {
+	if p.Ready != ready {
+		p.Ready, p.ReadyChanged = ready, c.now().Add(c.KubeletClock).Unix()
+	}
+	c.bump()
+}
+
+// ShutDownGracefully is a kubelet's graceful node shutdown, which leaves every pod but the static ones Failed.
+func (c *Cluster) ShutDownGracefully(name string) {
+	for _, p := range c.pods {
+		if p.Node == name && !p.Static {
+			p.Finished = true
+			c.setReady(p, false)
+		}
+	}
+}
+
+// Rebooted is the start of a kubelet after a boot. It reports its Node first, and its pods once it has listed them.
+func (c *Cluster) Rebooted(name, bootID string) {
+	const listTime = 25 * time.Second
+	c.EditNode(name, func(n *world.Node) { n.BootID = bootID })
+	for _, p := range c.pods {
+		if p.Node == name {
+			p.restartAt = c.now().Add(listTime)
+		}
 	}
 }
 

@@ -32,8 +32,8 @@ func unseen(host *world.Host) string {
 
 // unready counts the node's own pods that are not Ready.
 func unready(m *snapshot.Machine) (count int) {
-	for _, pod := range m.Pods {
-		if !pod.Workload() && !pod.Finished && !pod.Ready {
+	for _, pod := range m.OwnPods() {
+		if !pod.Ready {
 			count++
 		}
 	}
